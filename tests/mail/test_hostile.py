@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from hamwise.mail import read
 
-BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 HOSTILE = runpy.run_path(BENCHMARKS / "hostile.py")
 FUZZ = runpy.run_path(BENCHMARKS / "fuzz.py")
 

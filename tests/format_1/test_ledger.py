@@ -11,7 +11,7 @@ import pytest
 from hamwise import Filter
 from made_up import scores
 
-FILES = Path(__file__).parent / "format_1"
+FILES = Path(__file__).parent
 EXPORT = (FILES / "export.jsonl").read_text().splitlines()
 
 
