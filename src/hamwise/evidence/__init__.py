@@ -2,6 +2,6 @@
 
 from hamwise.evidence.clues import SLOTS, Clues, find_clues, name_clues
 from hamwise.evidence.sources import WITNESSES
-from hamwise.evidence.splitting import words
+from hamwise.evidence.word_clues import words
 
 __all__ = ["SLOTS", "WITNESSES", "Clues", "find_clues", "name_clues", "words"]

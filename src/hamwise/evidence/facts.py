@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from math import isqrt
 
-from hamwise.evidence.sources import BODY, CONSISTENCY, LINKS, Source
+from hamwise.evidence.sources import BODY, CONSISTENCY, LINKS, Source, literally
 
 _LONGEST_ADDRESS = 300
 _DOMAIN = re.compile(r"@([\w.-]+)")
@@ -50,7 +50,7 @@ def _size(things: str, top: int, width: int) -> Source:
 
 @lru_cache(maxsize=256)
 def flaw(description: str) -> Source:
-    return Source(LINKS, description)
+    return Source(LINKS, literally(description))
 
 
 def consistency(

@@ -3,27 +3,30 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import sub
 
 from hamwise.evidence import facts
 from hamwise.evidence.disguise import undisguised
-from hamwise.evidence.sources import BODY, HEADERS, LAYOUT, LINKS, OPENING, ROUTE, SENDER, Source
+from hamwise.evidence.sources import (
+    BODY,
+    HEADERS,
+    LAYOUT,
+    LINKS,
+    OPENING,
+    ROUTE,
+    SENDER,
+    Source,
+    literally,
+)
 from hamwise.mail.limits import both_ends
 from hamwise.mail.reading import Reading
 
-RUN = 4
-"""How many letters make one clue for the witnesses that do not look for words."""
+PILES = 5
 
 # Reading further costs time and does not lower the errors.
-_HEADER_LINES = 80
-_HEADER_VALUE, _BODY, _LINKS, _TAGS, _SENDER, _OPENING, _LAYOUT = (
-    200,
-    3000,
-    1000,
-    400,
-    200,
-    400,
-    600,
-)
+_HEADER_LINES, _HEADER_VALUE, _SENDER = 80, 200, 200
+_BODY, _OPENING, _LAYOUT = 3000, 400, 600
+_LINKS, _TAGS = 1000, 400
 
 _WEB_ADDRESS = re.compile(r"https?://\S+")
 _HEADER_NAMES = Source(HEADERS, "header named “{}”")
@@ -53,44 +56,50 @@ class Pile:
 
 class Passages:
     def __init__(self, readings: Sequence[Reading]) -> None:
-        piles = [Pile() for _ in range(5)]
-        self.words, self.words_and_signs, self.runs, self.shapes, self.facts = piles
+        piles = [Pile() for _ in range(PILES)]
+        self.plain, self.bodies, self.lettered, self.shaped, self.facts = piles
         for reading in readings:
             self._add(reading)
             for pile in piles:
                 pile.ends.append(len(pile.sources))
+        self.sources: list[Source] = []
+        self.counts: list[int] = []
+        """How many of the sources each reading has, pile after pile."""
+        for pile in piles:
+            self.sources += pile.sources
+            self.counts += map(sub, pile.ends[1:], pile.ends)
 
     def _add(self, reading: Reading) -> None:
         subject, text = undisguised(reading.subject), undisguised(reading.text)
         body = both_ends(text, _BODY, "\n")
         body = f"{subject}\n{body}" if subject else body
         lowered = body.lower()
-        self.words_and_signs.add(_BODY_WORD, lowered)
-        self.runs.add(_OPENING_RUN, body[:_OPENING])
-        self.shapes.add(_LAYOUT_RUN, body[:_LAYOUT])
+        self.bodies.add(_BODY_WORD, lowered)
+        self.lettered.add(_OPENING_RUN, body[:_OPENING])
+        self.shaped.add(_LAYOUT_RUN, body[:_LAYOUT])
         self.facts.sources += facts.sizes(len(text), reading.links.count("\n"))
         if reading.flaws:
             self.facts.sources += map(facts.flaw, reading.flaws.splitlines())
         links = self._add_links(reading, lowered)
         if reading.headers:
             sender = undisguised(reading.sender).lower()
-            self.runs.add(_SENDER_RUN, f"{sender} {subject.lower()}"[:_SENDER])
+            self.lettered.add(_SENDER_RUN, f"{sender} {subject.lower()}"[:_SENDER])
             headers, route = self._add_headers(undisguised(reading.headers).lower())
             self.facts.sources += facts.consistency(sender, headers, route, links, lowered)
 
     def _add_links(self, reading: Reading, body: str) -> str:
         links = undisguised(reading.links[:_LINKS]).lower() + " ".join(_WEB_ADDRESS.findall(body))
         if links:
-            self.words.add(_LINK, links[:_LINKS])
+            self.plain.add(_LINK, links[:_LINKS])
         if reading.attachments:
-            self.words.add(_ATTACHMENT, reading.attachments[:_LINKS].lower())
+            self.plain.add(_ATTACHMENT, reading.attachments[:_LINKS].lower())
         if reading.tags:
-            self.words.add(_TAG, reading.tags[:_TAGS])
+            self.plain.add(_TAG, reading.tags[:_TAGS])
         return links
 
     def _add_headers(self, block: str) -> tuple[dict[str, str], list[str]]:
         headers, route = {}, []
-        sources, texts = self.words.sources, self.words.texts
+        sources, texts = self.plain.sources, self.plain.texts
         for line in block.split("\n", _HEADER_LINES)[:-1]:
             name, _, value = line.partition(":")
             source = _header_source(name)
@@ -103,7 +112,7 @@ class Passages:
                 headers[name] = value
             sources.append(source)
             texts.append(value[:_HEADER_VALUE])
-        self.words.add(_HEADER_NAMES, " ".join(headers).replace("-", ""))
+        self.plain.add(_HEADER_NAMES, " ".join(headers).replace("-", ""))
         return headers, route
 
 
@@ -114,5 +123,4 @@ def _header_source(name: str) -> Source | None:
         return None
     if name in ("received", "x-received"):
         return _HOP
-    quoted = name[:60].title().replace("{", "{{").replace("}", "}}")
-    return Source(HEADERS, f"{quoted}: “{{}}”")
+    return Source(HEADERS, literally(name[:60].title()) + ": “{}”")

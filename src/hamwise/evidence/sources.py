@@ -30,3 +30,8 @@ class Source(int):
         source = super().__new__(cls, salt // 256 * len(WITNESSES) + witness)
         source.wording = wording
         return source
+
+
+def literally(text: str) -> str:
+    """As part of a wording."""
+    return text.replace("{", "{{").replace("}", "}}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from hamwise.evidence import WITNESSES
 from hamwise.model.regression import most_probable_weights
-from hamwise.model.witnesses import EXCLUSIVE, SPEAKS, UNSEEN, Doubles, Labels
+from hamwise.model.testimony import EXCLUSIVE, SPEAKS, UNSEEN, Doubles, Labels
 
 _OPINIONS = slice(EXCLUSIVE + 1)
 
@@ -58,13 +58,14 @@ class Ruling(NamedTuple):
 
     log_odds: Doubles
     baseline: float
-    parts: Doubles
     doubted: Doubles
     doubt: Doubles
     """The most that can be doubted, however strong the evidence."""
 
 
-class Judge(NamedTuple):
+class Experience(NamedTuple):
+    """What a judge has learned from a fit."""
+
     trust: Doubles = _PRIOR_MEAN
     """Two weights per witness, then the log odds of a message with no clues."""
     usually_unseen: Doubles = np.ones(len(WITNESSES))
@@ -72,6 +73,22 @@ class Judge(NamedTuple):
     usual_share_of_spam: Doubles = np.ones(1)
     slip_rate: Doubles = np.zeros(1)
     """The share of lessons that seem to have been given the wrong label."""
+
+
+class Judge:
+    def __init__(self, experience: Experience) -> None:
+        self.experience = experience
+        self._trust = experience.trust[:-1].reshape(-1, 2)
+        self._without_clues = float(experience.trust[-1])
+        self._usual_share_of_spam = float(experience.usual_share_of_spam[0])
+        # A ruling rests on four weighted sums of what the witnesses said, taken in one step.
+        opinion, voices, novelty, heard = sums = np.zeros((4, len(WITNESSES), 4))
+        opinion[:, _OPINIONS] = self._trust
+        voices[:, SPEAKS] = 1 / len(WITNESSES)
+        novelty[:, UNSEEN] = heard[:, SPEAKS] = _NOVELTY_WEIGHTS
+        novelty[:, SPEAKS] = -(experience.usually_unseen + _ORDINARY_NOVELTY) * _NOVELTY_WEIGHTS
+        novelty *= _DOUBT_FROM_NOVELTY
+        self._sums = sums.reshape(len(sums), 1, -1)
 
     @classmethod
     def fit(cls, statements: Doubles, is_spam: Labels) -> Self:
@@ -87,24 +104,33 @@ class Judge(NamedTuple):
         later = statements[len(statements) // 2 :].sum(0)
         # To a witness that has had nothing to look at, nothing is surprising.
         usually_unseen = (later[:, UNSEEN] + 1) / (later[:, SPEAKS] + 1)
-        return cls(trust, usually_unseen, is_spam.mean(keepdims=True), np.array([slip_rate]))
+        share_of_spam = is_spam.mean(keepdims=True)
+        return cls(Experience(trust, usually_unseen, share_of_spam, np.array([slip_rate])))
 
     def weights(self, statements: Doubles) -> Doubles:
         """What each opinion is multiplied by."""
-        return self.trust[:-1].reshape(-1, 2) * _voice(statements)
+        return self._trust * _voice(statements)
+
+    def parts(self, statements: Doubles) -> Doubles:
+        """What each witness adds to the log odds."""
+        parts: Doubles = (statements[:, :, _OPINIONS] * self.weights(statements)).sum(2)
+        return parts
 
     def rule(self, statements: Doubles, hams: int, spams: int) -> Ruling:
         """The counts are of the lessons that the witnesses have had by now."""
-        weighed = statements[:, :, _OPINIONS] * self.weights(statements)
-        parts, baseline = weighed[:, :, 0] + weighed[:, :, 1], self._baseline(hams, spams)
-        log_odds, doubt = _total(parts) + baseline, self._doubt(statements, hams, spams)
+        # Unlike a product of matrices, this adds in one order, alone or in a batch.
+        sums = np.vecdot(self._sums, statements.reshape(-1, self._sums.shape[-1]))
+        baseline = self._baseline(hams, spams)
+        log_odds = sums[0] / np.sqrt(sums[1]) + baseline
+        # That this is good mail of a kind that no lesson has shown.
+        doubt = np.maximum(sums[2] / sums[3], 0.0) + _doubt_in_lessons(hams, spams)
         # Doubt raises the evidence needed for a spam verdict, and leaves lower scores alone.
-        doubted = np.minimum(doubt, np.maximum(log_odds - _DOUBTED_FROM, 0) * doubt / (1 + doubt))
-        return Ruling(log_odds - doubted, baseline, parts, doubted, doubt)
+        doubted = np.minimum(doubt, np.maximum(log_odds - _DOUBTED_FROM, 0.0) / (1 + 1 / doubt))
+        return Ruling(log_odds - doubted, baseline, doubted, doubt)
 
     def takes_for_slip(self, log_odds: Doubles, is_spam: Labels) -> Labels:
         """Only from a teacher who often slips. Anyone else is taken at their word."""
-        rate = float(self.slip_rate[0])
+        rate = float(self.experience.slip_rate[0])
         against = np.where(is_spam, -log_odds, log_odds)
         return against > (math.log((1 - rate) / rate) if rate > _CARELESS else math.inf)
 
@@ -115,27 +141,18 @@ class Judge(NamedTuple):
             max(imbalance, math.log(_FEWEST_SPAMS_PER_HAM)), math.log(_MOST_SPAMS_PER_HAM)
         )
         # After a run of spam lessons, everyday words look like spam until the next fit.
-        run = max(0.0, spams / max(1, hams + spams) - float(self.usual_share_of_spam[0]))
+        run = max(0.0, spams / max(1, hams + spams) - self._usual_share_of_spam)
         discount = min(_LARGEST_DISCOUNT, _DISCOUNT_FOR_A_RUN * run)
-        return float(self.trust[-1]) + believed - (1 + _LEANING) * imbalance - discount
+        return self._without_clues + believed - (1 + _LEANING) * imbalance - discount
 
-    def _doubt(self, statements: Doubles, hams: int, spams: int) -> Doubles:
-        """That this is good mail of a kind that no lesson has shown."""
-        heard = statements[:, :, SPEAKS] * _NOVELTY_WEIGHTS
-        novelty = _total((statements[:, :, UNSEEN] - self.usually_unseen) * heard) / _total(heard)
-        lopsidedness = max(0.0, _imbalance(hams, spams) - math.log(_MOST_SPAMS_PER_HAM))
-        return _DOUBT_FROM_NOVELTY * np.maximum(novelty - _ORDINARY_NOVELTY, 0) + (
-            _DOUBT_FROM_FEW_HAMS / math.sqrt(4 + hams) + _DOUBT_FROM_LOPSIDEDNESS * lopsidedness
-        )
+
+def _doubt_in_lessons(hams: int, spams: int) -> float:
+    lopsidedness = max(0.0, _imbalance(hams, spams) - math.log(_MOST_SPAMS_PER_HAM))
+    return _DOUBT_FROM_FEW_HAMS / math.sqrt(4 + hams) + _DOUBT_FROM_LOPSIDEDNESS * lopsidedness
 
 
 def _imbalance(hams: int, spams: int) -> float:
     return math.log((spams + 1) / (hams + 1)) if hams and spams else 0.0
-
-
-def _total(by_witness: Doubles) -> Doubles:
-    # A running sum adds in one order, so a message scores the same alone as in a batch.
-    return by_witness.cumsum(1)[:, -1]
 
 
 def _voice(statements: Doubles) -> Doubles:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues, find_clues, name_clues
 from hamwise.mail.reading import Reading
-from hamwise.model.judge import Judge, Ruling
+from hamwise.model.judge import Experience, Judge, Ruling
 from hamwise.model.table import DenseTable, Table
-from hamwise.model.witnesses import WEIGHED, Doubles, Labels, Testimony, Witnesses
+from hamwise.model.testimony import WEIGHED, Doubles, Labels, Testimony
+from hamwise.model.witnesses import Witnesses
 from hamwise.verdict import Clue, Cutoffs
 
 VERSION = 5
@@ -43,7 +44,7 @@ class Parts(NamedTuple):
 class Model:
     def __init__(self, table: Table | None = None) -> None:
         self._witnesses = Witnesses(table or DenseTable(), np.zeros(2, np.int64))
-        self._judge = Judge()
+        self._judge = Judge(Experience())
 
     @property
     def hams(self) -> int:
@@ -166,7 +167,7 @@ class Model:
         """The totals of `clues` by part, without the cost of naming them."""
         testimony = self._witnesses.hear(find_clues([reading]))
         ruling = self._rule(testimony.statements)
-        totals = zip(WITNESSES, ruling.parts[0].tolist(), strict=True)
+        totals = zip(WITNESSES, self._judge.parts(testimony.statements)[0].tolist(), strict=True)
         parts = dict(total for total, size in zip(totals, testimony.sizes, strict=True) if size)
         if doubted := float(ruling.doubted[0]):
             parts[_DOUBT] = -doubted
@@ -195,14 +196,14 @@ class Model:
         return found
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        witnesses = self._witnesses
-        return {**witnesses.table.arrays(), "lessons": witnesses.lessons, **self._judge._asdict()}
+        witnesses, experience = self._witnesses, self._judge.experience._asdict()
+        return {**witnesses.table.arrays(), "lessons": witnesses.lessons, **experience}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         model = cls()
         model._witnesses = Witnesses(cls._table_from(arrays), arrays["lessons"])
-        model._judge = Judge(*(arrays[name] for name in Judge._fields))
+        model._judge = Judge(Experience(*(arrays[name] for name in Experience._fields)))
         return model
 
     @staticmethod

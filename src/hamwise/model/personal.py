@@ -16,7 +16,7 @@ from hamwise.evidence import WITNESSES, Clues, find_clues
 from hamwise.mail import Reading
 from hamwise.model.model import BATCH, CluesOf, Model, Parts
 from hamwise.model.sparse_table import SparseTable
-from hamwise.model.witnesses import Doubles, Testimony
+from hamwise.model.testimony import Doubles, Testimony
 from hamwise.verdict import Clue
 
 SHARED = "shared model"
@@ -111,8 +111,8 @@ def _familiarity(own: Testimony, shared: Testimony, lessons: int, clues: Clues) 
     terms = np.zeros((2, len(own.hams) + 1), np.float32)
     rarity, taught = terms[:, :-1]
     # Clues that share a slot can be counted more often than there are lessons.
-    np.log1p((lessons + 1) / (shared.hams + shared.spams + 1), out=rarity)
-    np.multiply(rarity, own.hams + own.spams > 0, out=taught)
+    np.log1p((lessons + 1) / (shared.seen + 1), out=rarity)
+    np.multiply(rarity, own.seen > 0, out=taught)
     speaks = own.sizes > 0
     sums = np.add.reduceat(terms, clues.bounds, 1)[:, :-1].astype(np.float64)
     shares = (speaks * sums[1] / np.maximum(sums[0], 1e-6)).reshape(-1, len(WITNESSES))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hamwise.model.witnesses import Doubles, Labels
+from hamwise.model.testimony import Doubles, Labels
 
 _ROUNDS = 6
 _FIRST_SLIP_RATE, _HIGHEST_SLIP_RATE = 0.02, 0.15

@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from hamwise.evidence.disguise import undisguised
-from hamwise.evidence.passages import RUN
+from hamwise.evidence.run_clues import LETTERS_IN_A_RUN
 from hamwise.mail import Reading
 from hamwise.verdict import Clue
 
@@ -98,7 +98,10 @@ def _add(clue: Clue, passages: Mapping[str, list[_Passage]]) -> None:
     if not (phrase := " ".join(filter(None, map(_plain, _WORD.findall(quoted))))):
         return
     # A run of letters is short only where its passage ends.
-    opens_word, closes_word = quoted[0].isspace(), quoted[-1].isspace() or len(quoted) < RUN
+    opens_word, closes_word = (
+        quoted[0].isspace(),
+        quoted[-1].isspace() or len(quoted) < LETTERS_IN_A_RUN,
+    )
     letters = " " * opens_word + phrase + " " * closes_word
     is_of_heading = kind == "letters" and "sender" in clue.part
     for name in ("sender", "subject") if is_of_heading else _FOUND_IN.get(kind, [kind]):

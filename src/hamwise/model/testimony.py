@@ -1,0 +1,90 @@
+"""What the witnesses make of some readings, before the judge has heard it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hamwise.evidence import WITNESSES, Clues
+from hamwise.model.table import CERTAINTY, HAMS, SPAMS, WEIGHT, Floats
+
+Doubles = NDArray[np.float64]
+Labels = NDArray[np.bool_]
+
+WEIGHED, EXCLUSIVE, UNSEEN, SPEAKS = range(4)
+"""What a witness says of a message: its two opinions, the share of its clues that it has never
+seen, and whether it found any."""
+
+
+def _single(value: float) -> Floats:
+    """NumPy would convert a Python number afresh at each use, which costs as much as the sum."""
+    return np.array(value, np.float32)
+
+
+_SMOOTHING = _single(0.25)
+_MOST_HAMMY, _MOST_SPAMMY = _single(-4), _single(4)
+_LEAST_EMPHASIS = _single(0.5)
+_LEAN_AS_WEIGHT = _single(0.3)
+_PRIOR_CERTAINTY = _single(1 / 6)
+_SHORT_PASSAGE = 10.0
+_ONE, _NEARLY_ZERO = _single(1), _single(1e-12)
+
+
+class Testimony:
+    def __init__(self, clues: Clues, rows: Floats, hams_per_spam: float) -> None:
+        self.slots, self.sizes = clues.slots, clues.bounds[1:] - clues.bounds[:-1]
+        columns = rows.T.copy()
+        self.hams, self.spams = columns[HAMS], columns[SPAMS]
+        self.seen = self.hams + self.spams
+        lean = _lean(self.hams, self.spams, self.seen, hams_per_spam)
+        self.emphasis = np.abs(lean)
+        self.emphasis += _LEAST_EMPHASIS
+        self.variance = _ONE / (columns[CERTAINTY] + _PRIOR_CERTAINTY)
+
+        # The last column stays zero, for empty groups at the end to point at.
+        terms = np.zeros((5, len(lean) + 1), np.float32)
+        lean *= _LEAN_AS_WEIGHT
+        lean += columns[WEIGHT]
+        self._weighed = np.multiply(lean, self.emphasis, terms[0, :-1])
+        np.multiply(self.variance + _ONE, self.emphasis * self.emphasis, terms[1, :-1])
+        np.sign(self.seen, terms[2, :-1])
+        np.sign(columns[HAMS : SPAMS + 1], terms[3:, :-1])
+
+        speaks = self.sizes.astype(bool)
+        sums = np.multiply(np.add.reduceat(terms, clues.bounds, 1)[:, :-1], speaks, dtype=float)
+        self.scale: Doubles = 1 / np.sqrt(sums[1] + _SHORT_PASSAGE)
+        # A clue that was seen, and not in ham, was seen only in spam.
+        self._exclusives = sums[2] - sums[3:]
+        logs = np.log1p(self._exclusives)
+        said = np.empty((len(speaks), 4))
+        np.multiply(sums[0], self.scale, said[:, WEIGHED])
+        np.subtract(logs[0], logs[1], said[:, EXCLUSIVE])
+        np.subtract(speaks, sums[2] / (self.sizes + ~speaks), said[:, UNSEEN])
+        said[:, SPEAKS] = speaks
+        self.statements: Doubles = said.reshape(-1, len(WITNESSES), 4)
+        """By reading, then witness, then WEIGHED, EXCLUSIVE, UNSEEN and SPEAKS."""
+
+    def shares(self) -> tuple[Doubles, Doubles]:
+        """Each clue's part in its witness's weighed opinion, and in its exclusive one."""
+        each = np.log1p(self._exclusives) / np.maximum(self._exclusives, 1)
+        for_spam, for_ham = each.repeat(self.sizes, 1)
+        exclusive = (self.seen > 0) * ((self.hams == 0) * for_spam - (self.spams == 0) * for_ham)
+        weighed = self._weighed * self.scale.repeat(self.sizes)
+        # The opinion was summed in single precision, and its rounding must be in the shares too.
+        count = len(self.sizes)
+        groups, size = np.arange(count).repeat(self.sizes), np.abs(weighed)
+        rounding = self.statements[:, :, WEIGHED].ravel() - np.bincount(groups, weighed, count)
+        rounding /= np.maximum(np.bincount(groups, size, count), 1e-30)
+        return weighed + size * rounding[groups], exclusive
+
+
+def _lean(hams: Floats, spams: Floats, seen: Floats, hams_per_spam: float) -> Floats:
+    """The textbook's ln(p/q), drawn towards 0 for a clue seen only a few times."""
+    as_spam = spams * _single(hams_per_spam)
+    scaled = as_spam + hams
+    scaled += _NEARLY_ZERO
+    as_spam *= np.divide(seen, scaled, scaled)
+    as_ham = np.abs(np.subtract(seen, as_spam, scaled), scaled)
+    as_spam += _SMOOTHING
+    as_ham += _SMOOTHING
+    as_spam /= as_ham
+    lean: Floats = np.log(as_spam, as_spam).clip(_MOST_HAMMY, _MOST_SPAMMY)
+    return lean
