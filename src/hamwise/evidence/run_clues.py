@@ -35,16 +35,15 @@ class Runs:
             unfinished = hashes[start:]
             unfinished *= _BASE
             unfinished += self._points[start + place : len(hashes) + place]
-        return hashes[self._starts_one]
+        of_runs: Numbers = hashes[self._starts_one]
+        return of_runs
 
     def texts(self) -> list[str]:
         text = self._points.tobytes().decode("utf-32-le", "replace")
-        return [
-            text[at : at + (LETTERS_IN_A_RUN if at < self._letters else SHAPES_IN_A_RUN)].rstrip(
-                "\0"
-            )
-            for at in self._starts_one.nonzero()[0].tolist()
-        ]
+        starts = self._starts_one.nonzero()[0]
+        stops = starts + np.where(starts < self._letters, LETTERS_IN_A_RUN, SHAPES_IN_A_RUN)
+        spans = zip(starts.tolist(), stops.tolist(), strict=True)
+        return [text[start:stop].rstrip("\0") for start, stop in spans]
 
 
 def _shapes(text: str) -> Numbers:
