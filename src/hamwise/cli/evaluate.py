@@ -4,16 +4,19 @@ import argparse
 import json
 from contextlib import nullcontext
 from dataclasses import asdict
+from itertools import starmap
 from pathlib import Path
 
 from hamwise.cli import options
 from hamwise.cli.inputs import Inputs, add_text_option
+from hamwise.cli.parallel import add_jobs_option, spread
 from hamwise.cli.terminal import Progress, counted, printable, warn
 from hamwise.errors import InputError
 from hamwise.evaluation.advice import DEFAULT_LIMIT, Advice, advise
 from hamwise.evaluation.figures import Figures, summarise
-from hamwise.evaluation.own_mail import OwnMail
-from hamwise.evaluation.replay import Outcome, Scoring, replay
+from hamwise.evaluation.own_mail import OwnMail, PackedSample
+from hamwise.evaluation.own_replay import replay_own
+from hamwise.evaluation.replay import Outcome, Scoring
 from hamwise.evaluation.report import render_report
 from hamwise.evaluation.suspects import find_suspects
 from hamwise.judging import Policy, check_settings
@@ -48,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_text_option(parser)
     options.add_json(parser)
     options.add_method(parser)
+    add_jobs_option(parser)
 
 
 def _report_path(text: str) -> Path:
@@ -81,11 +85,12 @@ def run(args: argparse.Namespace) -> int:
         mail = _gather(args, inputs, progress)
         # Opened first, so that a bad path shows before the long wait.
         with output_file(args.report) if args.report else nullcontext() as report:
-            outcomes = _replay(mail, Scoring(args.method, args.threshold, args.prior), progress)
+            scoring = Scoring(args.method, args.threshold, args.prior)
+            outcomes = _replay(mail, scoring, args.jobs, progress)
             advice = advise(outcomes, args.max_ham_loss or DEFAULT_LIMIT)
             if report:
-                textbook = _replay(mail, Scoring("textbook"), progress)
-                suspects = find_suspects(mail, progress.share("Checking labels"))
+                textbook = _replay(mail, Scoring("textbook"), args.jobs, progress)
+                suspects = find_suspects(mail.samples, args.jobs, progress.share("Checking labels"))
                 cutoffs = Policy(Settings()).cutoffs(args.threshold)
                 page = render_report(mail, outcomes, textbook, cutoffs, advice, suspects)
                 report.write(page.encode())
@@ -103,25 +108,30 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _gather(args: argparse.Namespace, inputs: Inputs, progress: Progress) -> OwnMail:
-    mail = OwnMail()
-    for label in _LABELS:
-        for found in progress.count(
-            f"Reading {label}", inputs.labelled(getattr(args, label), label)
-        ):
-            mail.add(label, found.source, found.message)
+    given = (
+        (label, found.source, found.message)
+        for label in _LABELS
+        for found in inputs.labelled(getattr(args, label), label)
+    )
+    packed = spread(_pack, given, lambda one: len(one[2]), args.jobs)
+    mail = OwnMail.of(progress.count("Reading", packed))
     for name in mail.contradictions:
         warn(f"{name}: given as both ham and spam, so left out")
     for label in _LABELS:
-        if not mail.count(label):
+        if not any(sample.label == label for sample in mail.samples):
             raise InputError(f"no {label} was found; measuring needs some of each kind")
     return mail
 
 
-def _replay(mail: OwnMail, scoring: Scoring, progress: Progress) -> list[Outcome]:
+def _pack(given: list[tuple[Label, str, bytes | str]]) -> list[PackedSample]:
+    return list(starmap(PackedSample.of, given))
+
+
+def _replay(mail: OwnMail, scoring: Scoring, jobs: int, progress: Progress) -> list[Outcome]:
     outcomes, show = [], progress.share(f"Replaying by the {scoring.method} method")
-    for outcome in replay(mail, scoring=scoring):
+    for outcome in replay_own(mail.samples, scoring, jobs):
         outcomes.append(outcome)
-        show(len(outcomes) / len(mail))
+        show(len(outcomes) / len(mail.samples))
     return outcomes
 
 

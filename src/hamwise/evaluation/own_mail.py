@@ -1,7 +1,7 @@
 """A person's own mail, put back in the order it came."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 from hamwise.evaluation.replay import Sample
 from hamwise.ledger.packing import pack, unpack
@@ -10,46 +10,52 @@ from hamwise.prepared import Prepared, prepare
 from hamwise.verdict import Label
 
 
-class _Held(NamedTuple):
+class PackedSample(NamedTuple):
+    """Small enough to hold a whole mailbox, and to send to other processes."""
+
     sent_at: int | None
     identity: str
     label: Label
     name: str
     packed: bytes
 
+    @classmethod
+    def of(cls, label: Label, name: str, message: Message) -> Self:
+        identity, reading = prepare(message)
+        return cls(sent_at(reading), identity, label, name, pack(reading))
 
-class OwnMail:
+    def unpacked(self) -> Sample:
+        return Sample(self.label, self.name, Prepared(self.identity, unpack(self.packed)))
+
+
+class OwnMail(NamedTuple):
     """Each message counts once, since a repeat would be scored with its own answer known."""
 
-    def __init__(self) -> None:
-        self._held: dict[str, _Held] = {}
-        self._contradicted: set[str] = set()
-        self.repeats = 0
-        self.contradictions: list[str] = []
+    samples: list[PackedSample]
+    repeats: int
+    contradictions: list[str]
+    """The names of those that were given under both labels, and are left out."""
 
-    def add(self, label: Label, name: str, message: Message) -> None:
-        identity, reading = prepare(message)
-        if identity in self._contradicted:
-            return
-        if (first := self._held.get(identity)) is None:
-            self._held[identity] = _Held(sent_at(reading), identity, label, name, pack(reading))
-        elif first.label == label:
-            self.repeats += 1
-        else:
-            del self._held[identity]
-            self._contradicted.add(identity)
-            self.contradictions.append(name)
+    @classmethod
+    def of(cls, given: Iterable[PackedSample]) -> Self:
+        kept: dict[str, PackedSample] = {}
+        contradicted: dict[str, str] = {}
+        repeats = 0
+        for sample in given:
+            if sample.identity in contradicted:
+                continue
+            if (first := kept.get(sample.identity)) is None:
+                kept[sample.identity] = sample
+            elif first.label == sample.label:
+                repeats += 1
+            else:
+                del kept[sample.identity]
+                contradicted[sample.identity] = sample.name
+        return cls(_by_date(list(kept.values())), repeats, list(contradicted.values()))
 
-    def count(self, label: Label) -> int:
-        return sum(held.label == label for held in self._held.values())
 
-    def __len__(self) -> int:
-        return len(self._held)
-
-    def __iter__(self) -> Iterator[Sample]:
-        """By date, with undated messages scattered through by their identity."""
-        dated = sorted(held for held in self._held.values() if held.sent_at is not None)
-        places = {held.identity: rank / len(dated) for rank, held in enumerate(dated)}
-        for identity in sorted(self._held, key=lambda key: places.get(key, int(key, 16) / 2**128)):
-            held = self._held[identity]
-            yield Sample(held.label, held.name, Prepared(identity, unpack(held.packed)))
+def _by_date(samples: list[PackedSample]) -> list[PackedSample]:
+    """Undated messages are scattered through by their identity."""
+    dated = sorted(sample for sample in samples if sample.sent_at is not None)
+    places = {sample.identity: rank / len(dated) for rank, sample in enumerate(dated)}
+    return sorted(samples, key=lambda one: places.get(one.identity, int(one.identity, 16) / 2**128))

@@ -10,7 +10,6 @@ from hamwise.prepared import Prepared
 from hamwise.verdict import Label, Verdict
 
 Mode = Literal["online", "batch", "corrections", "careless"]
-MODES: tuple[Mode, ...] = ("online", "batch", "corrections", "careless")
 
 _SLIP_EVERY = 20
 _OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
@@ -38,19 +37,17 @@ class Scoring:
 def replay(
     samples: Iterable[Sample], mode: Mode = "online", train: int = 0, scoring: Scoring | None = None
 ) -> Iterator[Outcome]:
-    """Score each sample before it is learned.
+    """Learn the first `train` samples unscored, then score each before it is learned.
 
-    `online` learns every one, and `careless` every twentieth with the wrong label. The other two
-    learn the first `train` unscored; then `batch` learns no more, and `corrections` only those
-    it got wrong or left unsure.
+    `online` goes on to learn every one, `careless` every twentieth with the wrong label,
+    `corrections` only those it got wrong or left unsure, and `batch` none.
     """
     scoring = scoring or Scoring()
     method, threshold, prior = scoring.method, scoring.threshold, scoring.prior
     remaining = iter(samples)
     # Inline, so that each refit lands at its place in the stream on any machine.
     with Filter.in_memory(upkeep="inline") as scratch:
-        if mode in ("batch", "corrections"):
-            scratch.learn_many((one.message, one.label) for one in islice(remaining, train))
+        scratch.learn_many((one.message, one.label) for one in islice(remaining, train))
         if mode == "batch":
             remaining, ahead = tee(remaining)
             verdicts = scratch.classify_many(

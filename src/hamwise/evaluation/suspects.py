@@ -1,15 +1,16 @@
 """The messages whose labels the rest of the mail speaks against."""
 
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from hamwise.evaluation.own_mail import OwnMail
-from hamwise.filter import Filter
+from hamwise.evaluation.own_mail import PackedSample
+from hamwise.evaluation.replay import replay
 from hamwise.rendering import title_of
 from hamwise.verdict import Label, Verdict
+from hamwise.workers import map_in_workers
 
-MOST_OF_A_LABEL = 10
+_MOST_OF_A_LABEL = 10
 
 _FOLDS = 3
 _LEAST_DOUBT = 1.0
@@ -23,33 +24,41 @@ class Suspect(NamedTuple):
     title: str
     verdict: Verdict
 
-    @property
-    def doubt(self) -> float:
-        return self.verdict.log_odds if self.label == "ham" else -self.verdict.log_odds
 
-
-def find_suspects(mail: OwnMail, progress: Callable[[float], None]) -> list[Suspect]:
+def find_suspects(
+    samples: Sequence[PackedSample], jobs: int, progress: Callable[[float], None]
+) -> list[Suspect]:
     """Ham first, then spam, the likeliest of each first.
 
     A replay's own mistakes would mostly be its first messages, so each part of the mail is
     judged afresh by a filter that has learned the other parts.
     """
     found = []
-    for fold in range(_FOLDS):
-        with Filter.in_memory(upkeep="inline") as scratch:
-            scratch.learn_many(
-                (one.message, one.label) for n, one in enumerate(mail) if n % _FOLDS != fold
-            )
-            for label, name, message in islice(mail, fold, None, _FOLDS):
-                reading = message.reading
-                title = title_of(reading.subject, reading.text)
-                one = Suspect(label, name, reading.sender, title, scratch.classify(message))
-                if one.doubt >= _LEAST_DOUBT:
-                    found.append(one)
-        progress((fold + 1) / _FOLDS)
-    found.sort(key=lambda one: -one.doubt)
+    progress(0)
+    folds = map_in_workers(partial(_suspects_in_fold, samples), range(_FOLDS), jobs)
+    for done, suspects in enumerate(folds, 1):
+        found += suspects
+        progress(done / _FOLDS)
+    found.sort(key=lambda one: -_doubt(one.label, one.verdict))
     return [
         suspect
         for label in ("ham", "spam")
-        for suspect in [one for one in found if one.label == label][:MOST_OF_A_LABEL]
+        for suspect in [one for one in found if one.label == label][:_MOST_OF_A_LABEL]
     ]
+
+
+def _suspects_in_fold(samples: Sequence[PackedSample], fold: int) -> list[Suspect]:
+    judged = samples[fold::_FOLDS]
+    learned = [sample for number, sample in enumerate(samples) if number % _FOLDS != fold]
+    outcomes = replay(map(PackedSample.unpacked, [*learned, *judged]), "batch", len(learned))
+    suspects = []
+    for sample, (label, name, verdict) in zip(judged, outcomes, strict=True):
+        if _doubt(label, verdict) >= _LEAST_DOUBT:
+            reading = sample.unpacked().message.reading
+            title = title_of(reading.subject, reading.text)
+            suspects.append(Suspect(label, name, reading.sender, title, verdict))
+    return suspects
+
+
+def _doubt(label: Label, verdict: Verdict) -> float:
+    return verdict.log_odds if label == "ham" else -verdict.log_odds
