@@ -9,6 +9,7 @@ import pytest
 
 from hamwise import Filter
 from made_up import lessons, mail, scores, write_folder
+from mail_on_disk import as_mbox
 
 
 @pytest.fixture
@@ -167,3 +168,12 @@ def test_export_from_a_mistyped_store_keeps_the_old_backup(hamwise, tmp_path):
     backup.write_text("last night's")
     hamwise("export", backup, status=1)
     assert backup.read_text() == "last night's"
+
+
+@pytest.mark.parametrize("held", [mail("ham", 1), as_mbox([mail("ham", 1), mail("ham", 2)])])
+def test_export_replaces_an_old_backup_but_never_mail(hamwise, trained, tmp_path, held):
+    (mailbox := tmp_path / "inbox").write_bytes(held)
+    assert "holds mail" in hamwise("export", mailbox, status=1).stderr
+    assert mailbox.read_bytes() == held
+    for _ in range(2):
+        assert "80 lessons" in hamwise("export", tmp_path / "backup.jsonl").stdout

@@ -8,6 +8,7 @@ from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import Progress, counted, printable
 from hamwise.errors import InputError
 from hamwise.private import output_file
+from hamwise.sources import Found, find_messages
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,14 +24,30 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(
                 f"nothing has been learned in {spam_filter.store}{whose}, so there is no export"
             )
+        show = progress.share("Exporting")
         if args.file == "-":
-            spam_filter.export(sys.stdout.buffer, user=args.user)
+            # On a terminal, the lines going by are the progress.
+            progress_of_pipe = None if sys.stdout.isatty() else show
+            spam_filter.export(sys.stdout.buffer, user=args.user, progress=progress_of_pipe)
             return 0
-        path = Path(args.file)
         assert spam_filter.folder
-        if path.resolve().parent == spam_filter.folder.resolve() and path.suffix != ".jsonl":
-            raise InputError(f"{path} is inside the store; write the backup somewhere else")
+        _check_destination(path := Path(args.file), spam_filter.folder)
         with output_file(path) as file:
-            lessons = spam_filter.export(file, user=args.user, progress=progress.share("Exporting"))
+            lessons = spam_filter.export(file, user=args.user, progress=show)
     print(f"Wrote {counted(lessons, 'lesson')} to {printable(args.file)}. It holds their text.")
     return 0
+
+
+def _check_destination(path: Path, store_folder: Path) -> None:
+    if path.resolve().parent == store_folder.resolve() and path.suffix != ".jsonl":
+        raise InputError(f"{path} is inside the store; write the backup somewhere else")
+    if path.is_file() and _holds_mail(path):
+        raise InputError(
+            f"{path} holds mail, which the backup would replace, so it is left alone; "
+            "name a new file, such as backup.jsonl"
+        )
+
+
+def _holds_mail(path: Path) -> bool:
+    first = next(find_messages([str(path)], training=True), None)
+    return isinstance(first, Found)
