@@ -141,6 +141,12 @@ def test_a_failure_exits_3_after_reading_all_input(flags):
     assert process.returncode == 3
 
 
+@pytest.mark.parametrize("flags", ["-ep --nonsense", "-p -c missing", "--passthrough -o 0.2,0.9"])
+def test_a_mistake_in_the_options_gives_the_mail_back(flags):
+    done = bogofilter(*flags.split(), stdin=HAM)
+    assert (done.returncode, done.stdout) == (3, HAM)
+
+
 def test_a_broken_installation_exits_3_and_gives_the_mail_back(trained, tmp_path):
     (tmp_path / "numpy.py").write_text("raise ImportError('half upgraded')")
     done = bogofilter(

@@ -95,6 +95,14 @@ class Options:
         return sum(self._flags.count(f"-{letter}") for letter in letters)
 
 
+def may_pass_through(arguments: list[str]) -> bool:
+    """Whether -p seems to be among arguments that may not parse."""
+    return any(
+        word.startswith("--pass") or (word[:1] == "-" and word[1:].isalpha() and "p" in word)
+        for word in arguments
+    )
+
+
 def _parse(arguments: list[str], place: str = "") -> tuple[list[tuple[str, str]], list[str]]:
     try:
         pairs, paths = gnu_getopt(arguments, _LETTERS, _LONG)

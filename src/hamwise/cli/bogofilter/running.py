@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from hamwise.cli.bogofilter.inputs import BATCH, Inputs, Named
-from hamwise.cli.bogofilter.options import HELP, Options
-from hamwise.cli.filter import report
+from hamwise.cli.bogofilter.options import HELP, Options, may_pass_through
+from hamwise.cli.filter import give_back, report
 from hamwise.errors import MessageTooLargeError
 from hamwise.serve.client import QuickFilter
 from hamwise.stamp import stamp
@@ -36,11 +36,17 @@ def run(arguments: list[str]) -> int | None:
                 return 0
             return _work(options, output)
     except Exception:
-        # Evolution takes a write that fails for a crash.
-        reads_stdin = not options or not (options.input_file or options.has("bBhVQ"))
-        while reads_stdin and not sys.stdin.isatty() and sys.stdin.buffer.read(1 << 20):
-            pass
+        if not (options and (options.input_file or options.has("bBhVQ"))):
+            _use_up_stdin(passing_through=may_pass_through(arguments))
         raise
+
+
+def _use_up_stdin(*, passing_through: bool) -> None:
+    """Evolution takes a write that fails for a crash, and a filter's output is the mail."""
+    if passing_through:
+        give_back()
+    while not sys.stdin.isatty() and sys.stdin.buffer.read(1 << 20):
+        pass
 
 
 def _output(options: Options) -> "AbstractContextManager[BinaryIO]":
