@@ -1,5 +1,6 @@
 """What is particular to Maildirs: layouts, files, and the mailboxes of many users."""
 
+import gzip
 import os
 import shutil
 from contextlib import suppress
@@ -54,6 +55,19 @@ def test_a_moved_file_keeps_its_bytes_name_mode_and_time(maildir):
     moved = maildir / ".Junk/cur" / original.name
     assert (moved.read_bytes(), moved.stat().st_ino) == (spam, before.st_ino)
     assert (moved.stat().st_mode, moved.stat().st_mtime) == (before.st_mode, before.st_mtime)
+
+
+def test_mail_that_the_server_keeps_gzipped_is_judged_and_learned(maildir):
+    packed, missed = put(maildir / "new/1", gzip.compress(new("spam"))), new("ham")
+    put(maildir / "new/2", gzip.compress(missed))
+    put(maildir / "new/cut", packed[:-20])
+    put(maildir / "new/bomb", packed + gzip.compress(bytes(2**20)) * 5000)
+    said = run_once(str(maildir))
+    assert "cut in INBOX is not mail" in said and "bomb in INBOX is over 100 MB" in said
+    assert list(files_in(maildir / ".Junk").values()) == [packed]
+    (maildir / "new/2").rename(maildir / ".Junk/new/2")
+    run_once(str(maildir))
+    assert taught() == explicit(missed, "spam")
 
 
 def test_a_move_never_overwrites_a_file(maildir):

@@ -1,14 +1,18 @@
 """A Maildir as a mailbox: Maildir++, or a directory of Maildirs such as mbsync keeps."""
 
+import gzip
 import os
 import re
 import time
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from hamwise.mail import MAX_MESSAGE_BYTES
+from hamwise.sources.chunks import GZIP
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.housekeeping import is_housekeeping_directory, is_housekeeping_file
 from hamwise.sources.state import maildir_state
@@ -105,9 +109,7 @@ class Maildir:
                 try:
                     with self._open(folder, holder) as inside, open_regular(inside, name) as file:
                         facts = os.fstat(file.fileno())
-                        data = (
-                            file.read(facts.st_size) if facts.st_size <= MAX_MESSAGE_BYTES else None
-                        )
+                        data = _content(file, facts.st_size)
                 except FileNotFoundError:
                     continue
                 except OSError:
@@ -236,6 +238,18 @@ class Maildir:
         with self._open(folder) as directory:
             table = keywords.read_table(directory)
         return "".join(sorted(self._letter(target, table[f]) if f in table else f for f in flags))
+
+
+def _content(file: BinaryIO, size: int) -> bytes | None:
+    """None if it is over the size limit. Dovecot can be set to keep each message gzipped."""
+    if size > MAX_MESSAGE_BYTES:
+        return None
+    data = file.read(size)
+    if data.startswith(GZIP):
+        # Damaged, it stays as it is, and is reported as no mail.
+        with suppress(gzip.BadGzipFile, EOFError, zlib.error), gzip.open(BytesIO(data)) as packed:
+            data = packed.read(MAX_MESSAGE_BYTES + 1)
+    return data if len(data) <= MAX_MESSAGE_BYTES else None
 
 
 def _file_names(directory: int) -> list[str]:
