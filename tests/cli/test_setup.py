@@ -69,6 +69,15 @@ def test_systemd_accepts_the_unit_and_reads_an_odd_path_as_text(hamwise, needs, 
     assert str(odd) in shlex.split(line.replace("\\$\\$", "$"))
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@pytest.mark.parametrize("program", ["systemd", "dovecot"])
+def test_it_says_so_if_mail_would_be_read_as_root(program, hamwise, store):
+    assert "as root" in hamwise("setup", program).stderr
+    store.mkdir()
+    os.chown(store, 65534, 65534)
+    assert hamwise("setup", program).stderr == ""
+
+
 def test_the_settings_file_goes_along_and_a_password_does_not(hamwise, monkeypatch, tmp_path):
     monkeypatch.setenv("HAMWISE_SETTINGS", str(tmp_path / "mine.toml"))
     url = "postgresql://filter:secret@db.example.test/mail"

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from importlib.resources import files
 
 from hamwise.cli import installation
-from hamwise.cli.terminal import printable
+from hamwise.cli.terminal import printable, warn
 from hamwise.errors import InputError
 from hamwise.place import locate
 from hamwise.serve.address import parse_address
@@ -154,7 +154,13 @@ def _command(args: argparse.Namespace) -> list[str]:
 
 
 def _account(args: argparse.Namespace) -> str:
-    return _plain(installation.owner_of(installation.folder_of(args)), "the account", ".@-")
+    folder = installation.folder_of(args)
+    if (account := installation.owner_of(folder)) == "root":
+        warn(
+            f"this would read strangers' mail as root, since {folder} is root's or not made yet; "
+            "give that folder to an account of its own, and run this again"
+        )
+    return _plain(account, "the account", ".@-")
 
 
 def _junk(args: argparse.Namespace) -> str:
