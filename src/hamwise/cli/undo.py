@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=options.positive,
         metavar="RUN",
-        help="a run's number in `hamwise history` (default: the latest that taught)",
+        help="a run's number in `hamwise history` (default: the latest train, learn or import)",
     )
     add_jobs_option(parser)
 
