@@ -14,9 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-import pytest
-
-from dovecot import PASSWORD, Dovecot
+from dovecot import PASSWORD
 from hamwise import Filter
 from hamwise.mail import identify
 from hamwise.settings.watch import WatchedAccount
@@ -25,37 +23,15 @@ from imap_relay import Relay
 from made_up import lessons, mail
 
 DAY = 86_400
-KNOWN = 200
 _numbers = itertools.count(1000)
 
-_FOLDERS = r"""
-namespace inbox {
-  mailbox "Courrier à jeter" {
-    special_use = \Junk
-  }
-  mailbox "All Mail" {
-    special_use = \All
-  }
-  mailbox Posted {
-    special_use = \Sent
-  }
-}
-"""
 
-
-@pytest.fixture(scope="module")
-def server(needs):
-    with Dovecot(needs("dovecot"), _FOLDERS) as running:
-        yield running
-
-
-@pytest.fixture
-def trained(store, tmp_path_factory):
-    """The default store, knowing enough to move mail."""
+def trained_to_move(store, tmp_path_factory):
+    """Make it a store that knows enough to move mail. The training is done once."""
     model = tmp_path_factory.getbasetemp() / "trained-for-watch"
     if not model.exists():
         with Filter(model, upkeep="inline") as spam_filter:
-            spam_filter.learn_many(lessons(KNOWN))
+            spam_filter.learn_many(lessons(200))
         # These tests are of the rules, and should not turn on how sure the model is.
         (model / "settings.toml").write_text("spam_cutoff = 0.5\nham_cutoff = 0.5")
     return shutil.copytree(model, store)
@@ -86,13 +62,6 @@ def explicit(message, label):
 
 def inferred(label, *messages):
     return {identify(message): (label, True) for message in messages}
-
-
-def until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
 
 
 def files_in(folder):
@@ -154,12 +123,11 @@ class Person:
             self.client.create_folder(folder)
         self.maildir = server.maildir(self.name)
         self.url = f"imaps://{self.name}@localhost:{server.tls_port}"
-        self.account = WatchedAccount(str(self.maildir))
         if by == "imap":
             self.account = WatchedAccount(self.url, ca_file=str(server.certificate))
-        self.arguments = [self.url, "--ca-file", server.certificate]
-        if by != "imap":
-            self.arguments = [self.maildir]
+            self.arguments = [self.url, "--ca-file", server.certificate]
+        else:
+            self.account, self.arguments = WatchedAccount(str(self.maildir)), [self.maildir]
 
     def __enter__(self):
         return self

@@ -2,8 +2,6 @@
 
 import io
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,15 +9,12 @@ import pytest
 from hamwise import Filter
 from made_up import scores
 
-FILES = Path(__file__).parent
-EXPORT = (FILES / "export.jsonl").read_text().splitlines()
+EXPORT = Path(__file__).with_name("export.jsonl").read_text().splitlines()
 
 
 @pytest.fixture
-def old(store):
-    store.mkdir()
-    with closing(sqlite3.connect(store / "ledger.sqlite3")) as ledger:
-        ledger.executescript((FILES / "ledger.sql").read_text())
+def old(lay_down):
+    lay_down("ledger")
     with Filter() as spam_filter:
         yield spam_filter
 

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-import watched
-from dovecot import Dovecot
+from daemon import eventually
+from dovecot import PASSWORD, Dovecot
 from hamwise import Filter, HamwiseError
 from hamwise.mail import header
 from watched import (
@@ -19,10 +19,7 @@ from watched import (
     relayed,
     running,
     taught,
-    until,
 )
-
-server, trained = watched.server, watched.trained
 
 SEEN, DELETED = r"\Seen", r"\Deleted"
 
@@ -46,7 +43,7 @@ def test_special_use_flags_name_the_folders(person):
 def test_a_junk_folder_can_be_named_to_the_command(person, hamwise):
     person.watch()
     spam = person.gets(new("spam"))
-    options = "--password-command", f"echo {watched.PASSWORD}", "--junk-folder", "Müll"
+    options = "--password-command", f"echo {PASSWORD}", "--junk-folder", "Müll"
     hamwise("watch", *person.arguments, "--once", *options)
     assert person.finds(spam) == ["Müll"]
 
@@ -262,7 +259,7 @@ def test_a_folder_too_big_for_one_answer_is_listed_in_parts(person, monkeypatch)
 
 def test_ctrl_c_ends_it_while_it_waits(person, tmp_path):
     with relayed(person) as relay, running(*person.arguments, log=tmp_path / "log") as process:
-        until(lambda: len(relay.sent(" IDLE$")) >= 2)
+        eventually(lambda: len(relay.sent(" IDLE$")) >= 2)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
 
@@ -323,24 +320,24 @@ def test_a_copy_rescued_after_a_kill_is_not_moved_again(person, tmp_path):
 @pytest.mark.parametrize("without", [(), ("IDLE",)])
 def test_it_keeps_watch_with_idle_or_by_polling(person, without):
     with relayed(person, without=without) as relay, in_background(person) as heard:
-        until(lambda: "first run" in heard.text and (without or relay.sent(" IDLE$")))
+        eventually(lambda: "first run" in heard.text and (without or relay.sent(" IDLE$")))
         spam = person.gets(new("spam"))
-        until(lambda: person.finds(spam) == ["Junk"])
+        eventually(lambda: person.finds(spam) == ["Junk"])
         person.moves(spam, "Junk", "INBOX")
-        until(lambda: taught() == explicit(spam, "ham"))
+        eventually(lambda: taught() == explicit(spam, "ham"))
     assert bool(relay.sent(" IDLE$")) == (not without)
 
 
 def test_it_outlasts_a_server_restart(needs, trained):
     with Dovecot(needs("dovecot")) as own, Person(own) as person, in_background(person) as heard:
-        until(lambda: "first run" in heard.text)
+        eventually(lambda: "first run" in heard.text)
         own.stop()
-        until(lambda: "trying again in 1 s" in heard.text)
+        eventually(lambda: "trying again in 1 s" in heard.text)
         spam = new("spam")
         delivered = person.maildir / "new" / "while.it.was.down"
         delivered.write_bytes(spam)
         shutil.chown(delivered, own.uid, own.gid)
         own.start()
         person.client = own.client(person.name)
-        until(lambda: person.finds(spam) == ["Junk"])
+        eventually(lambda: person.finds(spam) == ["Junk"])
     assert taught() == {}

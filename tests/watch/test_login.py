@@ -5,13 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-import watched
 from dovecot import PASSWORD
 from hamwise import HamwiseError
 from imap_relay import Relay
 from watched import Person, files_in, inferred, new, relayed, run_once, taught
-
-server = watched.server
 
 LOGINS = " (AUTHENTICATE|LOGIN) "
 

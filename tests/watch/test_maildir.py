@@ -8,13 +8,11 @@ from contextlib import suppress
 import apsw
 import pytest
 
-import watched
+from daemon import eventually
 from hamwise import HamwiseError
 from hamwise.mail import identify
 from hamwise.settings.watch import WatchedAccount
-from watched import explicit, files_in, inferred, new, run_once, running, taught, until
-
-trained = watched.trained
+from watched import explicit, files_in, inferred, new, run_once, running, taught
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 OWNER = 54321
@@ -175,11 +173,11 @@ def test_several_accounts_from_the_settings_are_watched_at_once(maildir, store, 
     accounts = maildir, tmp_path / "missing", other
     (store / "settings.toml").write_text("".join(f"[[watch]]\naccount='{a}'\n" for a in accounts))
     with running(log=(log := tmp_path / "log")):
-        until(lambda: "first run" in log.read_text())
+        eventually(lambda: "first run" in log.read_text())
         for top in maildir, other:
             put(top / "tmp/1", new("spam"))
             (top / "tmp/1").rename(top / "new/1")
-        until(lambda: names_in(maildir / ".Junk") and names_in(other / ".Junk"))
+        eventually(lambda: names_in(maildir / ".Junk") and names_in(other / ".Junk"))
 
         (tmp_path / "link").symlink_to(maildir)
         with pytest.raises(HamwiseError, match="another hamwise watch is working on it"):
@@ -284,9 +282,9 @@ def test_a_running_watcher_leaves_a_user_who_was_taken_out(vmail, hamwise, tmp_p
     ann = vmail / "ann/Maildir"
     put(ann / "cur/1:2,S", new("ham"))
     with running(ann, "--user", "ann", log=(log := tmp_path / "log")):
-        until(lambda: "first run" in log.read_text())
+        eventually(lambda: "first run" in log.read_text())
         hamwise("forget", "--user", "ann", "--all")
         run_once(WatchedAccount(str(make(tmp_path / "Other", ".")), user="cy"))
         put(ann / "new/2", new("spam"))
-        until(lambda: "its user was taken out" in log.read_text())
+        eventually(lambda: "its user was taken out" in log.read_text())
     assert (names_in(ann / ".Junk"), taught("ann")) == ([], {})

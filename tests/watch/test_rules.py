@@ -4,13 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-import watched
+from dovecot import PASSWORD
 from hamwise import Filter, HamwiseError
 from hamwise.mail import header
 from made_up import mail
 from watched import Person, explicit, files_in, inferred, new, run_once, taught
-
-server, trained = watched.server, watched.trained
 
 SEEN, DELETED, FLAGGED = r"\Seen", r"\Deleted", r"\Flagged"
 OUR_VERDICT = "X-Hamwise: spam\n"
@@ -392,13 +390,13 @@ def test_a_dry_run_changes_neither_account_nor_store(person, store):
 def test_the_watchers_file_is_private_and_holds_no_text(person, store):
     sent, spam = person.gets(new("ham"), "Sent"), junked_by_hamwise(person)
     state = store / "watch.sqlite3"
-    secrets = watched.PASSWORD, header(spam, "Subject"), header(sent, "Message-ID")[1:-1]
+    secrets = PASSWORD, header(spam, "Subject"), header(sent, "Message-ID")[1:-1]
     assert not [secret for secret in secrets if secret.encode() in state.read_bytes()]
     assert state.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_user_keeps_their_own_lessons(newcomer, hamwise, trained):
     ham = newcomer.gets(new("ham"), "Archive")
-    password = ["--password-command", f"echo {watched.PASSWORD}"] * newcomer.account.is_imap
+    password = ["--password-command", f"echo {PASSWORD}"] * newcomer.account.is_imap
     hamwise("watch", *newcomer.arguments, *password, "--once", "--user", "ann")
     assert (taught("ann"), taught()) == (inferred("ham", ham), {})

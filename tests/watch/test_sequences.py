@@ -8,12 +8,9 @@ from pathlib import Path
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-import watched
 from hamwise.mail import identify
 from made_up import mail
 from watched import run_once, taught
-
-trained = watched.trained
 
 INBOX, ARCHIVE, JUNK, TRASH = FOLDERS = ".", ".Archive", ".Junk", ".Trash"
 STEPS = st.tuples(
