@@ -1,0 +1,47 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])
+FENCED = re.compile(r"^```\w*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_within_the_project_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = prose(ROOT / "README.md")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_example_mail_gets_the_labels_that_its_page_promises(hamwise, examples, tmp_path):
+    shutil.copytree(examples, tmp_path / "examples")
+    [commands] = FENCED.findall((examples / "README.md").read_text("utf-8"))
+    _, classified, _ = (
+        hamwise(*shlex.split(command)[1:], cwd=tmp_path).stdout for command in commands.splitlines()
+    )
+    rows = (line.split("\t") for line in classified.splitlines())
+    assert {Path(source).stem: label for label, _, source in rows} == {
+        "meeting": "ham",
+        "weekend": "ham",
+        "phishing": "spam",
+        "prize": "spam",
+    }
