@@ -6,7 +6,7 @@ import shutil
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, chdir, suppress
 
 import apsw
 import pytest
@@ -90,6 +90,16 @@ def test_sigterm_finishes_work_in_hand_and_does_not_wait_for_idlers(store):
         assert b'"label":"spam"' in http.makefile("rb").read()
         assert daemon.process.wait(15) == 0
     assert not (store / "daemon.sock").exists()
+
+
+@pytest.mark.parametrize("is_abstract", [False, True])
+def test_systemd_is_told_once_clients_can_connect(store, tmp_path, is_abstract):
+    name = str(tmp_path / "notify")[-100:] if is_abstract else "notify"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, chdir(tmp_path):
+        systemd.bind("\0" * is_abstract + name)
+        environment = os.environ | {"NOTIFY_SOCKET": "@" * is_abstract + name}
+        with Daemon(trained(store), *LISTENERS, env=environment):
+            assert systemd.recv(100, socket.MSG_DONTWAIT) == b"READY=1"
 
 
 def test_workers_do_not_outlive_a_killed_supervisor(store):

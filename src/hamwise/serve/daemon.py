@@ -17,6 +17,7 @@ from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.serve.private_socket import Identity
 from hamwise.serve.supervisor import Supervisor
+from hamwise.serve.systemd import announce_ready
 from hamwise.serve.vigil import Vigil
 from hamwise.serve.worker import Plan
 from hamwise.settings.serve import DEFAULT_ADDRESSES, ServeSettings
@@ -52,6 +53,8 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
         identity = Identity(wire.fingerprint(str(folder)), os.getpid(), addresses)
         plan = Plan(spam_filter, settings, Metrics(workers), listeners, identity, token)
         _announce(plan, folder, workers)
+        # Clients can queue from here on, however long the workers take to rebuild a model.
+        announce_ready()
         Supervisor(plan, workers, Vigil(folder)).run(lambda: log.info("ready"), sockets.close)
     log.info("stopped")
 
