@@ -5,6 +5,7 @@ import ipaddress
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -107,11 +108,17 @@ class SameSiteOnly:
 
     def _is_ours(self, host: str) -> bool:
         name = _host_name(host)
-        with suppress(ValueError):
-            return name in self._hosts or bool(ipaddress.ip_address(name))
-        return False
+        return name in self._hosts or _is_an_address(name)
 
 
+@lru_cache(maxsize=8)
+def _is_an_address(name: str) -> bool:
+    with suppress(ValueError):
+        return bool(ipaddress.ip_address(name))
+    return False
+
+
+@lru_cache(maxsize=8)
 def _host_name(host: str) -> str:
     with suppress(ValueError):
         return urlsplit(f"//{host}").hostname or ""

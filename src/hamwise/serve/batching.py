@@ -7,7 +7,7 @@ from hamwise.filter import Filter
 from hamwise.mail import Message
 from hamwise.verdict import Verdict
 
-_MOST_MESSAGES = 24
+_MOST_MESSAGES = 32
 _QUIET_TURNS = 3
 """The turns of the event loop, microseconds each, from accepting a connection to its request."""
 

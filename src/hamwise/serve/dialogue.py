@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, cast
 from hamwise.serve.connections import Connections, Limited
 from hamwise.serve.log import log
 
-_STEPS_PER_TURN = 16
+_STEPS_PER_TURN = 8
 _READ_AHEAD_BYTES = 65_536
 
 
@@ -44,10 +44,14 @@ class Connection(asyncio.Protocol, Limited):
         self._buffer = bytearray()
         self._ended = self._is_backed_up = False
         self._answering: asyncio.Task[None] | None = None
+        self._to_acknowledge: socket.socket | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
         self._connections.admit(self)
+        if self.protocol == "milter" and hasattr(socket, "TCP_QUICKACK"):
+            link = transport.get_extra_info("socket")
+            self._to_acknowledge = None if link.family == socket.AF_UNIX else link
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._connections.release(self)
@@ -60,7 +64,7 @@ class Connection(asyncio.Protocol, Limited):
                 self._read(False)
         else:
             self._advance()
-            if not self._answering and self.protocol == "milter":
+            if not self._answering:
                 self._acknowledge()
 
     def eof_received(self) -> bool:
@@ -90,10 +94,9 @@ class Connection(asyncio.Protocol, Limited):
 
     def _acknowledge(self) -> None:
         """Most milter packets get no reply, and the next would wait 40 ms for a delayed ACK."""
-        if hasattr(socket, "TCP_QUICKACK") and not self.transport.is_closing():
-            link = self.transport.get_extra_info("socket")
+        if self._to_acknowledge and not self.transport.is_closing():
             with suppress(OSError):
-                link.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+                self._to_acknowledge.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def _advance(self) -> None:
         in_hand = len(self._buffer) + self._dialogue.held_bytes

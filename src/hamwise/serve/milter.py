@@ -19,13 +19,15 @@ MAX_PACKET_BYTES = 2_000_000
 MAX_FORGED_HEADERS = 1000
 """The mail server searches the message afresh for each that it is told to delete."""
 
-_PACKETS_PER_STEP = 32
+_PACKETS_PER_STEP = 64
+_PREFACE = struct.Struct("!Ic")
+"""The size of the rest of a packet, and its command."""
 _VERSION = 6
 _ADD_AND_CHANGE_HEADERS = 0x01 | 0x10
 _OMIT_UNUSED_STEPS = 0x40 | 0x100 | 0x200
 _LEADING_SPACE = 0x100000
 # The flag with which the mail server agrees not to wait for a reply to each step.
-_NO_REPLY = {"C": 0x1000, "H": 0x2000, "M": 0x4000, "R": 0x8000, "L": 0x80, "B": 0x80000}
+_NO_REPLY = {b"C": 0x1000, b"H": 0x2000, b"M": 0x4000, b"R": 0x8000, b"L": 0x80, b"B": 0x80000}
 _WANTED = _OMIT_UNUSED_STEPS | _LEADING_SPACE | sum(_NO_REPLY.values())
 
 _FORGEABLE = {name.lower().encode(): name.encode() for name in VERDICT_HEADERS}
@@ -67,57 +69,57 @@ class MilterDialogue:
 
     def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
         for _ in range(_PACKETS_PER_STEP):
-            if len(buffer) <= 4:
+            if len(buffer) < _PREFACE.size:
                 return None
-            end = 4 + int.from_bytes(buffer[:4])
-            if not 4 < end <= MAX_PACKET_BYTES:
+            size, command = _PREFACE.unpack_from(buffer)
+            if not 0 < size <= MAX_PACKET_BYTES:
                 raise PeerError
-            if len(buffer) < end:
+            if len(buffer) < (end := 4 + size):
                 return None
-            command, data = chr(buffer[4]), bytes(buffer[5:end])
+            data = bytes(buffer[_PREFACE.size : end])
             del buffer[:end]
             if step := self._step(command, data):
                 return step
         return Reply(b"")
 
-    def _step(self, command: str, data: bytes) -> Reply | Answer | None:
+    def _step(self, command: bytes, data: bytes) -> Reply | Answer | None:
         message = self._message
         match command:
-            case "L":
+            case b"L":
                 self._add_header(data)
-            case "B":
+            case b"B":
                 self._keep(message.body, data)
-            case "M":
+            case b"M":
                 is_outgoing = bool(self._session.take(b"auth_authen"))
                 self._message = _Message(size=1, is_outgoing=is_outgoing)
-            case "R":
+            case b"R":
                 message.recipients += 1
                 message.recipient = data.partition(b"\0")[0]
-            case "E":
+            case b"E":
                 self._keep(message.body, data)
                 self._message = _Message()
                 queue_id = _QUEUE_ID.fullmatch(self._session.take(b"i"))
                 if message.is_outgoing:
                     return Reply(_ACCEPT)
                 return self._judge(message, queue_id[0].decode() if queue_id else "")
-            case "C":
+            case b"C":
                 self._session.note_client(data)
-            case "H":
+            case b"H":
                 self._session.note_helo(data)
-            case "D":
+            case b"D":
                 self._session.note_macros(data)
                 return None
-            case "A" | "K":
+            case b"A" | b"K":
                 self._message = _Message()
                 self._session.take(b"auth_authen")
-                if command == "K":
+                if command == b"K":
                     self._session = SmtpSession()
                 return None
-            case "O":
+            case b"O":
                 return self._negotiate(data)
-            case "Q":
+            case b"Q":
                 return Reply(b"", last=True)
-            case _ if command not in "TNU":
+            case _ if command not in b"TNU":
                 raise PeerError
         return None if self._agreed & _NO_REPLY.get(command, 0) else _CONTINUE
 
@@ -136,8 +138,6 @@ class MilterDialogue:
         name, _, value = data.removesuffix(b"\0").partition(b"\0")
         if forged := _FORGEABLE.get(name.rstrip().lower()):
             self._message.forged[forged] += 1
-        if b"\n" in value:
-            value = value.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
         colon = b":" if self._agreed & _LEADING_SPACE else b": "
         self._keep(self._message.headers, b"%b%b%b\r\n" % (name, colon, value))
 

@@ -1,7 +1,7 @@
 """What every protocol asks of the filter, arranged so that no request holds up another."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from time import perf_counter
@@ -26,8 +26,15 @@ QUICK_BYTES = 200_000
 
 
 class Service:
-    def __init__(self, spam_filter: Filter, settings: ServeSettings, metrics: Metrics) -> None:
+    def __init__(
+        self,
+        spam_filter: Filter,
+        settings: ServeSettings,
+        metrics: Metrics,
+        connections: Sized = (),
+    ) -> None:
         self.filter, self.settings, self.metrics = spam_filter, settings, metrics
+        self._connections = connections
         self._batcher = Batcher(spam_filter)
         # Apart, so that writers waiting for the disk or for each other leave readers a thread.
         self._readers, self._writers = ThreadPoolExecutor(4), ThreadPoolExecutor(4)
@@ -70,11 +77,13 @@ class Service:
         seen_by: str | None,
     ) -> Verdict:
         started = perf_counter()
-        terms = Terms(user, threshold, seen_by)
-        if _is_small(message):
-            verdict = await self._batcher.classify(message, terms)
+        alone = partial(self.filter.classify, threshold=threshold, user=user, seen_by=seen_by)
+        if not _is_small(message):
+            verdict = await self.read(alone, message)
+        elif len(self._connections) > 1:
+            verdict = await self._batcher.classify(message, Terms(user, threshold, seen_by))
         else:
-            verdict = await self.read(self.filter.classify, message, **terms._asdict())
+            verdict = alone(message)
         self.metrics.judged(protocol, verdict.label, perf_counter() - started)
         return verdict
 
@@ -126,4 +135,4 @@ def _log_failure(chore: Future[None]) -> None:
 
 
 def _is_small(message: Submitted) -> bool:
-    return isinstance(message, bytes | str) and len(message) <= QUICK_BYTES
+    return isinstance(message, (bytes, str)) and len(message) <= QUICK_BYTES

@@ -55,8 +55,8 @@ async def _serve(plan: Plan, lifeline: int) -> None:
     loop.add_signal_handler(signal.SIGTERM, stop.set)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     loop.add_reader(lifeline, stop.set)
-    service = Service(plan.filter, plan.settings, plan.metrics)
     connections = Connections(plan.settings, plan.metrics)
+    service = Service(plan.filter, plan.settings, plan.metrics, connections)
     trouble = _catch_up(service, "")
     servers = [
         await loop.create_server(
