@@ -69,7 +69,7 @@ class Filter:
         is_shared = self.store != str(self.folder)
         self.review_log = ReviewLog(self._ledger, self.folder, has_other_hosts=is_shared)
         self._models = Models(self._ledger, self.folder, self._upkeep, jobs)
-        self._eraser = Eraser(self._ledger, self._models, self.review_log)
+        self._eraser = Eraser(self._ledger, self._models, self.review_log, self.folder)
         self._learner = Learner(self._ledger, self._models, self._eraser)
 
     def close(self) -> None:
@@ -230,7 +230,10 @@ class Filter:
         self._eraser.scrub(progress)
 
     def forget_user(self, user: str, *, progress: Progress | None = None) -> int:
-        """Erase a named user's lessons, history, tokens and model. Returns how many lessons."""
+        """Erase a named user's lessons, history, tokens, model and watched accounts.
+
+        Returns how many lessons.
+        """
         return self._eraser.forget_user(self._admit(user), progress)
 
     def undo(

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
+from hamwise import watch_state
 from hamwise.derived.fitting import Progress
 from hamwise.derived.models import Models
 from hamwise.errors import InputError
@@ -20,6 +22,7 @@ class Eraser:
     ledger: Database
     models: Models
     review_log: ReviewLog
+    folder: Path | None
 
     def forget(
         self,
@@ -55,6 +58,9 @@ class Eraser:
     def forget_user(self, user: str, progress: Progress | None) -> int:
         if not user:
             raise InputError("name the user to take out; to start afresh, delete the store")
+        if self.folder:
+            # First, so that a running watcher stops teaching in their name.
+            watch_state.forget_user(self.folder, user)
         with self.review_log.forgetting(user, None):
             if is_blank(self.ledger):
                 self.review_log.tell_other_hosts()

@@ -9,7 +9,7 @@ import apsw
 import pytest
 
 from daemon import eventually
-from hamwise import HamwiseError
+from hamwise import Filter, HamwiseError
 from hamwise.mail import identify
 from hamwise.settings.watch import WatchedAccount
 from watched import explicit, files_in, inferred, new, run_once, running, taught
@@ -259,7 +259,7 @@ def test_one_broken_mailbox_does_not_stop_the_others(vmail):
     assert taught("ann") == inferred("ham", ham)
 
 
-def test_a_user_taken_out_leaves_no_trace_and_no_move_to_learn(vmail, hamwise, store):
+def test_a_user_taken_out_leaves_no_trace_and_no_move_to_learn(vmail, store):
     pattern, (ann, bob) = str(vmail / "{user}/Maildir"), sorted(vmail.glob("*/Maildir"))
     ham = put(make(bob, ".Diary") / ".Diary/cur/entry-one:2,S", new("ham"))
     run_once(pattern)
@@ -267,7 +267,8 @@ def test_a_user_taken_out_leaves_no_trace_and_no_move_to_learn(vmail, hamwise, s
         put(top / "new/1", new("spam"))
     run_once(pattern)
 
-    hamwise("forget", "--user", bob.parent.name, "--all")
+    with Filter() as spam_filter:
+        spam_filter.forget_user(bob.parent.name)
 
     left = (store / "watch.sqlite3").read_bytes()
     traces = bob.parent.name, "Diary", "entry-one", identify(ham)

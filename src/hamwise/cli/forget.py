@@ -59,13 +59,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _take_out_user(args: argparse.Namespace) -> int:
-    from hamwise.watch import state as watch_state
-
     if not args.user or args.paths or args.id or args.before:
         args.parser.error("--all goes with --user NAME and nothing else")
     with open_filter(args) as spam_filter, Progress() as progress:
-        if spam_filter.folder:
-            watch_state.forget_user(spam_filter.folder, args.user)
         forgotten = spam_filter.forget_user(args.user, progress=progress.share("Refitting"))
     user, store = printable(args.user), printable(spam_filter.store)
     if forgotten:

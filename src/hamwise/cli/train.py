@@ -105,7 +105,7 @@ def _attachments(reports: Iterable[Found]) -> Iterator[Found]:
 
 
 def _moved_by_watchers(store: str | None) -> set[str]:
-    from hamwise.watch.state import moved_to_junk
+    from hamwise.watch_state import moved_to_junk
 
     return moved_to_junk(Path(locate(store)[1]))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hamwise.sources.folders import Role
 from hamwise.watch.mailbox import Folder, Glance, MailboxError, Marks
 from hamwise.watch.rules import Copy, Record
-from hamwise.watch.state import State
+from hamwise.watch_state import State
 
 FORGET_AFTER_SECONDS = 90 * 86_400
 

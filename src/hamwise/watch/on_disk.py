@@ -13,8 +13,8 @@ from hamwise.watch.mailbox import MailboxError
 from hamwise.watch.maildir import Maildir
 from hamwise.watch.memory import Memory
 from hamwise.watch.shift import Schedule, sole_watcher
-from hamwise.watch.state import State
 from hamwise.watch.watcher import Watcher
+from hamwise.watch_state import State
 
 POLL_SECONDS = 0.25
 

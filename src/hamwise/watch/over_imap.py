@@ -14,8 +14,8 @@ from hamwise.watch.login import Login, LoginDroppedError, LoginRefusedError, Set
 from hamwise.watch.mailbox import MailboxError, RefusedError, UnreachableError
 from hamwise.watch.memory import Memory
 from hamwise.watch.shift import QUICK_CHECK_SECONDS, Schedule
-from hamwise.watch.state import State
 from hamwise.watch.watcher import Watcher
+from hamwise.watch_state import State
 
 MAX_REFUSALS = 3
 HOLD_OFF_SECONDS = 6 * 3600

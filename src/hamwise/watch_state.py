@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 
 from hamwise.ledger.side_file import Layout, SideFile
-from hamwise.users import checked
 
 FILE_NAME = "watch.sqlite3"
 FORMAT = 1
@@ -78,7 +77,6 @@ def forget_user(folder: Path, user: str) -> None:
     """Erase a user's accounts. Bare hashes of the mail moved stay, or it would be learned anew."""
     if not (folder / FILE_NAME).exists():
         return
-    user = checked(user)
     theirs = "account IN (SELECT id FROM accounts WHERE user = ?)"
     with closing(State(folder)) as state, state.transaction():
         state.run(
