@@ -217,7 +217,7 @@ class Filter:
 
         Returns how many were lessons; `on_log_erased` hears how many were in the review log.
         Without `wait`, the refit follows in the background. Without `scrub`, copies of the text
-        may stay in the ledger's files until `scrub()` is called.
+        may stay in the store's files until `scrub()` is called.
         """
         user = self._admit(user)
         return self._eraser.forget(
@@ -225,7 +225,7 @@ class Filter:
         )
 
     def scrub(self, progress: Progress | None = None) -> None:
-        """Rewrite the ledger, so that its files hold no copy of what has been forgotten."""
+        """Rewrite the ledger and the review log, so that no copy of what was forgotten stays."""
         self._admit()
         self._eraser.scrub(progress)
 

@@ -49,9 +49,9 @@ class Eraser:
         if logged and on_log_erased:
             on_log_erased(logged)
         # Even if none was found, since this may repeat a forget that was interrupted.
+        if scrub:
+            self.scrub(progress)
         if has_lessons:
-            if scrub:
-                self.scrub(progress)
             self._refit([user], wait, progress)
         return forgotten
 
@@ -62,12 +62,12 @@ class Eraser:
             # First, so that a running watcher stops teaching in their name.
             watch_state.forget_user(self.folder, user)
         with self.review_log.forgetting(user, None):
-            if is_blank(self.ledger):
+            if blank := is_blank(self.ledger):
                 self.review_log.tell_other_hosts()
-                return 0
-            forgotten = removal.forget_user(self.ledger, user)
+            forgotten = 0 if blank else removal.forget_user(self.ledger, user)
         self.scrub(progress)
-        self._refit([""], True, progress)
+        if not blank:
+            self._refit([""], True, progress)
         return forgotten
 
     def undo(self, run: int | None, user: str, wait: bool, progress: Progress | None) -> Run:
@@ -83,6 +83,7 @@ class Eraser:
             progress(0)
         if read_head(self.ledger).removals:
             self.ledger.scrub()
+        self.review_log.scrub()
 
     def _refit(self, users: list[str], wait: bool, progress: Progress | None) -> None:
         if wait:

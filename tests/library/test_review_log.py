@@ -120,6 +120,10 @@ FORGETS = {
         f.forget_many(ids=[identify(message)[:8]], user="ann"),
     ),
     "a date": lambda f, _: f.forget_many(before=datetime(2026, 1, 1, tzinfo=UTC), user="ann"),
+    "scrubbed later": lambda f, message: (
+        f.forget_many([message], user="ann", scrub=False),
+        f.scrub(),
+    ),
     "a user": lambda f, _: f.forget_user("ann"),
     "turning off": lambda f, _: f.review_log.turn_off(),
 }

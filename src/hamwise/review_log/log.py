@@ -128,6 +128,9 @@ class ReviewLog:
                     tables.erase_before(file, whose, before)
                 erased -= file.run(held)[0][0]
             yield erased
+
+    def scrub(self) -> None:
+        """Remove every trace of erased verdicts from the file."""
         with self._tidied() as file:
             if file:
                 _scrub(file)
