@@ -16,13 +16,16 @@ _TASKS_ALONE = 3
 """So few would not repay the starting of workers."""
 
 
-def map_in_workers(work: Callable[[T], R], tasks: Iterable[T], jobs: int) -> Iterator[R]:
+def map_in_workers(
+    work: Callable[[T], R], tasks: Iterable[T], jobs: int, alone: int = _TASKS_ALONE
+) -> Iterator[R]:
     """Results in order. `work`, its tasks and its results must be able to be pickled.
 
-    A task should take some tens of milliseconds. With one job, no process is started.
+    The first `alone` are done here, so a task should take some tens of milliseconds or `alone` be
+    0. With one job, no process is started.
     """
     remaining = iter(tasks)
-    yield from map(work, islice(remaining, _TASKS_ALONE if jobs > 1 else None))
+    yield from map(work, islice(remaining, alone if jobs > 1 else None))
     if following := list(islice(remaining, 1)):
         yield from _in_workers(work, chain(following, remaining), jobs)
 

@@ -35,7 +35,7 @@ def find_suspects(
     """
     found = []
     progress(0)
-    folds = map_in_workers(partial(_suspects_in_fold, samples), range(_FOLDS), jobs)
+    folds = map_in_workers(partial(_suspects_in_fold, samples), range(_FOLDS), jobs, alone=0)
     for done, suspects in enumerate(folds, 1):
         found += suspects
         progress(done / _FOLDS)
