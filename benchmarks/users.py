@@ -12,11 +12,11 @@ from hamwise import Filter
 from hamwise.evaluation.corpus import Corpus
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import Outcome, Sample
+from hamwise.learning import entry_for, teach_all
 from hamwise.ledger.head import mark_refit, mark_refit_if_grown
 from hamwise.ledger.sqlite import FileDatabase
 from hamwise.ledger.teaching import Teaching
 from hamwise.prepared import Lesson
-from hamwise.training import entry_for, teach_all
 
 CROWD, LESSONS_EACH = 1000, 1000
 MISLABELLED = 500

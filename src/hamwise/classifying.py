@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from hamwise.batches import batches
 from hamwise.derived.fitting import Progress
 from hamwise.derived.models import Models
 from hamwise.judging import Policy, check_settings, textbook_verdicts
@@ -16,7 +17,6 @@ from hamwise.model.textbook import Textbook, WordReport
 from hamwise.prepared import AnyMessage, prepare, reading_of
 from hamwise.review_log import ReviewLog
 from hamwise.settings import Settings
-from hamwise.training import batches
 from hamwise.verdict import Explanation, Verdict
 
 if TYPE_CHECKING:

@@ -18,11 +18,10 @@ from hamwise.ledger.head import read_head
 from hamwise.ledger.opening import Opened, open_store
 from hamwise.ledger.records import Run, Status, Tally, Taught
 from hamwise.ledger.sqlite import MemoryDatabase
-from hamwise.prepared import AnyMessage, Lesson, identity_of
+from hamwise.prepared import AnyMessage, Labelled, Lesson, identity_of, require_many
 from hamwise.review_log import ReviewLog
 from hamwise.settings import Settings, load_settings
-from hamwise.training import Labelled, many
-from hamwise.users import checked
+from hamwise.users import checked_user
 from hamwise.verdict import Cutoffs, Explanation, Label, Verdict
 
 if TYPE_CHECKING:
@@ -88,7 +87,7 @@ class Filter:
         """What every call begins with: an open Filter, and a name that can be a user's."""
         if self._closed:
             raise StoreError("this Filter has been closed; open another")
-        return checked(user)
+        return checked_user(user)
 
     @cached_property
     def _classifier(self) -> "Classifier":
@@ -124,7 +123,9 @@ class Filter:
     ) -> Iterator[Verdict]:
         """Verdicts in order, reading a few dozen messages ahead."""
         user = self._admit(user)
-        return self._classifier.verdicts(many(messages), method, threshold, prior, user, seen_by)
+        return self._classifier.verdicts(
+            require_many(messages), method, threshold, prior, user, seen_by
+        )
 
     def explain(
         self,
@@ -182,7 +183,7 @@ class Filter:
         last label stands. If the iterable fails, what came before is kept.
         """
         user = self._admit(user)
-        return self._learner.learn(many(pairs), quick, on_contradiction, user, progress)
+        return self._learner.learn(require_many(pairs), quick, on_contradiction, user, progress)
 
     def settle(
         self, *, if_due: bool = False, user: str = "", progress: Progress | None = None
@@ -221,7 +222,14 @@ class Filter:
         """
         user = self._admit(user)
         return self._eraser.forget(
-            many(messages), many(ids), before, user, wait, scrub, on_log_erased, progress
+            require_many(messages),
+            require_many(ids),
+            before,
+            user,
+            wait,
+            scrub,
+            on_log_erased,
+            progress,
         )
 
     def scrub(self, progress: Progress | None = None) -> None:
@@ -318,4 +326,4 @@ class Filter:
 
         They keep their users, unless `user` is named to receive one person's export.
         """
-        return self._learner.import_(many(lines), name, self._admit(user), progress)
+        return self._learner.import_(require_many(lines), name, self._admit(user), progress)

@@ -1,18 +1,24 @@
 """Adding to a store's lessons, and bringing its models after them."""
 
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hamwise.batches import batches
 from hamwise.derived.fitting import Progress
 from hamwise.derived.models import Models
 from hamwise.errors import InputError, StoreError
 from hamwise.forgetting import Eraser
+from hamwise.ledger import removal
 from hamwise.ledger.database import Database
 from hamwise.ledger.head import user_names
-from hamwise.ledger.records import Tally
+from hamwise.ledger.records import Entry, Tally
 from hamwise.ledger.teaching import Teaching
-from hamwise.training import Labelled, entry_for, teach_all, teach_consistent
+from hamwise.prepared import Labelled, Lesson, is_one_message, prepare
+from hamwise.verdict import LABELS, Label
+
+_LESSONS_PER_COMMIT = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +39,7 @@ class Learner:
         entries = (entry_for(pair, user) for pair in pairs)
         try:
             if on_contradiction:
-                teach_consistent(self.ledger, teaching, entries, on_contradiction)
+                _teach_consistent(self.ledger, teaching, entries, on_contradiction)
             else:
                 teach_all(teaching, entries)
         except Exception:
@@ -55,9 +61,10 @@ class Learner:
         teaching = Teaching(self.ledger, "import", user, quick=False)
         try:
             teach_all(teaching, archive.read(lines, name, user))
-        except InputError:
+        except BaseException:
             if teaching.run:
-                self.eraser.undo(teaching.run, user, True, None)
+                with suppress(StoreError):
+                    self.eraser.undo(teaching.run, user, wait=False, progress=None)
             raise
         self.settle(user, progress)
         return teaching.tally
@@ -65,3 +72,47 @@ class Learner:
     def settle(self, user: str, progress: Progress | None) -> None:
         self.ledger.catch_up()
         self.models.refit([user] if user else ["", *user_names(self.ledger)], progress)
+
+
+def entry_for(pair: Labelled, user: str) -> Entry:
+    if is_one_message(pair):
+        raise TypeError(f"expected a (message, label) pair, not a {type(pair).__name__} alone")
+    message, label, origin, inferred = Lesson(*pair)
+    if label not in LABELS:
+        raise InputError(f'the label must be "spam" or "ham", not {label!r:.40}')
+    # File names need not be valid Unicode.
+    origin = str(origin).encode(errors="backslashreplace").decode().replace("\0", "")
+    identity, reading = prepare(message)
+    return Entry(user, identity, label, bool(inferred), int(time.time()), origin, reading)
+
+
+def teach_all(teaching: Teaching, entries: Iterable[Entry]) -> None:
+    for batch in batches(entries, _LESSONS_PER_COMMIT):
+        teaching.add(batch)
+
+
+def _teach_consistent(
+    database: Database,
+    teaching: Teaching,
+    entries: Iterable[Entry],
+    on_contradiction: Callable[[str], None],
+) -> None:
+    """Leave out each message that comes under both labels, and report its second origin."""
+    seen: dict[int, Label | None] = {}
+    contradicted: list[Entry] = []
+
+    def consistent() -> Iterator[Entry]:
+        for entry in entries:
+            first = seen.setdefault(key := int(entry.identity, 16), entry.label)
+            if first == entry.label:
+                yield entry
+            elif first:
+                seen[key] = None
+                contradicted.append(entry._replace(reading=None))
+                on_contradiction(entry.origin)
+
+    try:
+        teach_all(teaching, consistent())
+    finally:
+        if contradicted and teaching.run:
+            removal.withdraw(database, teaching, contradicted)

@@ -1,9 +1,12 @@
 """Messages as callers hand them in: as they came or read already, alone or with a label."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeVar
 
 from hamwise.mail import Message, Reading, identify, identify_and_read, read
 from hamwise.verdict import Label
+
+T = TypeVar("T")
 
 
 class Prepared(NamedTuple):
@@ -23,6 +26,9 @@ class Lesson(NamedTuple):
     """The label comes from a folder, not from a person."""
 
 
+Labelled = tuple[AnyMessage, Label] | Lesson
+
+
 def prepare(message: AnyMessage) -> Prepared:
     return message if isinstance(message, Prepared) else Prepared(*identify_and_read(message))
 
@@ -33,3 +39,15 @@ def identity_of(message: AnyMessage) -> str:
 
 def reading_of(message: AnyMessage) -> Reading:
     return message.reading if isinstance(message, Prepared) else read(message)
+
+
+def require_many(items: Iterable[T]) -> Iterable[T]:
+    """One message is iterable too, and would be taken a letter or a header's name at a time."""
+    if is_one_message(items):
+        raise TypeError(f"expected an iterable of many, not one {type(items).__name__}")
+    return items
+
+
+def is_one_message(given: object) -> bool:
+    # An `email.message.Message` is known by a method, as its module is slow to import.
+    return isinstance(given, str | bytes | bytearray | Mapping) or hasattr(given, "get_payload")

@@ -5,7 +5,7 @@ from hamwise.errors import InputError
 LONGEST_NAME = 320
 
 
-def checked(user: str) -> str:
+def checked_user(user: str) -> str:
     if not isinstance(user, str):
         raise TypeError(f"user must be a str, not {type(user).__name__}")
     if len(user) > LONGEST_NAME or not user.isprintable():

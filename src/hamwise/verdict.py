@@ -8,6 +8,7 @@ from hamwise.errors import InputError
 
 Label = Literal["spam", "ham"]
 VerdictLabel = Literal["spam", "ham", "unsure"]
+LABELS: tuple[Label, ...] = ("ham", "spam")
 
 
 @dataclass(frozen=True, slots=True)

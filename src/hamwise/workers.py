@@ -16,6 +16,10 @@ _TASKS_ALONE = 3
 """So few would not repay the starting of workers."""
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def map_in_workers(
     work: Callable[[T], R], tasks: Iterable[T], jobs: int, alone: int = _TASKS_ALONE
 ) -> Iterator[R]:

@@ -1,5 +1,6 @@
 """What a store promises, whether its ledger is in SQLite or in PostgreSQL."""
 
+import gzip
 import io
 import itertools
 import random
@@ -222,6 +223,15 @@ def test_a_bad_export_imports_nothing(opened):
         cut_short = exported(source)[:-1]
     with pytest.raises(InputError, match="cut short"):
         opened().import_(cut_short)
+    assert labels(opened()) == []
+
+
+def test_an_export_that_cannot_be_read_to_its_end_imports_nothing(opened):
+    with Filter.in_memory() as source:
+        source.learn_many(lessons(20))
+        cut_short = gzip.compress("\n".join(exported(source)).encode())[:-50]
+    with pytest.raises(EOFError), gzip.open(io.BytesIO(cut_short), "rt") as lines:
+        opened().import_(lines)
     assert labels(opened()) == []
 
 

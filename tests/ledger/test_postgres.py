@@ -102,7 +102,7 @@ def test_with_the_database_down_hosts_classify_and_later_catch_up(postgres, hamw
         assert scores(reader) == scores(restarted) == expected
         command = hamwise("classify", stdin=mail("spam", 1))
         assert command.stdout.startswith("spam")
-        assert "this host's copy" in command.stderr
+        assert command.stderr.startswith("hamwise: going on with this host's copy")
         with pytest.raises(StoreError, match="unavailable"):
             host("new")
     assert count(host("new")) == 40

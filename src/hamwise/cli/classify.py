@@ -9,9 +9,9 @@ from functools import cache, partial
 from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
+from hamwise.batches import only_one
 from hamwise.cli import options
 from hamwise.cli.inputs import Inputs, add_text_option
-from hamwise.cli.opening import only_one
 from hamwise.cli.parallel import add_jobs_option, spread
 from hamwise.cli.terminal import Progress, printable, warn
 from hamwise.serve.client import QuickFilter

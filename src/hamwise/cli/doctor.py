@@ -12,6 +12,7 @@ from typing import NamedTuple
 from hamwise.cli import installation, probes
 from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import Progress, counted, printable
+from hamwise.cli.wording import training_command
 from hamwise.errors import HamwiseError
 from hamwise.filter import Filter
 from hamwise.serve.client import QuickFilter
@@ -133,9 +134,7 @@ def _training(spam_filter: Filter, user: str) -> Finding:
     # Only a model that lacks a class gives exactly even odds.
     if spam_filter.classify(probes.MESSAGE, user=user).log_odds:
         return Finding("training", True, f"{text}, and what other users have taught")
-    missing = [kind for kind, count in (("ham", status.hams), ("spam", status.spams)) if not count]
-    remedy = "hamwise train " + " ".join(f"--{kind} PATH" for kind in missing)
-    return Finding("training", False, f"{text}; every verdict is unsure", remedy)
+    return Finding("training", False, f"{text}; every verdict is unsure", training_command(status))
 
 
 def _daemon(args: argparse.Namespace, *, needed: bool) -> Finding:

@@ -10,7 +10,8 @@ from pathlib import Path
 from hamwise.cli import options
 from hamwise.cli.inputs import Inputs, add_text_option
 from hamwise.cli.parallel import add_jobs_option, spread
-from hamwise.cli.terminal import Progress, counted, printable, warn
+from hamwise.cli.terminal import Progress, counted, printable
+from hamwise.cli.wording import warn_of_contradiction
 from hamwise.errors import InputError
 from hamwise.evaluation.advice import DEFAULT_LIMIT, Advice, advise
 from hamwise.evaluation.figures import Figures, summarise
@@ -23,14 +24,13 @@ from hamwise.judging import Policy, check_settings
 from hamwise.private import output_file
 from hamwise.rendering import percent
 from hamwise.settings import Settings
-from hamwise.verdict import Label
+from hamwise.verdict import LABELS, Label
 
-_LABELS: tuple[Label, ...] = ("ham", "spam")
 _STRICTEST_LIMIT, _LOOSEST_LIMIT = 1e-6, 0.2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    for label in _LABELS:
+    for label in LABELS:
         parser.add_argument(
             f"--{label}",
             nargs="+",
@@ -110,14 +110,14 @@ def run(args: argparse.Namespace) -> int:
 def _gather(args: argparse.Namespace, inputs: Inputs, progress: Progress) -> OwnMail:
     given = (
         (label, found.source, found.message)
-        for label in _LABELS
+        for label in LABELS
         for found in inputs.labelled(getattr(args, label), label)
     )
     packed = spread(_pack, given, lambda one: len(one[2]), args.jobs)
     mail = OwnMail.of(progress.count("Reading", packed))
     for name in mail.contradictions:
-        warn(f"{name}: given as both ham and spam, so left out")
-    for label in _LABELS:
+        warn_of_contradiction(name)
+    for label in LABELS:
         if not any(sample.label == label for sample in mail.samples):
             raise InputError(f"no {label} was found; measuring needs some of each kind")
     return mail

@@ -3,12 +3,12 @@
 import argparse
 import json
 from dataclasses import asdict
-from datetime import datetime
 from itertools import islice
 
 from hamwise.cli import options
 from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import printable, warn
+from hamwise.cli.wording import local_time, run_summary
 from hamwise.ledger.records import Run, Taught
 
 _SHOWN = 50
@@ -45,19 +45,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def local_time(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
-
-
-def describe(run: Run) -> str:
-    counts = {**asdict(run.tally), "forgotten": run.forgotten}
-    counts["already known"] = counts.pop("known")
-    listed = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
-    return f"{run.action}: {listed or 'no lessons'}"
-
-
 def _run_line(run: Run) -> str:
-    return f"{run.id:4}  {local_time(run.time)}  {describe(run)}{' (undone)' * run.undone}"
+    return f"{run.id:4}  {local_time(run.time)}  {run_summary(run)}{' (undone)' * run.undone}"
 
 
 def _run_json(run: Run) -> str:

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from datetime import datetime
 
 from hamwise.cli import options
-from hamwise.cli.history import local_time
 from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import counted, printable
+from hamwise.cli.wording import local_time, training_command
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +35,6 @@ def run(args: argparse.Namespace) -> int:
             f"Not in force yet: {counted(status.waiting, 'lesson')} of a training run that is "
             "under way or was interrupted. Run it again, or run `hamwise settle`."
         )
-    missing = [kind for kind, n in (("ham", status.hams), ("spam", status.spams)) if not n]
-    if missing and not args.user and not status.users:
-        wanted = " ".join(f"--{kind} PATH" for kind in missing)
-        print(f"Every verdict is unsure until it knows both kinds: hamwise train {wanted}")
+    if (command := training_command(status)) and not args.user and not status.users:
+        print(f"Every verdict is unsure until it knows both kinds: {command}")
     return 0

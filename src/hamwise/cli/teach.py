@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from hamwise.cli.opening import only_one, quick_filter
-from hamwise.cli.terminal import Progress, printable, warn
+from hamwise.batches import only_one
+from hamwise.cli.opening import quick_filter
+from hamwise.cli.terminal import Progress, printable
+from hamwise.cli.wording import training_command, warn_of_contradiction
 from hamwise.errors import InputError
 from hamwise.ledger.records import Tally
 from hamwise.prepared import Lesson
@@ -29,7 +31,7 @@ def teach(args: argparse.Namespace, lessons: Iterator[Lesson], *, quick: bool) -
             tally = spam_filter.local.learn_many(
                 progress.count("Learning", lessons),
                 quick=quick,
-                on_contradiction=None if quick else _report_contradiction,
+                on_contradiction=None if quick else warn_of_contradiction,
                 user=args.user,
                 progress=progress.share("Refitting"),
             )
@@ -40,19 +42,14 @@ def teach(args: argparse.Namespace, lessons: Iterator[Lesson], *, quick: bool) -
     print(f"Store: {printable(spam_filter.store)}{holds}")
     if is_first_run:
         print("The store keeps the text of what it learns; `hamwise forget` erases it.")
-    if status and not args.user and not status.users and not (status.hams and status.spams):
-        missing = "spam" if status.hams else "ham"
-        print(f"Every verdict is unsure until it knows {missing}: hamwise train --{missing} PATH")
+    if status and not args.user and not status.users and (command := training_command(status)):
+        print(f"Every verdict is unsure until it knows both kinds: {command}")
 
 
 def _counting(lessons: Iterable[Lesson], given: Counter[str]) -> Iterator[Lesson]:
     for lesson in lessons:
         given[lesson.label] += 1
         yield lesson
-
-
-def _report_contradiction(origin: str) -> None:
-    warn(f"{origin}: given as both ham and spam, so left out")
 
 
 def _outcome(tally: Tally) -> str:

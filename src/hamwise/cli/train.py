@@ -16,9 +16,7 @@ from hamwise.place import locate
 from hamwise.prepared import Lesson, prepare
 from hamwise.sources import STDIN, Found
 from hamwise.sources.plan import Plan
-from hamwise.verdict import Label
-
-_LABELS: tuple[Label, ...] = ("ham", "spam")
+from hamwise.verdict import LABELS, Label
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="MAILBOX",
         help="a whole Maildir, Thunderbird account or Takeout file, labelled by its folders",
     )
-    for label in _LABELS:
+    for label in LABELS:
         parser.add_argument(
             f"--{label}",
             nargs="+",
@@ -87,7 +85,7 @@ def _can_be_read_twice(path: str) -> bool:
 
 
 def _labelled_lessons(inputs: Inputs, args: argparse.Namespace) -> Iterator[Lesson]:
-    for label in _LABELS:
+    for label in LABELS:
         if paths := getattr(args, label):
             found = inputs.labelled(paths, label)
             for one in _attachments(found) if args.attached else found:

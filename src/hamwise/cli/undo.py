@@ -3,10 +3,10 @@
 import argparse
 
 from hamwise.cli import options
-from hamwise.cli.history import describe, local_time
 from hamwise.cli.opening import open_filter
 from hamwise.cli.parallel import add_jobs_option
 from hamwise.cli.terminal import Progress
+from hamwise.cli.wording import local_time, run_summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with open_filter(args) as spam_filter, Progress() as progress:
         undone = spam_filter.undo(args.number, user=args.user, progress=progress.share("Refitting"))
-    print(f"Took back run {undone.id} of {local_time(undone.time)} ({describe(undone)})")
+    print(f"Took back run {undone.id} of {local_time(undone.time)} ({run_summary(undone)})")
     if not (undone.tally.new or undone.tally.corrected):
         print("It had added and corrected nothing. `hamwise history` lists the earlier runs.")
     return 0

@@ -6,10 +6,11 @@ import threading
 import webbrowser
 from contextlib import suppress
 
+from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import printable
 from hamwise.filter import Filter
 from hamwise.review_log import KEPT_DAYS
-from hamwise.users import checked
+from hamwise.users import checked_user
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +32,7 @@ def _port(text: str) -> int:
 def run(args: argparse.Namespace) -> int:
     if args.log and args.user:
         args.parser.error("--log is for the whole store, so it takes no --user")
-    with Filter(args.store, upkeep="process") as spam_filter:
+    with open_filter(args) as spam_filter:
         if args.log == "on":
             _start_log(spam_filter)
         elif args.log == "off":
@@ -53,20 +54,20 @@ def _start_log(spam_filter: Filter) -> None:
 def _serve(spam_filter: Filter, args: argparse.Namespace) -> None:
     from hamwise.serve.listeners import listening
     from hamwise.serve.log import log_to_stderr
-    from hamwise.serve.pages.alone import Alone
+    from hamwise.serve.pages.standalone import StandaloneSite
 
     log_to_stderr()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), listening(str(args.port), mode=0o600) as listener:
-        alone = Alone(spam_filter, checked(args.user), listener.socket)
+        site = StandaloneSite(spam_filter, checked_user(args.user), listener.socket)
         log = spam_filter.review_log
         # A look at one user's page is no reason to start keeping everyone's mail.
         if not (log.is_on or log.was_turned_off or args.user):
             _start_log(spam_filter)
-        with alone.link_in_file() as file:
-            print(f"The review page is at {alone.link}")
+        with site.link_in_file() as file:
+            print(f"The review page is at {site.link}")
             print("That link signs in. Ctrl-C stops.", flush=True)
             if not args.no_open:
                 # A text browser keeps `open` from returning.
                 threading.Thread(target=webbrowser.open, args=[file.as_uri()], daemon=True).start()
-            alone.serve()
+            site.serve()

@@ -1,10 +1,10 @@
 """Finding the clues of stored lessons: most of a refit, and the part that cores can share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
+from hamwise.batches import batches
 from hamwise.evidence import Clues, find_clues
 from hamwise.ledger.database import Database
 from hamwise.ledger.lessons import packed_readings
@@ -14,12 +14,10 @@ from hamwise.workers import map_in_workers
 _BATCHES_IN_A_TASK = 8
 
 
-def stored_clues(
-    database: Database, batches: Iterable[Sequence[int]], jobs: int
-) -> Iterator[Clues]:
+def stored_clues(database: Database, rows: Iterable[Sequence[int]], jobs: int) -> Iterator[Clues]:
     """Those of each batch of the ledger's rows, in turn."""
-    packed = (packed_readings(database, seqs) for seqs in batches)
-    tasks = iter(lambda: list(islice(packed, _BATCHES_IN_A_TASK)), [])
+    packed = (packed_readings(database, seqs) for seqs in rows)
+    tasks = batches(packed, _BATCHES_IN_A_TASK)
     for found in map_in_workers(_narrow_clues, tasks, jobs):
         for slots, bounds in found:
             yield Clues(slots.astype(np.intp), bounds)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from hamwise.derived.live_model import LiveModel
 from hamwise.errors import InputError, StoreError
 from hamwise.ledger.forks import Stage, pause_for_forks
+from hamwise.warning import log_warning
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -46,7 +47,7 @@ class Upkeep:
         elif self._mode == "process" and (size := live.scope.head().refit_size) > _LARGE_STORE:
             # A delivery agent kills a slow filter. The rebuild must outlive it, or every
             # delivery would start it again.
-            _warn(f"rebuilding the model from {size:,} lessons; this happens once")
+            log_warning(f"rebuilding the model from {size:,} lessons; this happens once")
             self._request(live, may_refit_here=False)
             if self._process:
                 self._process.wait()
@@ -111,10 +112,4 @@ class Upkeep:
 
     def _back_off(self, error: Exception) -> None:
         self._not_before = monotonic() + _RETRY_SECONDS
-        _warn(f"a refit was put off: {error}")
-
-
-def _warn(text: str) -> None:
-    import logging
-
-    logging.getLogger("hamwise").warning("%s", text)
+        log_warning(f"a refit was put off: {error}")

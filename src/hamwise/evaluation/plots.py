@@ -11,11 +11,10 @@ from hamwise.evaluation.replay import Outcome
 from hamwise.evaluation.uncertainty import Rate
 from hamwise.rendering import percent
 from hamwise.rendering.charts import Axis, Chart, Point, Tick, counting_axis
-from hamwise.verdict import Cutoffs, Label
+from hamwise.verdict import LABELS, Cutoffs, Label
 
 Outcomes = Sequence[Outcome]
 
-_LABELS: tuple[Label, ...] = ("ham", "spam")
 _QUARTERS = [(n / 4, f"{25 * n}%") for n in range(5)]
 _BANDS = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98)
 _FEWEST_IN_BAND = 5
@@ -33,7 +32,7 @@ def learning_curve(default: Outcomes, textbook: Outcomes) -> Chart:
         Axis("Messages learned", ends[0] / 1.2, ends[-1], ticks, logarithmic=True),
         _errors_axis("Errors since the point before", len(default) // 2),
     )
-    for label in _LABELS:
+    for label in LABELS:
         chart.line(f"{label} dashed", _shares(_errors_by_stretch(textbook, label, ends)))
         rates = _errors_by_stretch(default, label, ends)
         chart.line(label, _shares(rates))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hamwise.evaluation.own_mail import PackedSample
 from hamwise.evaluation.replay import replay
 from hamwise.rendering import title_of
-from hamwise.verdict import Label, Verdict
+from hamwise.verdict import LABELS, Label, Verdict
 from hamwise.workers import map_in_workers
 
 _MOST_OF_A_LABEL = 10
@@ -42,7 +42,7 @@ def find_suspects(
     found.sort(key=lambda one: -_doubt(one.label, one.verdict))
     return [
         suspect
-        for label in ("ham", "spam")
+        for label in LABELS
         for suspect in [one for one in found if one.label == label][:_MOST_OF_A_LABEL]
     ]
 

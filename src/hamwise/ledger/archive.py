@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from hamwise.errors import InputError
 from hamwise.ledger.records import Entry
 from hamwise.mail import Reading
-from hamwise.users import checked
+from hamwise.users import checked_user
 
 _NAME = "hamwise-export"
 _VERSION = 1
@@ -100,7 +100,7 @@ def _entry(record: Any) -> Entry:
     moment = datetime.fromisoformat(record["time"])
     if moment.year not in _YEARS:
         raise ValueError(f"time is not between the years {_YEARS.start} and {_YEARS.stop}")
-    user, time = checked(record.get("user", "")), int(moment.timestamp())
+    user, time = checked_user(record.get("user", "")), int(moment.timestamp())
     if label == "forgotten":
         return Entry(user, identity, None, False, time, "", None)
     if label not in ("spam", "ham"):

@@ -15,13 +15,13 @@ from hamwise.mail import Reading
 from hamwise.prepared import AnyMessage, Prepared, identity_of
 from hamwise.private import create_private
 from hamwise.review_log import tables
-from hamwise.review_log.scribe import Scribe
+from hamwise.review_log.background_writer import BackgroundWriter
 from hamwise.review_log.tables import KEPT_SECONDS, LAYOUT, Note, Seen
 from hamwise.verdict import Verdict, VerdictLabel
 
 _REFUSAL_FILE = "review.off"
 _DOCTORS_PROBE = "<doctor@hamwise.invalid>"
-_SCRIBES_PATIENCE_MS = 500
+_WRITERS_PATIENCE_MS = 500
 _TIDY_SECONDS = 2
 
 
@@ -31,7 +31,7 @@ class ReviewLog:
     def __init__(self, ledger: Database, folder: Path | None, *, has_other_hosts: bool) -> None:
         self._ledger, self._folder, self._has_other_hosts = ledger, folder, has_other_hosts
         self._path = str(folder / LAYOUT.file_name) if folder else ""
-        self._scribe = Scribe(self._write)
+        self._writer = BackgroundWriter(self._write)
         self._next_tidy = 0.0
 
     @property
@@ -63,7 +63,7 @@ class ReviewLog:
     ) -> None:
         if self.is_on and not _is_probe(reading):
             seen = Seen(identity_of(message), time.time(), seen_by, verdict.label, verdict.log_odds)
-            self._scribe.hand_over(Note(user, seen, reading))
+            self._writer.hand_over(Note(user, seen, reading))
 
     def noting(
         self,
@@ -81,10 +81,10 @@ class ReviewLog:
         """For a process that stays running to call often: erase, soon, whatever is due."""
         if time.monotonic() >= self._next_tidy and self.is_on:
             self._next_tidy = time.monotonic() + _TIDY_SECONDS
-            self._scribe.hand_over()
+            self._writer.hand_over()
 
     def flush(self) -> None:
-        self._scribe.flush()
+        self._writer.flush()
 
     def verdicts(self, user: str) -> list[Seen]:
         """The most doubtful first."""
@@ -169,7 +169,7 @@ class ReviewLog:
                 file.run("UPDATE state SET removals = removals + 1")
 
     def _write(self, notes: list[Note]) -> None:
-        with self._tidied(_SCRIBES_PATIENCE_MS) as file:
+        with self._tidied(_WRITERS_PATIENCE_MS) as file:
             if file and notes:
                 with file.transaction():
                     tables.add(file, notes)

@@ -97,7 +97,11 @@ class Api:
             raise InputError("the body is empty; send the message in it")
         if kind == "application/json":
             return _from_json(body)
-        return await self._service.weigh(body, decode_text, body) if kind == "text/plain" else body
+        return (
+            await self._service.run_by_size(body, decode_text, body)
+            if kind == "text/plain"
+            else body
+        )
 
 
 async def _read_body(request: Request, service: Service) -> bytes:

@@ -12,15 +12,16 @@ from hamwise.filter import Filter
 from hamwise.ledger.folder import explained
 from hamwise.serve import wire
 from hamwise.serve.access import TOKEN_FILE, operator_token
+from hamwise.serve.ledger_watch import LedgerWatch
 from hamwise.serve.listeners import Listener, listening
 from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.serve.private_socket import Identity
 from hamwise.serve.supervisor import Supervisor
 from hamwise.serve.systemd import announce_ready
-from hamwise.serve.vigil import Vigil
-from hamwise.serve.worker import Plan
+from hamwise.serve.worker import WorkerPlan
 from hamwise.settings.serve import DEFAULT_ADDRESSES, ServeSettings
+from hamwise.workers import cores
 
 _SPARE_FILES = 100
 
@@ -48,14 +49,14 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
             if not listeners:
                 raise
             log.warning("hamwise commands will not use this daemon: %s", error)
-        workers = settings.workers or _cores()
+        workers = settings.workers or cores()
         settings = _within_open_file_limit(settings, len(listeners))
         identity = Identity(wire.fingerprint(str(folder)), os.getpid(), addresses)
-        plan = Plan(spam_filter, settings, Metrics(workers), listeners, identity, token)
+        plan = WorkerPlan(spam_filter, settings, Metrics(workers), listeners, identity, token)
         _announce(plan, folder, workers)
         # Clients can queue from here on, however long the workers take to rebuild a model.
         announce_ready()
-        Supervisor(plan, workers, Vigil(folder)).run(lambda: log.info("ready"), sockets.close)
+        Supervisor(plan, workers, LedgerWatch(folder)).run(lambda: log.info("ready"), sockets.close)
     log.info("stopped")
 
 
@@ -78,10 +79,6 @@ def _private_listener(folder: Path, sockets: ExitStack) -> Listener:
     return listener
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _within_open_file_limit(settings: ServeSettings, listeners: int) -> ServeSettings:
     """Out of files, a worker could accept nobody, and would never reach its own limit."""
     wanted = listeners * settings.max_connections + _SPARE_FILES
@@ -98,7 +95,7 @@ def _within_open_file_limit(settings: ServeSettings, listeners: int) -> ServeSet
     return replace(settings, max_connections=connections)
 
 
-def _announce(plan: Plan, folder: Path, workers: int) -> None:
+def _announce(plan: WorkerPlan, folder: Path, workers: int) -> None:
     log.info("serving %s; workers: %d", plan.filter.store, workers)
     for protocol, address in plan.identity.listeners.items():
         log.info("%s on %s", protocol, address)

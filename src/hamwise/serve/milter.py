@@ -11,7 +11,7 @@ from hamwise.serve.dialogue import Answer, PeerError, Reply
 from hamwise.serve.service import Service
 from hamwise.serve.smtp_session import SmtpSession
 from hamwise.stamp import VERDICT_HEADERS
-from hamwise.users import checked
+from hamwise.users import checked_user
 from hamwise.verdict import Verdict
 
 MAX_PACKET_BYTES = 2_000_000
@@ -154,7 +154,7 @@ class MilterDialogue:
         if recipient:
             # An address that cannot be a user's name must not be a way round the filter.
             with suppress(InputError, UnicodeDecodeError):
-                user = checked(recipient.decode().strip("<>").lower())
+                user = checked_user(recipient.decode().strip("<>").lower())
         try:
             service.check_size(message.size)
             received = self._session.received(queue_id, recipient)

@@ -59,7 +59,7 @@ class Service:
         self._writers.shutdown()
         self._chores.shutdown()
 
-    async def weigh(
+    async def run_by_size(
         self, message: Submitted, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Do work whose time grows with the message: at once if that is small."""
@@ -91,7 +91,7 @@ class Service:
         """The verdict on a delivery, with what each witness said and no clues."""
         started = perf_counter()
         work = partial(self.filter.explain, message, strongest=0, user=user, seen_by=protocol)
-        told = await self.weigh(message, work)
+        told = await self.run_by_size(message, work)
         self.metrics.judged(protocol, told.verdict.label, perf_counter() - started)
         return told
 

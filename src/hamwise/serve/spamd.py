@@ -93,7 +93,9 @@ class SpamdDialogue:
                 verdict = await service.classify(message, "spamd", user, seen_by="spamd")
         except Exception as error:
             service.let_through("spamd", error)
-        if verb == "HEADERS" and (blank := await service.weigh(raw, _END_OF_HEADERS.search, raw)):
+        if verb == "HEADERS" and (
+            blank := await service.run_by_size(raw, _END_OF_HEADERS.search, raw)
+        ):
             raw = raw[: blank.end()]
         if verb in ("PROCESS", "HEADERS") and len(raw) > service.settings.max_message_bytes:
             raise RefusedError("the message is over the size limit", os.EX_DATAERR)
@@ -106,7 +108,7 @@ class SpamdDialogue:
         elif verb in _NAMING_WITNESSES:
             body = (_symbols(told) if verb == "SYMBOLS" else _report(told, points)).encode()
         else:
-            body = await service.weigh(raw, self._stamped, raw, verdict, points)
+            body = await service.run_by_size(raw, self._stamped, raw, verdict, points)
         # Exim, which speaks 1.2, matches the reply by position and allows no other header.
         if verb != "CHECK" and (request.version >= (1, 3) or verb not in _NAMING_WITNESSES):
             head = f"Content-length: {len(body)}\r\n{head}"

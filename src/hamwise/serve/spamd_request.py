@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from hamwise.errors import InputError
-from hamwise.users import checked
+from hamwise.users import checked_user
 
 MAX_HEAD_BYTES = 8192
 
@@ -64,7 +64,7 @@ def _headers(block: bytearray) -> dict[str, str]:
             raise RefusedError("a header has no colon")
         headers[name.lower()] = value.strip()
     try:
-        checked(headers.get("user", ""))
+        checked_user(headers.get("user", ""))
     except InputError as error:
         raise RefusedError("User is too long, or is not printable UTF-8") from error
     if headers.get("compress", "zlib").lower() != "zlib":

@@ -32,7 +32,7 @@ _TICK_SECONDS = 0.5
 _give_memory_back = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
-class Plan(NamedTuple):
+class WorkerPlan(NamedTuple):
     """What the supervisor prepares and every worker inherits."""
 
     filter: Filter
@@ -43,14 +43,14 @@ class Plan(NamedTuple):
     token: str
 
 
-def work(plan: Plan, lifeline: int) -> None:
+def work(plan: WorkerPlan, lifeline: int) -> None:
     """Serve until SIGTERM, or until the supervisor closes `lifeline` or dies."""
     # A thread that is reading a large message hands the interpreter back this soon.
     sys.setswitchinterval(0.0005)
     uvloop.run(_serve(plan, lifeline))
 
 
-async def _serve(plan: Plan, lifeline: int) -> None:
+async def _serve(plan: WorkerPlan, lifeline: int) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stop.set)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
@@ -106,7 +106,7 @@ async def _finish_work_in_hand(connections: Connections) -> None:
 
 
 def _connection_maker(
-    protocol: str, plan: Plan, service: Service, connections: Connections
+    protocol: str, plan: WorkerPlan, service: Service, connections: Connections
 ) -> Callable[[], asyncio.Protocol]:
     if protocol == "http":
         hosts = *plan.settings.http_hosts, plan.settings.http or ""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hamwise.errors import InputError
-from hamwise.users import checked
+from hamwise.users import checked_user
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class WatchedAccount:
     junk_folder: str | None = None
 
     def __post_init__(self) -> None:
-        checked(self.user)
+        checked_user(self.user)
         if not self.account:
             raise InputError("the account to watch is empty; give imaps://USER@HOST or a Maildir")
         if self.password_command and self.token_command:

@@ -10,9 +10,9 @@ from typing import Any
 from imapclient import DELETED, IMAPClient
 from imapclient.exceptions import ProtocolError
 
+from hamwise.batches import batches
 from hamwise.mail import MAX_MESSAGE_BYTES
 from hamwise.sources.folders import Role, role_of
-from hamwise.training import batches
 from hamwise.watch.mailbox import (
     INBOX,
     Fetched,

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from hamwise.batches import batches
 from hamwise.filter import Lesson
 from hamwise.prepared import prepare
 from hamwise.sources.folders import Role, bears_our_spam_verdict
-from hamwise.training import batches
 from hamwise.watch import rules
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal

@@ -12,16 +12,14 @@ from hamwise.watch.journal import Journal
 from hamwise.watch.mailbox import MailboxError
 from hamwise.watch.maildir import Maildir
 from hamwise.watch.memory import Memory
-from hamwise.watch.shift import Schedule, sole_watcher
+from hamwise.watch.schedule import Schedule, sole_watcher
 from hamwise.watch.watcher import Watcher
 from hamwise.watch_state import State
 
 POLL_SECONDS = 0.25
 
 
-class _Post:
-    """One Maildir under watch."""
-
+class _WatchedMaildir:
     def __init__(self, job: Job, state: State, maildir: Maildir) -> None:
         self._job, self._maildir, self._schedule = job, maildir, Schedule()
         memory = Memory(state, job.account, job.user)
@@ -69,37 +67,39 @@ class _Post:
 
 
 def watch_maildir(job: Job, state: State, maildir: Maildir, stop: threading.Event) -> None:
-    post = _Post(job, state, maildir)
-    post.train()
-    post.check()
+    watched = _WatchedMaildir(job, state, maildir)
+    watched.train()
+    watched.check()
     while job.mode == "keep" and not stop.wait(POLL_SECONDS):
-        post.check()
+        watched.check()
 
 
 def watch_pattern(job: Job, state: State, pattern: Pattern, stop: threading.Event) -> None:
     """`job.user`, if given, picks one of the users."""
-    posts: dict[str, _Post] = {}
+    by_user: dict[str, _WatchedMaildir] = {}
     searches = Schedule()
     while True:
         if searches.is_check_due():
             searches.start_check()
-            posts = {
-                user: posts.get(user)
-                or _Post(replace(job, account=name, user=user, is_one_of_many=True), state, maildir)
+            by_user = {
+                user: by_user.get(user)
+                or _WatchedMaildir(
+                    replace(job, account=name, user=user, is_one_of_many=True), state, maildir
+                )
                 for user, name, maildir in pattern.mailboxes(job.warn_once)
                 if job.user in ("", user)
             }
-            if not posts and job.mode == "keep":
+            if not by_user and job.mode == "keep":
                 job.warn_once("no mailbox matches yet")
-        if sum(post.train() for post in posts.values()):
+        if sum(watched.train() for watched in by_user.values()):
             with job.report.progress() as bars:
                 job.spam_filter.settle(progress=bars.share("Refitting"))
-        for post in posts.values():
-            post.check()
+        for watched in by_user.values():
+            watched.check()
         if job.mode != "keep" or stop.wait(POLL_SECONDS):
             break
     if job.mode != "keep":
-        if not posts:
+        if not by_user:
             raise MailboxError("no mailbox matches")
-        if failed := sum(post.has_failed for post in posts.values()):
-            raise MailboxError(f"{failed:,} of {len(posts):,} mailboxes could not be watched")
+        if failed := sum(watched.has_failed for watched in by_user.values()):
+            raise MailboxError(f"{failed:,} of {len(by_user):,} mailboxes could not be watched")

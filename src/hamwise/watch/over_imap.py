@@ -13,7 +13,7 @@ from hamwise.watch.journal import Journal
 from hamwise.watch.login import Login, LoginDroppedError, LoginRefusedError, SetupError
 from hamwise.watch.mailbox import MailboxError, RefusedError, UnreachableError
 from hamwise.watch.memory import Memory
-from hamwise.watch.shift import QUICK_CHECK_SECONDS, Schedule
+from hamwise.watch.schedule import QUICK_CHECK_SECONDS, Schedule
 from hamwise.watch.watcher import Watcher
 from hamwise.watch_state import State
 

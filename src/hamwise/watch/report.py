@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol, TypeVar
 
+from hamwise.warning import log_warning
+
 T = TypeVar("T")
 
 
@@ -29,7 +31,7 @@ class Report:
         logging.getLogger("hamwise").info("%s", line)
 
     def warn(self, line: str) -> None:
-        logging.getLogger("hamwise").warning("%s", line)
+        log_warning(line)
 
     def progress(self) -> AbstractContextManager[Bars]:
         return nullcontext(_NoBars())

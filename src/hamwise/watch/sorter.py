@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from hamwise.training import batches
+from hamwise.batches import batches
 from hamwise.verdict import VerdictLabel
 from hamwise.watch import rules
 from hamwise.watch.job import Job

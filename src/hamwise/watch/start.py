@@ -16,7 +16,7 @@ from hamwise.watch.mailbox import MailboxError
 from hamwise.watch.on_disk import watch_maildir, watch_pattern
 from hamwise.watch.over_imap import watch_imap
 from hamwise.watch.report import Report
-from hamwise.watch.shift import sole_watcher
+from hamwise.watch.schedule import sole_watcher
 from hamwise.watch_state import State
 
 

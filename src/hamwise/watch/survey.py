@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from xxhash import xxh3_128_hexdigest
 
+from hamwise.batches import batches
 from hamwise.mail import MAX_MESSAGE_BYTES, header, identify, is_mail
 from hamwise.sources.folders import Role
 from hamwise.watch.mailbox import (
@@ -193,7 +194,8 @@ class Survey:
                     if not self._add_by_number(known, key, listing[key], numbers.get(key))
                 ]
         unread = set(new)
-        for group in _groups(self._mailbox.fetch(folder.name, new)):
+        fetched = self._mailbox.fetch(folder.name, new)
+        for group in batches(fetched, _MESSAGES_PER_COMMIT, _size, _BYTES_PER_COMMIT):
             with self._memory.transaction():
                 added = [
                     self._add(folder, known, each, listing[each.key], numbers.get(each.key))
@@ -247,14 +249,5 @@ def _is_needed_to_judge(folder: Folder) -> bool:
     return folder.name == INBOX or folder.role in _NEEDED_TO_JUDGE
 
 
-def _groups(messages: Iterable[Fetched]) -> Iterator[list[Fetched]]:
-    group: list[Fetched] = []
-    size = 0
-    for message in messages:
-        group.append(message)
-        size += len(message.data or b"")
-        if len(group) == _MESSAGES_PER_COMMIT or size >= _BYTES_PER_COMMIT:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+def _size(fetched: Fetched) -> int:
+    return len(fetched.data or b"")

@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from io import BufferedReader
-from itertools import islice
 
+from hamwise.batches import batches
 from hamwise.cli.bogofilter.options import Options
 from hamwise.cli.filter import report
 
@@ -13,6 +13,7 @@ Named = tuple[str, bytes | None]
 """The name to print, if any, and the message, or None if it could not be read."""
 
 BATCH = 64
+_BATCH_BYTES = 1 << 22
 _CHUNK_BYTES = 1 << 16
 
 
@@ -34,8 +35,7 @@ class Inputs:
         else:
             groups = [(("", message) for message in self._cut(_stdin()))]
         for group in groups:
-            while batch := _some(group):
-                yield batch
+            yield from batches(group, BATCH, lambda named: len(named[1] or b""), _BATCH_BYTES)
 
     def _in_paths(self, paths: list[str]) -> Iterator[Named]:
         for path in paths:
@@ -76,16 +76,6 @@ class Inputs:
 def _stdin() -> BufferedReader:
     assert isinstance(sys.stdin.buffer, BufferedReader)
     return sys.stdin.buffer
-
-
-def _some(messages: Iterator[Named]) -> list[Named]:
-    """A batch, cut short when it holds much."""
-    batch, size = [], 0
-    for named in islice(messages, BATCH):
-        batch.append(named)
-        if (size := size + len(named[1] or b"")) > BATCH * _CHUNK_BYTES:
-            break
-    return batch
 
 
 def _names_as_they_come() -> Iterator[list[str]]:

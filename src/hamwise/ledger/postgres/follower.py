@@ -1,6 +1,5 @@
 """The thread that keeps the replica up with the server, so that no reader waits on the network."""
 
-import logging
 import threading
 
 from hamwise.database_url import DatabaseUrl
@@ -8,13 +7,12 @@ from hamwise.errors import StoreError
 from hamwise.ledger.postgres.link import Link
 from hamwise.ledger.postgres.replica import Replica
 from hamwise.ledger.postgres.server import Server
+from hamwise.warning import log_warning
 
 _POLL_SECONDS = 0.5
 """Between looks at the server when no notification comes, and between attempts to reach it."""
 _START_SECONDS = 2
 """How long a host that has a replica waits for the server before it starts without."""
-
-_log = logging.getLogger("hamwise")
 
 
 class Follower:
@@ -84,7 +82,7 @@ class Follower:
             self._replica.scrub(wait=False)
         if self._reported:
             self._reported.clear()
-            _log.warning("%s is being followed again", self._store)
+            log_warning(f"{self._store} is being followed again")
 
     def _report(self, error: StoreError) -> None:
         with self.at_work:
@@ -92,5 +90,5 @@ class Follower:
                 return
             if str(error) not in self._reported and self._replica.version():
                 self._reported.add(str(error))
-                _log.warning("going on with this host's copy of the lessons: %s", error)
+                log_warning(f"going on with this host's copy of the lessons: {error}")
             self._failure = error

@@ -6,11 +6,10 @@ from starlette.exceptions import HTTPException
 
 from hamwise.errors import InputError
 from hamwise.ledger.records import Tally, Taught
-from hamwise.serve.pages.finding import meant
+from hamwise.serve.pages.requested_message import stored_or_sealed
 from hamwise.serve.pages.visit import Redirect, Visit
-from hamwise.verdict import Label
+from hamwise.verdict import LABELS
 
-_LABELS: dict[str, Label] = {"ham": "ham", "spam": "spam"}
 _ORIGIN = "review page"
 
 
@@ -20,9 +19,9 @@ class JustTaught(NamedTuple):
 
 
 def teach(visit: Visit) -> Redirect:
-    if (label := _LABELS.get(visit.text("label"))) is None:
+    if (label := visit.text("label")) not in LABELS:
         raise InputError("a message is taught as ham or as spam")
-    message = meant(visit)
+    message = stored_or_sealed(visit)
     visit.filter.learn(message, label, origin=_ORIGIN, user=visit.user)
     shown = {"id": message.identity} if visit.text("back") == "message" else {}
     return _back(visit, taught=message.identity, **shown)
@@ -45,7 +44,7 @@ def undo(visit: Visit) -> Redirect:
 
 
 def forget(visit: Visit) -> Redirect:
-    visit.filter.forget_many([meant(visit)], user=visit.user, wait=False, scrub=False)
+    visit.filter.forget_many([stored_or_sealed(visit)], user=visit.user, wait=False, scrub=False)
     return _back(visit, done="forgotten")._replace(afterwards=visit.filter.scrub)
 
 

@@ -3,7 +3,7 @@
 from hamwise.errors import InputError
 from hamwise.prepared import Prepared
 from hamwise.serve.pages.actions import just_taught
-from hamwise.serve.pages.finding import meant, seal, submitted
+from hamwise.serve.pages.requested_message import seal, stored_or_sealed, submitted
 from hamwise.serve.pages.shading import shade
 from hamwise.serve.pages.visit import Page, Visit
 from hamwise.verdict import Clue
@@ -13,7 +13,7 @@ _CLUES_LISTED = 5
 
 
 def stored(visit: Visit) -> Page:
-    return _explained(visit, meant(visit), "")
+    return _explained(visit, stored_or_sealed(visit), "")
 
 
 def blank_form(_: Visit) -> Page:

@@ -16,10 +16,10 @@ from hamwise.rendering import templates, theme
 from hamwise.serve.access import Caller
 from hamwise.serve.failures import status_and_words
 from hamwise.serve.pages import actions, history, message, overview, review
-from hamwise.serve.pages.door import SIGNED_IN, Door
+from hamwise.serve.pages.sign_in import SIGNED_IN, SignIn
 from hamwise.serve.pages.visit import Page, Redirect, View, Visit
 from hamwise.serve.service import Service
-from hamwise.users import checked
+from hamwise.users import checked_user
 from hamwise.verdict import logistic
 
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -64,7 +64,7 @@ class Site:
     def __init__(
         self, service: Service, holder_of: Callable[[str], Caller | None], secret: str
     ) -> None:
-        self._service, self._door, self._secret = service, Door(holder_of), secret.encode()
+        self._service, self._sign_ins, self._secret = service, SignIn(holder_of), secret.encode()
 
     def routes(self) -> list[Route]:
         read, write = self._service.read, self._service.write
@@ -102,9 +102,9 @@ class Site:
     async def _visit(
         self, view: View, off_the_loop: Callable[..., Awaitable[Response]], request: Request
     ) -> Response:
-        if not (caller := self._door.caller(request)):
+        if not (caller := self._sign_ins.caller(request)):
             return self._sign_in_form(is_refusal=False)
-        user = checked(caller.acting_for(request.query_params.get("user")))
+        user = checked_user(caller.acting_for(request.query_params.get("user")))
         given: dict[str, object] = dict(request.query_params)
         visit = Visit(self._service.filter, user, caller.only_user is None, given, self._secret)
         request.state.visit = visit
@@ -116,10 +116,10 @@ class Site:
     async def _sign_in(self, request: Request) -> Response:
         async with _posted(request, _MOST_SIGN_IN_BYTES) as fields:
             token = str(fields.get("token", "")).strip()
-        return self._door.sign_in(request, token) or self._sign_in_form(is_refusal=True)
+        return self._sign_ins.sign_in(request, token) or self._sign_in_form(is_refusal=True)
 
     async def _sign_out(self, request: Request) -> Response:
-        return self._door.sign_out(request)
+        return self._sign_ins.sign_out(request)
 
     def _sign_in_form(self, *, is_refusal: bool) -> Response:
         response = self._render(Page("sign_in", {"is_refusal": is_refusal}, 401), None)

@@ -17,7 +17,7 @@ from hamwise.sources.files import FileReader
 from hamwise.sources.tree import MailFile
 
 
-def meant(visit: Visit) -> Prepared:
+def stored_or_sealed(visit: Visit) -> Prepared:
     if sealed := visit.text("sealed"):
         return _unseal(visit, sealed)
     identity = visit.text("id")

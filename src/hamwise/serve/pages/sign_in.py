@@ -18,7 +18,7 @@ SIGNED_IN = "/s/{key}"
 _COOKIE = "hamwise"
 
 
-class Door:
+class SignIn:
     def __init__(self, holder_of: Callable[[str], Caller | None]) -> None:
         self._holder_of = holder_of
 

@@ -22,7 +22,7 @@ from hamwise.serve.service import Service
 _GRACE_SECONDS = 5
 
 
-class Alone:
+class StandaloneSite:
     """Besides the store's tokens it takes one of its own, which is worth nothing once it stops."""
 
     def __init__(self, spam_filter: Filter, user: str, listener: socket.socket) -> None:

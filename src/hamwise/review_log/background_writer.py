@@ -7,13 +7,14 @@ from time import monotonic
 
 from hamwise.errors import StoreError
 from hamwise.review_log.tables import Note
+from hamwise.warning import log_warning
 
 _MOST_WAITING = 1_000
 _GATHER_SECONDS = 0.1
 _QUIET_SECONDS = 600
 
 
-class Scribe:
+class BackgroundWriter:
     """Notes are written a batch at a time. If they pile up, the oldest are dropped."""
 
     def __init__(self, write: Callable[[list[Note]], None]) -> None:
@@ -50,10 +51,8 @@ class Scribe:
                     self._warn(error)
 
     def _warn(self, error: Exception) -> None:
-        import logging
-
         if monotonic() >= self._next_warning:
             self._next_warning = monotonic() + _QUIET_SECONDS
             # An unforeseen error's own words might quote a message.
             cause = error if isinstance(error, StoreError) else type(error).__name__
-            logging.getLogger("hamwise").warning("the review log was not written: %s", cause)
+            log_warning(f"the review log was not written: {cause}")

@@ -1,4 +1,4 @@
-"""What keeping watch means for any kind of mailbox: one watcher at a time, and when to look."""
+"""When to look at a mailbox, and the lock that keeps other watchers off it meanwhile."""
 
 from contextlib import AbstractContextManager, nullcontext
 from time import monotonic

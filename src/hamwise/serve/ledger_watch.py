@@ -7,7 +7,7 @@ from hamwise.errors import StoreError
 from hamwise.ledger.sqlite import FILE_NAME
 
 
-class Vigil:
+class LedgerWatch:
     """Workers would go on with the file that is gone, and lose every lesson they confirmed."""
 
     def __init__(self, folder: Path) -> None:
