@@ -57,6 +57,15 @@ def test_two_users_get_their_own_verdicts_on_one_newsletter(shared, settled):
     assert shared.classify(mail("spam", 999), user="ben").label == "spam"
 
 
+@pytest.mark.parametrize(("taught", "other"), [("spam", "ham"), ("ham", "spam")])
+@pytest.mark.parametrize("count", [3, 20, 200])
+def test_teaching_only_one_kind_leaves_the_other_its_verdicts(shared, taught, other, count):
+    shared.learn_many(((mail(taught, 1000 + n), taught) for n in range(count)), user="ann")
+    fresh = [mail(other, number) for number in range(9000, 9050)]
+    as_ann = [verdict.label for verdict in shared.classify_many(fresh, user="ann")]
+    assert as_ann == [verdict.label for verdict in shared.classify_many(fresh)]
+
+
 @pytest.mark.parametrize(("usual", "theirs"), [("spam", "ham"), ("ham", "spam")])
 def test_a_correction_sticks_for_its_user_and_nobody_else(shared, usual, theirs):
     message = mail(usual, 999)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues, find_clues
+from hamwise.evidence.sources import HEADERS
 from hamwise.mail import Reading
 from hamwise.model.model import BATCH, CluesOf, Model, Parts
 from hamwise.model.sparse_table import SparseTable
@@ -26,6 +27,9 @@ _USUAL_SAY, _LESSONS_FOR_HALF = 0.65, 10
 # such as a newsletter's next issue, and on the very messages it was taught. Each pair is where
 # that begins and where it is complete.
 _FAMILIAR, _SURE, _TAUGHT = (0.3, 0.5), (3.0, 5.5), (0.97, 1.0)
+# Many people only ever report spam. A model with few lessons of one kind is sure of nearly any
+# mail, and after a hundred lessons most mail is familiar, so it must know the sender as well.
+_BALANCED, _LESSONS_FROM_A_KNOWN_SENDER = (10, 50), 2
 
 
 class PersonalModel(Model):
@@ -93,10 +97,12 @@ class PersonalView:
         familiarity = _familiarity(own_testimony, shared_testimony, lessons, clues)
         fewer = min(own.hams, own.spams)
         usual = _USUAL_SAY * fewer / (fewer + _LESSONS_FOR_HALF)
-        precedent = np.maximum(
-            _rise(familiarity, *_FAMILIAR) * _rise(np.abs(own_odds), *_SURE),
-            _rise(familiarity, *_TAUGHT),
-        )
+        likeness = _rise(familiarity, *_FAMILIAR) * _rise(np.abs(own_odds), *_SURE)
+        if fewer < _BALANCED[1] and likeness.any():
+            likeness *= np.maximum(
+                _rise(np.array(fewer), *_BALANCED), _knows_senders(own, readings)
+            )
+        precedent = np.maximum(likeness, _rise(familiarity, *_TAUGHT))
         # Where the shared model agrees and is surer still, there is nothing to overrule.
         precedent *= shared_odds * np.sign(own_odds) < np.abs(own_odds)
         return shared_odds, own_odds, usual + (1 - usual) * precedent
@@ -104,6 +110,15 @@ class PersonalView:
 
 def _rise(values: Doubles, start: float, end: float) -> Doubles:
     return np.minimum(np.maximum((values - start) / (end - start), 0), 1)
+
+
+def _knows_senders(own: Model, readings: Sequence[Reading]) -> NDArray[np.bool_]:
+    """By the clues of each address, since a model keeps no text. One sighting may be chance."""
+    addresses = [reading.sender.rpartition("<")[2] for reading in readings]
+    clues = find_clues([Reading("mail", f"From: {address}\n") for address in addresses])
+    sightings = np.minimum.reduceat(own.weigh(clues)[1].seen, clues.bounds[:-1])
+    is_address = np.array(["@" in address for address in addresses])
+    return is_address & (sightings[HEADERS :: len(WITNESSES)] >= _LESSONS_FROM_A_KNOWN_SENDER)
 
 
 def _familiarity(own: Testimony, shared: Testimony, lessons: int, clues: Clues) -> Doubles:
