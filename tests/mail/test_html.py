@@ -1,6 +1,8 @@
 """Which text of an HTML part is shown and which is hidden, and where its links go."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hamwise.mail import read
 
@@ -19,6 +21,11 @@ def page(html):
         ("<style>never closed <b>text</b>", "never closed text"),
         ("<noscript>wat<!-- ham -->ches</noscript>", "watches"),
         ("<b\n>From here", "From here"),
+        ("<b title='a><!--'>wat</b>ches<!---->", "watches"),
+        ('<b ="a>watches<b ">', "watches"),
+        ("<svg><title/></svg>watches", "watches"),
+        ("<script><!--<script></script><p hidden></script>watches", "watches"),
+        ("<title>a</title><style>[b]{display:block}</style>watches", "watches"),
     ],
 )
 def test_text_is_laid_out_as_a_reader_sees_it(html, text):
@@ -102,3 +109,19 @@ def test_links_images_and_tags():
         "/open\tto the end",
     ]
     assert reading.tags == "a b img a br"
+
+
+FRAGMENTS = [
+    *("<", ">", "</", "/", " ", "\n", "=", '"', "'", "x", "Y", "-", "!", ";", "<p ", "</B", "<a "),
+    *("href=", "HIDDEN", "<!--", "-->", "--!>", "<!", "<?", "<style", "</STYLE", "<styles>"),
+    *("<title>", "</title>", "<script>", "</script>", "&", "&amp", "&copy", "&notin", "&#x41"),
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(FRAGMENTS), min_size=4, max_size=30).map("".join))
+def test_ordinary_html_is_read_just_as_the_tokenizer_would_read_it(html):
+    for_the_tokenizer = "<xmp></xmp>"
+    plain, tokenized = page("<i></i>" + html), page(for_the_tokenizer + html)
+
+    assert plain._replace(tags="xmp" + plain.tags[1:]) == tokenized

@@ -337,8 +337,9 @@ def test_what_cannot_be_read_is_refused_by_name(function):
         function(7)
 
 
-def test_plain_mail_needs_no_slow_import():
-    code = "import sys, hamwise.mail as m; m.read(b'Subject: a\\n\\nb'); print(*sys.modules)"
+@pytest.mark.parametrize("message", [b"Subject: a\n\nb", b"Content-Type: text/html\n\n<p>a&amp;b"])
+def test_ordinary_mail_needs_no_slow_import(message):
+    code = f"import sys, hamwise.mail as m; m.read({message}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
     assert "hamwise.mail" in loaded

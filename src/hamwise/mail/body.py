@@ -86,13 +86,13 @@ class _Body:
             self._keep(part, text.strip())
             return
         self._html_reader = self._html_reader or _html_reader_class()(flaws)
-        page = self._html_reader.read(text.rstrip())
-        self._keep(part, page.text)
-        if page.unseen:
-            (self.hidden if part.is_shown else self.alternative).append(page.hidden)
+        layout = self._html_reader.read(text.rstrip())
+        self._keep(part, layout.shown_text())
+        if (hidden := layout.hidden_text()) is not None:
+            (self.hidden if part.is_shown else self.alternative).append(hidden)
         if part.is_shown:
-            self.links += page.links
-            self.tags += page.tags
+            self.links += layout.links
+            self.tags += layout.tags
 
     def _keep(self, part: Part, text: str) -> None:
         if text:

@@ -1,217 +1,64 @@
-"""HTML to shown text, hidden text and links, from a stream of tokens.
-
-No tree is built, because a small message can stall or blind every tree builder.
-"""
+"""The HTML parts of one message, read within the budgets that they share."""
 
 import re
-from collections.abc import Iterator
-
-from turbohtml import Token, TokenType, tokenize
+from itertools import compress
 
 from hamwise.mail import limits
-from hamwise.mail.html_tags import BLOCKS, CODE, KNOWN_TAGS, Tag
-from hamwise.mail.style_sheets import StyleSheet
-from hamwise.mail.styles import DOUBTFUL, PLAIN
-from hamwise.mail.tidy import one_line
+from hamwise.mail.html_layout import Layout
+from hamwise.mail.html_syntax import Unusual, divided
+from hamwise.mail.html_tags import Tag, tag_of
+from hamwise.mail.style_sheets import Cascade, rules_of
 
-_TEXT = TokenType.TEXT
-# The source has no NUL left, so it can mark line breaks while white space is collapsed.
-_BREAK = "\0"
-_SCOPES = frozenset(("table", "ul", "ol"))
-_MAX_OPEN_ELEMENTS = 150
-_DEAREST_TAG = 4000
 _FROM_LINE = re.compile(r"\n>*From ")
 
 
 class HtmlReader:
-    """Reads the HTML parts of one message, which share its budgets."""
-
     def __init__(self, flaws: set[str]) -> None:
         self._flaws = flaws
         self._markup_left = limits.MAX_MARKUP
         self._css_left = limits.MAX_STYLE_SHEETS
 
-    def read(self, html: str) -> "Page":
+    def read(self, html: str) -> Layout:
         quoted = 0
         if "From" in html:
             # The mark that an mbox adds could as well be the end of a tag, so one always stays.
             html, quoted = _FROM_LINE.subn("\n>From ", "\n" + html)
-        sheet = StyleSheet(self._css_left)
-        page = self._render(html, Page(sheet, bool(quoted)))
-        self._css_left, sheet.room = sheet.room, 0
-        has_noscript = "noscript" in page.tags
-        if (page.has_late_styles or has_noscript) and len(html) <= self._markup_left:
-            if has_noscript:
-                # The tokenizer leaves its content as raw text, but mail programs run no scripts.
-                html = re.sub(r"(?i)<(/?)noscript", r"<\1span", html)
-            page = self._render(html, Page(sheet, bool(quoted)))
-        if page.unclosed_code:
-            self._flaws.add("unclosed style or script")
-            self._render(page.unclosed_code, page)
-        return page
-
-    def _render(self, html: str, page: "Page") -> "Page":
-        tokens = tokenize(html, capture_source=True)
-        if len(html) <= self._markup_left:
-            self._markup_left -= len(html)
-            page.take(tokens)
-            return page
-        page.take(self._within_budget(tokens))
-        if self._markup_left <= 0:
-            self._flaws.add("more HTML than is laid out")
-            page.take_only_text(tokens)
-        return page
-
-    def _within_budget(self, tokens: Iterator[Token]) -> Iterator[Token]:
-        for token in tokens:
-            yield token
-            # Text costs little, and so does a picture held in an attribute.
-            if token.tag:
-                self._markup_left -= min(len(token.source or ""), _DEAREST_TAG)
-                starts_code = token.tag in CODE and token.type is not TokenType.END_TAG
-                if self._markup_left <= 0 and not starts_code:
-                    return
-
-
-class Page:
-    def __init__(self, sheet: StyleSheet, has_mbox_quotes: bool) -> None:
-        self.shown: list[str] = []
-        self.unseen: list[str] = []
-        self.tags: list[str] = []
-        self.links: list[tuple[str, str]] = []
-        self.has_late_styles = False
-        self.unclosed_code = ""
-        self._sheet = sheet
-        self._has_mbox_quotes = has_mbox_quotes
-        self._target = ""
-        self._label_start = 0
-
-    @property
-    def text(self) -> str:
-        return _laid_out(self._joined(self.shown))
-
-    @property
-    def hidden(self) -> str:
-        return _laid_out(self._joined(self.unseen))
-
-    def take(self, tokens: Iterator[Token]) -> None:
-        # One loop over local names: it runs for every token of every message.
-        shown, unseen, tags, known = self.shown, self.unseen, self.tags, KNOWN_TAGS.get
-        sheet, rules, look, out = self._sheet, self._sheet.rules, PLAIN, shown
-        names, outer = [""], [look]
-        for token in tokens:
-            source = token.source
-            if source is None:  # Only text has none.
-                out.append(token.data)  # type: ignore[arg-type]
-                continue
-            tag = known(source)
-            if tag is None:
-                if token.tag is None:
-                    continue
-                tag = Tag(token.tag, token, source)
-            name = tag.name
-            if name == "br":
-                tags.append(name)
-                out.append(_BREAK)
-                continue
-            if tag.is_end:
-                if tag.is_block:
-                    out.append(_BREAK)
-                elif name == "a":
-                    self._end_anchor()
-                if names[-1] == name:
-                    names.pop()
-                    look = outer.pop()
-                elif at := _open_at(names, name):
-                    look = outer[at]
-                    del names[at:], outer[at:]
-                out = unseen if look.hides else shown
-                continue
-
-            tags.append(name)
-            if tag.ends and (look.hides or names[-1] == name) and (at := _ended(names, tag.ends)):
-                look = outer[at]
-                out = unseen if look.hides else shown
-                del names[at:], outer[at:]
-            if tag.target:
-                self._add_link(tag)
-            if tag.is_code:
-                self._take_code(token, tokens)
-            elif tag.opens:
-                if len(names) > _MAX_OPEN_ELEMENTS:
-                    # Searching them all at each end tag would take quadratic time.
-                    look, out, names, outer = DOUBTFUL, shown, [""], [look]
-                names.append(name)
-                outer.append(look)
-                restyling = sheet[tag] if rules else tag.restyling
-                if restyling is not None:
-                    look = restyling[look]
-                    if look.hides and out is shown:
-                        unseen.append(" ")
-                    out = unseen if look.hides else shown
-            if tag.is_block:
-                out.append(_BREAK)
-        self._end_anchor()
-
-    def take_only_text(self, tokens: Iterator[Token]) -> None:
-        shown, is_code = self.shown, False
-        for token in tokens:
-            if name := token.tag:
-                is_code = name in CODE and token.type is not TokenType.END_TAG
-                if name in BLOCKS:
-                    shown.append(_BREAK)
-            elif token.type is _TEXT and not is_code:
-                shown.append(token.data or "")
-
-    def _take_code(self, start: Token, tokens: Iterator[Token]) -> None:
-        pieces = []
-        for token in tokens:
-            if token.type is not _TEXT:
-                break
-            pieces.append(token.data or "")
-        else:
+        layout = Layout(has_mbox_quotes=bool(quoted))
+        if unclosed_code := self._lay_out(html, layout):
             # A browser would show nothing more, but webmail that strips such tags does.
-            self.unclosed_code = "".join(pieces)
-            return
-        media = (start.attr("media") or "all").lower()
-        if start.tag == "style" and self._sheet.room > 0 and media in ("all", "screen"):
-            self._sheet.add("".join(pieces))
-            if self._sheet.rules and not self.has_late_styles:
-                self.has_late_styles = self._has_shown_text()
+            self._flaws.add("unclosed style or script")
+            self._lay_out(unclosed_code, layout)
+        return layout
 
-    def _has_shown_text(self) -> bool:
-        return len(self.shown) > 200 or bool("".join(self.shown).strip(" \t\n\0"))
+    def _lay_out(self, html: str, layout: Layout) -> str:
+        """Returns the content of a style or script that never ends."""
+        bare_text = ""
+        try:
+            if len(html) > self._markup_left:
+                raise Unusual
+            sources, contents, texts = divided(html)
+            tags = [*map(tag_of, sources)]
+            self._markup_left -= len(html)
+        except Unusual:
+            from hamwise.mail.html_tokenizer import tokenized
 
-    def _add_link(self, tag: Tag) -> None:
-        if tag.name == "a":
-            self._end_anchor()
-            self._target, self._label_start = tag.target, len(self.shown)
-        else:
-            self.links.append((tag.target, tag.label))
+            whole, bare_text, self._markup_left = tokenized(html, self._markup_left)
+            sources, contents, texts = whole
+            tags = [*map(tag_of, sources)]
+        unclosed_code = contents.pop() or ""
+        layout.take(tags, texts, self._cascade(tags, contents))
+        if self._markup_left < 0:
+            self._flaws.add("more HTML than is laid out")
+            layout.take_bare_text(bare_text)
+            return ""
+        return unclosed_code
 
-    def _end_anchor(self) -> None:
-        if self._target:
-            label = self._joined(self.shown[self._label_start :])
-            self.links.append((self._target, label.replace(_BREAK, " ")))
-            self._target = ""
-
-    def _joined(self, pieces: list[str]) -> str:
-        text = "".join(pieces)
-        return text.replace("\n>From ", "\nFrom ") if self._has_mbox_quotes else text
-
-
-def _open_at(names: list[str], tag: str) -> int:
-    """The place of the innermost open element of that name, or 0."""
-    return len(names) - 1 - names[::-1].index(tag) if tag in names else 0
-
-
-def _ended(names: list[str], candidates: tuple[str, ...]) -> int:
-    """The place of the open element that a start tag ends, or 0."""
-    for name in candidates:
-        if (at := _open_at(names, name)) and _SCOPES.isdisjoint(names[at:]):
-            return at
-    return 0
-
-
-def _laid_out(text: str) -> str:
-    return "\n".join(filter(None, map(str.strip, one_line(text).split(_BREAK))))
+    def _cascade(self, tags: list[Tag | None], contents: list[str | None]) -> Cascade | None:
+        """A style sheet applies to the whole part, wherever in it it stands."""
+        if not any(contents):
+            return None
+        raw = zip(compress(tags, contents), filter(None, contents), strict=False)
+        sheets = "\0".join(css for tag, css in raw if tag and tag.is_style_sheet)[: self._css_left]
+        self._css_left -= len(sheets)
+        rules = rules_of(sheets)
+        return Cascade(rules) if rules else None

@@ -7,6 +7,7 @@ import re
 from functools import lru_cache
 
 from hamwise.mail.colours import TRANSPARENT, UNKNOWN, colour_in, look_alike
+from hamwise.mail.memo import remembered
 
 Effect = tuple[str, int]
 """What a declaration does: a trait and its value. The trait of an `!important` one ends in `!`."""
@@ -28,13 +29,8 @@ _LENGTH_TRAITS = {
     "left": ("far left", _OFF_SCREEN_PIXELS),
     "top": ("far up", _OFF_SCREEN_PIXELS),
 }
-_OTHER_PROPERTIES = (
-    "color|font(?:-size)?|background(?:-color|-image)?|display|visibility|overflow|position"
-)
-# Most declarations are about spacing and type faces, and are passed over here.
-_DECLARATION = re.compile(
-    rf";\s*+((?:{_OTHER_PROPERTIES}|{'|'.join(_LENGTH_TRAITS)})\s{{0,99}}+:[^;]{{0,900}}+)"
-)
+_PROPERTIES = {"color", "font", "font-size", "background", "background-color", "background-image"}
+_PROPERTIES |= {"display", "visibility", "overflow", "position", *_LENGTH_TRAITS}
 _NO_CHANGE = ("", "inherit", "unset", "currentcolor")
 _MAX_KNOWN_SURROUNDINGS = 32
 _MAX_DECLARATIONS = 200
@@ -97,21 +93,25 @@ class Restyling(dict[Look, Look]):
 restyling = lru_cache(maxsize=4096)(Restyling)
 
 
+@remembered(most=4096, longest=800)
 def style_of(declarations: str) -> Style:
-    found = _DECLARATION.findall(";" + without_comments(declarations).lower())
-    return tuple(filter(None, map(_effect, found[-_MAX_DECLARATIONS:])))
+    last = without_comments(declarations).rsplit(";", _MAX_DECLARATIONS)[-_MAX_DECLARATIONS:]
+    return tuple(filter(None, map(_effect, last)))
 
 
 def without_comments(css: str) -> str:
     return _COMMENT.sub("", css) if "*" in css else css
 
 
-@lru_cache(maxsize=4096)
+@remembered(most=8192, longest=200)
 def _effect(declaration: str) -> Effect | None:
-    name, _, value = declaration.partition(":")
+    name, _, value = declaration.lower().partition(":")
+    name = name.strip()
+    if name not in _PROPERTIES:
+        return None
     value, important, _ = value.partition("!")
     value = value.strip()[:100]
-    effect = None if value in _NO_CHANGE else _effect_of(name.strip(), value)
+    effect = None if value in _NO_CHANGE else _effect_of(name, value)
     return effect and (effect[0] + important, effect[1])
 
 
