@@ -126,6 +126,7 @@ def test_a_mailbox_gives_inferred_lessons_that_yield_to_a_person(hamwise, store,
 def test_a_maildir_given_as_ham_never_teaches_its_junk(hamwise, store, maildir):
     assert ".Junk: 2 messages not taken as ham" in hamwise("train", "--ham", maildir).stderr
     assert learned(store) == (3, 0)
+    assert ".Junk" not in hamwise("train", "--ham", maildir, "--spam", maildir / ".Junk").stderr
 
 
 def test_mail_whose_label_was_forgotten_is_not_guessed_to_be_ham(hamwise, store, spam, maildir):

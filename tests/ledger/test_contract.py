@@ -166,6 +166,7 @@ def test_the_history_lists_runs_and_their_lessons(opened):
     reader = opened()
     runs = [(run.id, run.action, run.tally.new, run.forgotten) for run in reader.history()]
     assert runs == [(3, "forget", 0, 1), (2, "learn", 1, 0), (1, "train", 4, 0)]
+    assert [len(reader.history(limit=limit)) for limit in (0, 2, 2**70)] == [0, 2, 3]
     assert [lesson.origin for lesson in reader.lessons(run=2)] == ["Entwürfe/100%?'s.eml"]
 
 

@@ -368,7 +368,7 @@ def test_a_wrong_password_is_explained_and_not_repeated(hamwise, url):
 def test_without_psycopg_the_extra_is_named(url):
     script = "import sys; sys.modules['psycopg'] = None; import hamwise.__main__"
     done = subprocess.run([sys.executable, "-c", script, "status"], capture_output=True, text=True)
-    assert "hamwise[postgres]" in done.stderr
+    assert "postgres extra" in done.stderr
     assert "Traceback" not in done.stderr
 
 

@@ -61,6 +61,12 @@ def test_deliveries_are_kept_by_user_and_nothing_else_is(logging_filter, store):
     assert stat.S_IMODE((store / "review.sqlite3").stat().st_mode) == 0o600
 
 
+def test_a_sender_cannot_pass_for_the_doctor(logging_filter):
+    pretender = probes.MESSAGE + b"Cheap watches\r\n"
+    logging_filter.classify(pretender, seen_by="milter")
+    assert logged(logging_filter) == {identify(pretender)}
+
+
 def test_mail_for_users_with_no_lessons_is_the_owners_to_review_and_forget(logging_filter, store):
     message, identity = mail("ham", 1), identify(mail("ham", 1))
     for recipient in "me@home.example", "me+lists@home.example":

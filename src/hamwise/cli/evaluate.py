@@ -8,7 +8,7 @@ from itertools import starmap
 from pathlib import Path
 
 from hamwise.cli import options
-from hamwise.cli.inputs import Inputs, add_text_option
+from hamwise.cli.inputs import Inputs, add_label_options, add_text_option
 from hamwise.cli.parallel import add_jobs_option, spread
 from hamwise.cli.terminal import Progress, counted, printable
 from hamwise.cli.wording import warn_of_contradiction
@@ -30,15 +30,7 @@ _STRICTEST_LIMIT, _LOOSEST_LIMIT = 1e-6, 0.2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    for label in LABELS:
-        parser.add_argument(
-            f"--{label}",
-            nargs="+",
-            action="extend",
-            required=True,
-            metavar="PATH",
-            help=f"messages, folders or mailboxes of {label}",
-        )
+    add_label_options(parser, required=True)
     parser.add_argument(
         "--report", type=_report_path, metavar="FILE.html", help="also write a page with plots"
     )
@@ -110,8 +102,8 @@ def run(args: argparse.Namespace) -> int:
 def _gather(args: argparse.Namespace, inputs: Inputs, progress: Progress) -> OwnMail:
     given = (
         (label, found.source, found.message)
-        for label in LABELS
-        for found in inputs.labelled(getattr(args, label), label)
+        for label, messages in inputs.ham_then_spam(args)
+        for found in messages
     )
     packed = spread(_pack, given, lambda one: len(one[2]), args.jobs)
     mail = OwnMail.of(progress.count("Reading", packed))

@@ -1,6 +1,7 @@
 """Reading the PATHs of a command, and naming what is skipped."""
 
 import argparse
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,11 +10,24 @@ from hamwise.cli.terminal import counted, warn
 from hamwise.sources import STDIN, Found, Skipped, find_messages
 from hamwise.sources.filing import objection
 from hamwise.sources.folders import Role, role_of
-from hamwise.verdict import Label
+from hamwise.verdict import LABELS, Label
 
 
 def add_text_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--text", action="store_true", help="read each file as plain text")
+
+
+def add_label_options(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    for label in LABELS:
+        parser.add_argument(
+            f"--{label}",
+            nargs="+",
+            action="extend",
+            default=[],
+            required=required,
+            metavar="PATH",
+            help=f"{label}: a message, a folder of them, an mbox, a Maildir or -",
+        )
 
 
 class Inputs:
@@ -39,7 +53,15 @@ class Inputs:
             elif not (item.failed or again):
                 warn(f"{item.source}: skipped: {item.reason}")
 
-    def labelled(self, paths: Sequence[str], label: Label) -> Iterator[Found]:
+    def ham_then_spam(self, args: argparse.Namespace) -> Iterator[tuple[Label, Iterator[Found]]]:
+        """The messages of --ham and of --spam, for whichever of those were given."""
+        for label, others in zip(LABELS, (args.spam, args.ham), strict=True):
+            if paths := getattr(args, label):
+                yield label, self.labelled(paths, label, others)
+
+    def labelled(
+        self, paths: Sequence[str], label: Label, labelled_otherwise: Sequence[str] = ()
+    ) -> Iterator[Found]:
         """The messages that the label is meant for: "this Maildir is ham" excepts its Junk."""
         left_out: Counter[tuple[str, str]] = Counter()
         junk_as_ham: set[str] = set()
@@ -52,5 +74,7 @@ class Inputs:
             yield found
         for folder in sorted(junk_as_ham):
             warn(f"{folder}: named as junk, but taken as ham because you gave it as ham")
+        expected = {os.path.realpath(path) for path in labelled_otherwise} if left_out else ()
         for (folder, reason), number in left_out.items():
-            warn(f"{folder}: {counted(number, 'message')} not taken as {label}: {reason}")
+            if os.path.realpath(folder) not in expected:
+                warn(f"{folder}: {counted(number, 'message')} not taken as {label}: {reason}")

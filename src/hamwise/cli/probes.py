@@ -6,15 +6,11 @@ import socket
 import struct
 from collections.abc import Callable
 
+from hamwise.probe_message import HEADERS, TEXT
 from hamwise.serve.address import ShortPath
 
-_HEADERS = {
-    "From": "doctor@hamwise.invalid",
-    "Subject": "A check by hamwise doctor",
-    "Message-ID": "<doctor@hamwise.invalid>",
-}
-_BODY = b"This message goes to the filter and no further.\r\n"
-MESSAGE = "".join(f"{name}: {value}\r\n" for name, value in _HEADERS.items()).encode()
+_BODY = f"{TEXT}\r\n".encode()
+MESSAGE = "".join(f"{name}: {value}\r\n" for name, value in HEADERS.items()).encode()
 MESSAGE += b"\r\n" + _BODY
 
 _PATIENCE_SECONDS = 10
@@ -56,7 +52,7 @@ def _milter(link: socket.socket) -> str:
     steps = [
         b"O" + struct.pack("!III", 6, 0x1FF, 0),
         b"M<>\0",
-        *(f"L{name}\0{value}\0".encode() for name, value in _HEADERS.items()),
+        *(f"L{name}\0{value}\0".encode() for name, value in HEADERS.items()),
         b"N",
         b"B" + _BODY,
         b"E",

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hamwise.cli.inputs import Inputs, add_text_option
+from hamwise.cli.inputs import Inputs, add_label_options, add_text_option
 from hamwise.cli.parallel import add_jobs_option, spread
 from hamwise.cli.teach import NO_MAIL, teach
 from hamwise.cli.terminal import Progress, printable, warn
@@ -16,7 +16,7 @@ from hamwise.place import locate
 from hamwise.prepared import Lesson, prepare
 from hamwise.sources import STDIN, Found
 from hamwise.sources.plan import Plan
-from hamwise.verdict import LABELS, Label
+from hamwise.verdict import Label
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,15 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="MAILBOX",
         help="a whole Maildir, Thunderbird account or Takeout file, labelled by its folders",
     )
-    for label in LABELS:
-        parser.add_argument(
-            f"--{label}",
-            nargs="+",
-            action="extend",
-            default=[],
-            metavar="PATH",
-            help=f"{label}: a message, a folder of them, an mbox, a Maildir or -",
-        )
+    add_label_options(parser, required=False)
     form = parser.add_mutually_exclusive_group()
     add_text_option(form)
     form.add_argument(
@@ -85,11 +77,9 @@ def _can_be_read_twice(path: str) -> bool:
 
 
 def _labelled_lessons(inputs: Inputs, args: argparse.Namespace) -> Iterator[Lesson]:
-    for label in LABELS:
-        if paths := getattr(args, label):
-            found = inputs.labelled(paths, label)
-            for one in _attachments(found) if args.attached else found:
-                yield Lesson(one.message, label, one.source)
+    for label, found in inputs.ham_then_spam(args):
+        for one in _attachments(found) if args.attached else found:
+            yield Lesson(one.message, label, one.source)
 
 
 def _attachments(reports: Iterable[Found]) -> Iterator[Found]:

@@ -22,7 +22,7 @@ def runs_where(
     rows = query(
         "SELECT id, time, action, forgotten, undone, new, corrected, known, overruled FROM runs"
         f" WHERE user_name = ? AND {condition} ORDER BY id DESC LIMIT ?",
-        [user, *values, min(limit or EVER, EVER)],
+        [user, *values, _bounded(limit)],
     )
     return [
         Run(number, _moment(time), action, Tally(*tally), forgotten, bool(undone))
@@ -31,7 +31,7 @@ def runs_where(
 
 
 def runs(database: Database, user: str, limit: int | None, before: int | None) -> list[Run]:
-    return runs_where(database.read, user, "id < ?", [min(before or EVER, EVER)], limit)
+    return runs_where(database.read, user, "id < ?", [_bounded(before)], limit)
 
 
 def lessons_since(database: Database, user: str, moment: float) -> list[tuple[int, Tally]]:
@@ -48,7 +48,7 @@ def taught(
     database: Database, user: str, run: int | None, first: str | None = None, page: int = PAGE
 ) -> Iterator[Taught]:
     """The lessons in force, newest first: all or one run's, from the identity `first` on."""
-    of_run, run_values = ("", []) if run is None else ("AND run = ?", [min(run, EVER)])
+    of_run, run_values = ("", []) if run is None else ("AND run = ?", [_bounded(run)])
     # Left to choose, SQLite looks for a run's few rows among all of the user's.
     index = "lessons_by_user" if run is None else "lessons_by_run"
     before = EVER
@@ -102,6 +102,11 @@ def status(database: Database, store: str, user: str) -> Status:
     last_learned = None if latest is None else _moment(latest)
     users = 0 if user else len(user_names(database))
     return Status(store, spams, hams, inferred, forgotten, waiting, last_learned, users)
+
+
+def _bounded(number: int | None) -> int:
+    """Within what SQLite can hold. None is no bound at all."""
+    return EVER if number is None else min(max(number, 0), EVER)
 
 
 def _moment(time: int) -> datetime:

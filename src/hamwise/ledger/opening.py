@@ -35,7 +35,7 @@ def _open_postgres(address: str, folder: Path, after_erasure: AfterErasure) -> D
     except ImportError as error:
         raise StoreError(
             f"a PostgreSQL store needs psycopg ({str(error).splitlines()[0]}). "
-            "Install hamwise with its extra: pip install 'hamwise[postgres]'"
+            "Install hamwise again with its postgres extra: in a clone, pip install '.[postgres]'"
         ) from error
     url = parse(address)
     assert url

@@ -29,7 +29,7 @@ _USUAL_SAY, _LESSONS_FOR_HALF = 0.65, 10
 _FAMILIAR, _SURE, _TAUGHT = (0.3, 0.5), (3.0, 5.5), (0.97, 1.0)
 # Many people only ever report spam. A model with few lessons of one kind is sure of nearly any
 # mail, and after a hundred lessons most mail is familiar, so it must know the sender as well.
-_BALANCED, _LESSONS_FROM_A_KNOWN_SENDER = (10, 50), 2
+_BALANCED, _KNOWN_FROM = (10, 50), 2
 
 
 class PersonalModel(Model):
@@ -117,8 +117,8 @@ def _knows_senders(own: Model, readings: Sequence[Reading]) -> NDArray[np.bool_]
     addresses = [reading.sender.rpartition("<")[2] for reading in readings]
     clues = find_clues([Reading("mail", f"From: {address}\n") for address in addresses])
     sightings = np.minimum.reduceat(own.weigh(clues)[1].seen, clues.bounds[:-1])
-    is_address = np.array(["@" in address for address in addresses])
-    return is_address & (sightings[HEADERS :: len(WITNESSES)] >= _LESSONS_FROM_A_KNOWN_SENDER)
+    is_known: NDArray[np.bool_] = sightings[HEADERS :: len(WITNESSES)] >= _KNOWN_FROM
+    return is_known & np.array(["@" in address for address in addresses], np.bool_)
 
 
 def _familiarity(own: Testimony, shared: Testimony, lessons: int, clues: Clues) -> Doubles:

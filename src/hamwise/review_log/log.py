@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from hamwise import probe_message
 from hamwise.errors import StoreError
 from hamwise.ledger.database import Database
 from hamwise.ledger.folder import PATIENCE_MS, explained
@@ -20,7 +21,6 @@ from hamwise.review_log.tables import KEPT_SECONDS, LAYOUT, Note, Seen
 from hamwise.verdict import Verdict, VerdictLabel
 
 _REFUSAL_FILE = "review.off"
-_DOCTORS_PROBE = "<doctor@hamwise.invalid>"
 _WRITERS_PATIENCE_MS = 500
 _TIDY_SECONDS = 2
 
@@ -211,7 +211,9 @@ class ReviewLog:
 
 
 def _is_probe(reading: Reading) -> bool:
-    return f"message-id: {_DOCTORS_PROBE}\n" in reading.headers.lower()
+    """By all that it shows, since any sender could copy a header to stay off the review page."""
+    shown = reading.subject, reading.text, reading.links, reading.attachments
+    return shown == (probe_message.HEADERS["Subject"], probe_message.TEXT, "", "")
 
 
 def _scrub(file: SideFile) -> None:

@@ -213,6 +213,14 @@ def test_one_key_never_offers_to_undo_a_whole_training(operator, spam_filter):
     assert 'data-key="u"' not in page.text
 
 
+def test_teaching_the_last_message_to_review_can_be_undone(user, spam_filter, name):
+    taught = {"id": deliver(spam_filter, b"Subject: the last\n\nhi", name), "label": "ham"}
+    page = user.post("teach", data=taught | {"back": "review"})
+    assert "Nothing to review" in words(page)
+    undo_form = dict(re.findall(r'hidden" name="(\w+)" value="([^"]*)', page.text))
+    assert "the last" in words(user.post("undo", data=undo_form).raise_for_status())
+
+
 SLOW_SCRUB = """
 import os, time
 from hamwise import Filter

@@ -7,7 +7,9 @@ from hamwise.serve.pages.visit import ROWS_PER_PAGE, Page, Visit
 
 def runs(visit: Visit) -> Page:
     spam_filter, user = visit.filter, visit.user
-    found = spam_filter.history(limit=ROWS_PER_PAGE + 1, before=visit.number("before"), user=user)
+    found = spam_filter.history(
+        limit=ROWS_PER_PAGE + 1, before=visit.number("before") or None, user=user
+    )
     shown = found[:ROWS_PER_PAGE]
     only_lessons = {
         run.id: next(spam_filter.lessons(run=run.id, user=user), None)

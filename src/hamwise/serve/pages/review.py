@@ -29,7 +29,7 @@ def review(visit: Visit) -> Page:
             "notes": notes,
             "page": page,
             "last_page": last_page,
-            "at": min(visit.number("at") or 0, len(notes) - 1),
+            "at": min(visit.number("at") or 0, max(0, len(notes) - 1)),
             "taught": just_taught(visit),
             "others": log.named_users(_MOST_USERS_NAMED) if visit.is_operator else [],
         },
