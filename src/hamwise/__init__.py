@@ -6,8 +6,9 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hamwise.errors import HamwiseError, InputError, MessageTooLargeError, StoreError
+    from hamwise.explanation import Clue, Explanation
     from hamwise.filter import Filter, Lesson
-    from hamwise.verdict import Clue, Explanation, Verdict
+    from hamwise.verdict import Verdict
 
 __all__ = [
     "Clue",
@@ -25,7 +26,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     """Load a name on first use, so that commands pay only for what they need."""
     if name in __all__:
-        for place in "errors", "verdict", "filter":
+        for place in "errors", "verdict", "filter", "explanation":
             if found := getattr(import_module(f"hamwise.{place}"), name, None):
                 return found
     if name == "bayes":

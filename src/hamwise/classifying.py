@@ -13,21 +13,22 @@ from hamwise.judging import Policy, check_settings, textbook_verdicts
 from hamwise.ledger.database import Database
 from hamwise.ledger.head import read_head
 from hamwise.mail import Reading
-from hamwise.model.textbook import Textbook, WordReport
 from hamwise.prepared import AnyMessage, prepare, reading_of
 from hamwise.review_log import ReviewLog
-from hamwise.settings import Settings
-from hamwise.verdict import Explanation, Verdict
+from hamwise.verdict import Verdict
 
 if TYPE_CHECKING:
     from hamwise.derived.word_counts import WordCounts
+    from hamwise.explanation import Explanation
+    from hamwise.model.textbook import Textbook, WordReport
+    from hamwise.settings import Settings
 
 _MESSAGES_PER_BATCH = 64
 
 
 class Classifier:
     def __init__(
-        self, ledger: Database, models: Models, review_log: ReviewLog, settings: Settings
+        self, ledger: Database, models: Models, review_log: ReviewLog, settings: "Settings | None"
     ) -> None:
         self._ledger, self._models, self._review_log = ledger, models, review_log
         self.policy = Policy(settings)
@@ -56,18 +57,20 @@ class Classifier:
         threshold: float | None,
         user: str,
         seen_by: str | None,
-    ) -> Explanation:
+    ) -> "Explanation":
+        from hamwise.explaining import explain
+
         check_settings("default", threshold, 0.5)
         reading = reading_of(message)
         with self._models.current(user) as model:
-            told = self.policy.explanation(model, reading, threshold, strongest)
+            told = explain(self.policy, model, reading, threshold, strongest)
         if seen_by:
             self._review_log.note(user, seen_by, message, reading, told.verdict)
         return told
 
     def word_report(
         self, words: Iterable[str], prior: float, user: str, progress: Progress | None
-    ) -> WordReport:
+    ) -> "WordReport":
         check_settings("textbook", None, prior)
         with self._textbook(user, progress) as textbook:
             return textbook.report([words] if isinstance(words, str) else words, prior)
@@ -81,7 +84,7 @@ class Classifier:
         with self._models.current(user) as model:
             return self.policy.verdicts(model, readings, threshold)
 
-    def _textbook(self, user: str, progress: Progress | None) -> AbstractContextManager[Textbook]:
+    def _textbook(self, user: str, progress: Progress | None) -> AbstractContextManager["Textbook"]:
         return self._word_counts.current(read_head(self._ledger), user, progress)
 
     @cached_property

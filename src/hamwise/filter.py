@@ -11,22 +11,27 @@ from hamwise.derived.models import Models
 from hamwise.derived.upkeep import Upkeep, UpkeepMode
 from hamwise.derived.user_folders import delete_departed
 from hamwise.errors import StoreError
-from hamwise.forgetting import Eraser
-from hamwise.learning import Learner
-from hamwise.ledger import history, lessons
+from hamwise.ledger import lessons
 from hamwise.ledger.head import read_head
 from hamwise.ledger.opening import Opened, open_store
-from hamwise.ledger.records import Run, Status, Tally, Taught
 from hamwise.ledger.sqlite import MemoryDatabase
+from hamwise.place import settings_path
 from hamwise.prepared import AnyMessage, Labelled, Lesson, identity_of, require_many
 from hamwise.review_log import ReviewLog
-from hamwise.settings import Settings, load_settings
 from hamwise.users import checked_user
-from hamwise.verdict import Cutoffs, Explanation, Label, Verdict
+from hamwise.verdict import Cutoffs, Label, Verdict
 
+# These are imported on first use. Starting is most of the cost of one message, and so classifying
+# loads nothing that learns, and learning never loads NumPy.
 if TYPE_CHECKING:
     from hamwise.classifying import Classifier
+    from hamwise.explanation import Explanation
+    from hamwise.forgetting import Eraser
+    from hamwise.learning import Learner
+    from hamwise.ledger.history import History
+    from hamwise.ledger.reports import Run, Status, Tally, Taught
     from hamwise.model.textbook import WordReport
+    from hamwise.settings import Settings
 
 __all__ = ["Filter", "Lesson", "Method"]
 
@@ -62,14 +67,16 @@ class Filter:
 
     def _open(self, opened: Opened, upkeep: UpkeepMode, jobs: int) -> None:
         self.store, self._ledger, self.folder, address = opened
-        self.settings = load_settings(self.folder) if self.folder else Settings()
+        self._written_settings = None
+        if self.folder and settings_path(self.folder):
+            from hamwise.settings import load_settings
+
+            self._written_settings = load_settings(self.folder)
         self._upkeep, self._closed = Upkeep(upkeep, address), False
         read_head(self._ledger)
         is_shared = self.store != str(self.folder)
         self.review_log = ReviewLog(self._ledger, self.folder, has_other_hosts=is_shared)
         self._models = Models(self._ledger, self.folder, self._upkeep, jobs)
-        self._eraser = Eraser(self._ledger, self._models, self.review_log, self.folder)
-        self._learner = Learner(self._ledger, self._models, self._eraser)
 
     def close(self) -> None:
         self.review_log.flush()
@@ -91,10 +98,33 @@ class Filter:
 
     @cached_property
     def _classifier(self) -> "Classifier":
-        # Imported here, so that learning alone never loads NumPy.
         from hamwise.classifying import Classifier
 
-        return Classifier(self._ledger, self._models, self.review_log, self.settings)
+        return Classifier(self._ledger, self._models, self.review_log, self._written_settings)
+
+    @cached_property
+    def _learner(self) -> "Learner":
+        from hamwise.learning import Learner
+
+        return Learner(self._ledger, self._models, self._eraser)
+
+    @cached_property
+    def _eraser(self) -> "Eraser":
+        from hamwise.forgetting import Eraser
+
+        return Eraser(self._ledger, self._models, self.review_log, self.folder)
+
+    @cached_property
+    def _history(self) -> "History":
+        from hamwise.ledger.history import History
+
+        return History(self._ledger)
+
+    @cached_property
+    def settings(self) -> "Settings":
+        from hamwise.settings import Settings
+
+        return self._written_settings or Settings()
 
     def classify(
         self,
@@ -135,7 +165,7 @@ class Filter:
         threshold: float | None = None,
         user: str = "",
         seen_by: str | None = None,
-    ) -> Explanation:
+    ) -> "Explanation":
         """The verdict, what each part of the message said, and the strongest clues each way."""
         user = self._admit(user)
         return self._classifier.explanation(message, strongest, threshold, user, seen_by)
@@ -163,7 +193,7 @@ class Filter:
         origin: str = "",
         inferred: bool = False,
         user: str = "",
-    ) -> Tally:
+    ) -> "Tally":
         """Durable and in force on return. A repeat changes nothing; the other label corrects."""
         return self.learn_many([Lesson(message, label, origin, inferred)], quick=True, user=user)
 
@@ -175,7 +205,7 @@ class Filter:
         on_contradiction: Callable[[str], None] | None = None,
         user: str = "",
         progress: Progress | None = None,
-    ) -> Tally:
+    ) -> "Tally":
         """Learn them as one run of the history, then refit.
 
         With `quick` they are in force as by `learn`, with no refit. With `on_contradiction`,
@@ -226,10 +256,10 @@ class Filter:
             require_many(ids),
             before,
             user,
-            wait,
-            scrub,
-            on_log_erased,
-            progress,
+            wait=wait,
+            scrub=scrub,
+            on_log_erased=on_log_erased,
+            progress=progress,
         )
 
     def scrub(self, progress: Progress | None = None) -> None:
@@ -251,33 +281,33 @@ class Filter:
         user: str = "",
         wait: bool = True,
         progress: Progress | None = None,
-    ) -> Run:
+    ) -> "Run":
         """Take back the latest run that taught, or the one with that number, then refit."""
         return self._eraser.undo(run, self._admit(user), wait, progress)
 
     def history(
         self, *, limit: int | None = None, before: int | None = None, user: str = ""
-    ) -> list[Run]:
+    ) -> "list[Run]":
         """Runs, newest first: all of them, or those numbered below `before`."""
-        return history.runs(self._ledger, self._admit(user), limit, before)
+        return self._history.runs(self._admit(user), limit, before)
 
     def lessons(
         self, *, run: int | None = None, first: str | None = None, user: str = ""
-    ) -> Iterator[Taught]:
+    ) -> "Iterator[Taught]":
         """The lessons in force, newest first: all or one run's, from the id `first` on."""
-        return history.taught(self._ledger, self._admit(user), run, first)
+        return self._history.taught(self._admit(user), run, first)
 
-    def lesson(self, id: str, *, user: str = "") -> Taught | None:
-        found = next(history.taught(self._ledger, self._admit(user), None, id, page=1), None)
+    def lesson(self, id: str, *, user: str = "") -> "Taught | None":
+        found = next(self._history.taught(self._admit(user), None, id, page=1), None)
         return found if found and found.id == id else None
 
     def labels_given(self, ids: Sequence[str], *, user: str = "") -> dict[str, Label]:
         """The labels that the user gave to any of these messages, leaving out inferred ones."""
-        return history.labels_given(self._ledger, self._admit(user), ids)
+        return self._history.labels_given(self._admit(user), ids)
 
-    def lessons_since(self, moment: datetime, *, user: str = "") -> list[tuple[int, Tally]]:
+    def lessons_since(self, moment: datetime, *, user: str = "") -> "list[tuple[int, Tally]]":
         """A Unix time, and what was learned in the quarter of an hour from then."""
-        return history.lessons_since(self._ledger, self._admit(user), moment.timestamp())
+        return self._history.lessons_since(self._admit(user), moment.timestamp())
 
     def catch_up(self) -> None:
         """Wait until other hosts' lessons are here. StoreError if the database is out of reach."""
@@ -286,10 +316,10 @@ class Filter:
 
     def label_of(self, message: AnyMessage, *, user: str = "") -> Label | None:
         """What the message has been learned as, if anything."""
-        return history.label_of(self._ledger, self._admit(user), identity_of(message))
+        return self._history.label_of(self._admit(user), identity_of(message))
 
-    def status(self, *, user: str = "") -> Status:
-        return history.status(self._ledger, self.store, self._admit(user))
+    def status(self, *, user: str = "") -> "Status":
+        return self._history.status(self.store, self._admit(user))
 
     def issue_token(self, user: str) -> str:
         """A new secret that acts for this user alone. It cannot be shown again."""
@@ -321,7 +351,7 @@ class Filter:
         name: str = "the export",
         user: str = "",
         progress: Progress | None = None,
-    ) -> Tally:
+    ) -> "Tally":
         """Learn the lessons in an export, all or none, then refit.
 
         They keep their users, unless `user` is named to receive one person's export.

@@ -12,7 +12,7 @@ from hamwise.errors import InputError
 from hamwise.ledger import removal
 from hamwise.ledger.database import Database
 from hamwise.ledger.head import is_blank, read_head
-from hamwise.ledger.records import Run
+from hamwise.ledger.reports import Run
 from hamwise.prepared import AnyMessage, identity_of
 from hamwise.review_log import ReviewLog
 
@@ -30,6 +30,7 @@ class Eraser:
         ids: Iterable[str],
         before: datetime | None,
         user: str,
+        *,
         wait: bool,
         scrub: bool,
         on_log_erased: Callable[[int], None] | None,

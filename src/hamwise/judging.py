@@ -1,30 +1,34 @@
-"""From scores to verdicts and explanations, by either method."""
+"""From scores to verdicts, by either method."""
 
-import heapq
-import math
 from collections.abc import Sequence
 from functools import lru_cache
-from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from hamwise.errors import InputError
 from hamwise.mail import Reading
 from hamwise.model import DEFAULT_CUTOFFS, Model
-from hamwise.model.personal import PersonalView
-from hamwise.model.textbook import SPAM_ABOVE, Textbook
-from hamwise.settings import Settings
-from hamwise.verdict import Cutoffs, Explanation, Verdict, VerdictLabel, logistic
+from hamwise.verdict import Cutoffs, Verdict, VerdictLabel, logistic
+
+if TYPE_CHECKING:
+    from hamwise.model.personal import PersonalView
+    from hamwise.model.textbook import Textbook
+    from hamwise.settings import Settings
+
+_TEXTBOOK_CUTOFF = 0.9
 
 
 class Policy:
     """The cut-offs and overrides that turn the default method's scores into verdicts."""
 
-    def __init__(self, settings: Settings) -> None:
-        chosen = settings.ham_cutoff
-        self._ham_below = DEFAULT_CUTOFFS.ham_below if chosen is None else chosen
-        spam_from = settings.spam_cutoff or max(DEFAULT_CUTOFFS.spam_from, self._ham_below)
+    def __init__(self, settings: "Settings | None" = None) -> None:
+        ham_below, spam_from = (
+            (settings.ham_cutoff, settings.spam_cutoff) if settings else (None, None)
+        )
+        self._ham_below = DEFAULT_CUTOFFS.ham_below if ham_below is None else ham_below
+        spam_from = spam_from or max(DEFAULT_CUTOFFS.spam_from, self._ham_below)
         self._usual = Cutoffs(min(self._ham_below, spam_from), spam_from)
         self._trusted = None
-        if settings.never_spam:
+        if settings and settings.never_spam:
             from hamwise.trusted_senders import TrustedSenders
 
             self._trusted = TrustedSenders(settings.never_spam)
@@ -35,13 +39,13 @@ class Policy:
         return Cutoffs(min(self._ham_below, threshold), threshold)
 
     def verdicts(
-        self, model: Model | PersonalView, readings: Sequence[Reading], threshold: float | None
+        self, model: "Model | PersonalView", readings: Sequence[Reading], threshold: float | None
     ) -> list[Verdict]:
-        if untrained := _untrained(model.spams, model.hams):
+        if untrained := untrained_verdict(model.spams, model.hams):
             return [untrained] * len(readings)
-        return self._labelled(readings, model.log_odds(readings), threshold)
+        return self.labelled(readings, model.log_odds(readings), threshold)
 
-    def _labelled(
+    def labelled(
         self, readings: Sequence[Reading], scores: Sequence[float], threshold: float | None
     ) -> list[Verdict]:
         cutoffs = self.cutoffs(threshold)
@@ -55,20 +59,6 @@ class Policy:
             found.append(Verdict(label, probability, log_odds, reason))
         return found
 
-    def explanation(
-        self, model: Model | PersonalView, reading: Reading, threshold: float | None, strongest: int
-    ) -> Explanation:
-        if untrained := _untrained(model.spams, model.hams):
-            return Explanation(untrained, 0.0, {}, (), (), 0.0)
-        log_odds, baseline, parts = model.parts(reading)
-        [verdict] = self._labelled([reading], [log_odds], threshold)
-        clues = model.clues(reading) if strongest > 0 else []
-        strength = attrgetter("contribution")
-        for_spam = heapq.nlargest(strongest, (c for c in clues if c.contribution > 0), strength)
-        for_ham = heapq.nsmallest(strongest, (c for c in clues if c.contribution < 0), strength)
-        remainder = verdict.log_odds - math.fsum(map(strength, for_spam + for_ham))
-        return Explanation(verdict, baseline, parts, tuple(for_spam), tuple(for_ham), remainder)
-
 
 @lru_cache(maxsize=8)
 def _reasons(cutoffs: Cutoffs) -> dict[VerdictLabel, str]:
@@ -80,9 +70,9 @@ def _reasons(cutoffs: Cutoffs) -> dict[VerdictLabel, str]:
 
 
 def textbook_verdicts(
-    textbook: Textbook, readings: Sequence[Reading], threshold: float | None, prior: float
+    textbook: "Textbook", readings: Sequence[Reading], threshold: float | None, prior: float
 ) -> list[Verdict]:
-    if untrained := _untrained(textbook.spams, textbook.hams):
+    if untrained := untrained_verdict(textbook.spams, textbook.hams):
         return [untrained] * len(readings)
     found = []
     for reading in readings:
@@ -93,7 +83,7 @@ def textbook_verdicts(
 
 
 def textbook_label(probability: float, threshold: float | None) -> tuple[VerdictLabel, str]:
-    cutoff = SPAM_ABOVE if threshold is None else threshold
+    cutoff = _TEXTBOOK_CUTOFF if threshold is None else threshold
     # Exactly 0.9 is not above 0.9, whichever way the logarithms rounded.
     if round(probability, 14) > cutoff:
         return "spam", f"the textbook formula gives more than {cutoff:g}"
@@ -111,7 +101,7 @@ def check_settings(method: str, threshold: float | None, prior: float) -> None:
         raise InputError("a prior is for the textbook method; the default method learns its own")
 
 
-def _untrained(spams: int, hams: int) -> Verdict | None:
+def untrained_verdict(spams: int, hams: int) -> Verdict | None:
     if spams and hams:
         return None
     if spams or hams:

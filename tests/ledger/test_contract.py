@@ -16,7 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from hamwise import Filter
 from hamwise.errors import InputError
 from hamwise.filter import Lesson
-from hamwise.ledger.records import Tally
+from hamwise.ledger.reports import Tally
 from made_up import lessons, mail, scores
 from postgres_server import Postgres, initdb_program, open_host
 

@@ -144,6 +144,16 @@ def test_one_filter_serves_many_threads():
         assert scores(shared) == scores(alone)
 
 
+def test_classifying_loads_nothing_that_it_does_not_use():
+    with Filter() as spam_filter:
+        spam_filter.learn_many(lessons(10))
+    program = "import sys, hamwise; hamwise.Filter().classify('hello'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    unused = "explanation forgetting learning ledger.reports model.personal model.textbook settings"
+    assert "hamwise.judging" in loaded
+    assert not {f"hamwise.{name}" for name in unused.split()} & set(loaded)
+
+
 def test_importing_the_package_and_learning_do_not_load_numpy():
     with Filter() as spam_filter:
         spam_filter.learn_many(lessons(10))

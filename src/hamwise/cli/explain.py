@@ -8,8 +8,8 @@ from hamwise.cli import options
 from hamwise.cli.classify import json_line
 from hamwise.cli.inputs import Inputs, add_text_option
 from hamwise.cli.terminal import printable
+from hamwise.explanation import Explanation
 from hamwise.serve.client import QuickFilter
-from hamwise.verdict import Explanation
 
 _WIDEST_CLUE = 48
 

@@ -9,7 +9,7 @@ from hamwise.cli import options
 from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import printable, warn
 from hamwise.cli.wording import local_time, run_summary
-from hamwise.ledger.records import Run, Taught
+from hamwise.ledger.reports import Run, Taught
 
 _SHOWN = 50
 

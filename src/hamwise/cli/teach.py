@@ -10,7 +10,7 @@ from hamwise.cli.opening import quick_filter
 from hamwise.cli.terminal import Progress, printable
 from hamwise.cli.wording import training_command, warn_of_contradiction
 from hamwise.errors import InputError
-from hamwise.ledger.records import Tally
+from hamwise.ledger.reports import Tally
 from hamwise.prepared import Lesson
 
 NO_MAIL = "no mail to learn was found, so nothing was learned"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from hamwise.cli.terminal import warn
 
 if TYPE_CHECKING:
-    from hamwise.ledger.records import Run, Status
+    from hamwise.ledger.reports import Run, Status
 
 
 def local_time(moment: datetime) -> str:

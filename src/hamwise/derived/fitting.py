@@ -1,7 +1,6 @@
 """Making a model from a scope's lessons, and bringing it up to date."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from hamwise.ledger import lessons
@@ -19,11 +18,9 @@ M = TypeVar("M", bound="Model")
 _SLOW_TO_LIST = 10_000
 
 
-@dataclass(slots=True)
 class Fitted(Generic[M]):
-    model: M
-    refit_id: str
-    seq: int
+    def __init__(self, model: M, refit_id: str, seq: int) -> None:
+        self.model, self.refit_id, self.seq = model, refit_id, seq
 
     def catch_up(self, scope: Scope, through: int) -> None:
         from hamwise.model.vetting import is_expected

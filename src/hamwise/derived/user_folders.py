@@ -1,6 +1,5 @@
 """Where named users' snapshots are kept."""
 
-import shutil
 from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
@@ -18,4 +17,7 @@ def delete_departed(database: Database, store_folder: Path) -> None:
     """Delete the models of users who have been taken out."""
     if present := set(store_folder.glob("users/*")):
         for folder in present - {folder_of(store_folder, user) for user in user_names(database)}:
+            # Slow to import, and seldom needed.
+            import shutil
+
             shutil.rmtree(folder, ignore_errors=True)

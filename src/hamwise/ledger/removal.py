@@ -7,7 +7,8 @@ from hamwise.errors import InputError
 from hamwise.ledger.database import Database, Session, Value
 from hamwise.ledger.head import Query, head_in, mark_refit
 from hamwise.ledger.history import runs_where
-from hamwise.ledger.records import Entry, Run
+from hamwise.ledger.records import Entry
+from hamwise.ledger.reports import Run
 from hamwise.ledger.teaching import Teaching, add_markers, start_run
 
 SHORTEST_ID = 6

@@ -5,7 +5,7 @@ capped share of each named user's, which it vets further.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hamwise.ledger.database import Database
 from hamwise.ledger.head import SHARED_POOL, read_head, rows_since
@@ -44,8 +44,7 @@ ORDER BY sent_at, identity, label
 """
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(NamedTuple):
     database: Database
     user: str
     """Empty for the shared model."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,10 @@ from hamwise.model.judge import Experience, Judge, Ruling
 from hamwise.model.table import DenseTable, Table
 from hamwise.model.testimony import WEIGHED, Doubles, Labels, Testimony
 from hamwise.model.witnesses import Witnesses
-from hamwise.verdict import Clue, Cutoffs
+from hamwise.verdict import Cutoffs
+
+if TYPE_CHECKING:
+    from hamwise.explanation import Clue
 
 VERSION = 5
 DEFAULT_CUTOFFS = Cutoffs(ham_below=0.1, spam_from=0.98)
@@ -23,6 +26,9 @@ CluesOf = Callable[[list[list[int]]], Iterable[Clues]]
 """Given batches of lessons by number, the clues of each batch in turn."""
 
 BATCH = 32
+"""The most lessons that are learned in one step."""
+AT_ONCE = 64
+"""Weighing more messages together would overflow the processor's cache."""
 _KNOWN_PER_LESSON_IN_A_STEP = 16
 _JUDGED_ON = 40_000
 _REVISED = 2_000
@@ -71,14 +77,17 @@ class Model:
         judged = order[-_JUDGED_ON:]
         statements = np.zeros((len(judged), len(WITNESSES), 4))
         done = len(judged) - len(order)
+        first: list[tuple[list[int], Clues]] = []
         for numbers, clues in _in_batches(order, clues_of):
+            if (wanted := _REVISED - BATCH * len(first)) > 0:
+                first.append((numbers[:wanted], clues.of_readings(0, wanted)))
             for said in model._study(clues, labels[numbers]):
                 done += len(said)
                 if done > 0:
                     statements[max(0, done - len(said)) : done] = said[-done:]
             progress((model.hams + model.spams) / len(order))
         # The first lessons were weighed when little was known, so they are weighed again.
-        for numbers, clues in _in_batches(order[:_REVISED], clues_of):
+        for numbers, clues in first:
             testimony = model._witnesses.hear(clues, counted_as=labels[numbers])
             model._witnesses.reweigh(testimony, labels[numbers])
         if model.hams and model.spams:
@@ -154,8 +163,8 @@ class Model:
 
     def log_odds(self, readings: Sequence[Reading]) -> list[float]:
         found: list[float] = []
-        for start in range(0, len(readings), BATCH):
-            found += self.weigh(find_clues(readings[start : start + BATCH]))[0].tolist()
+        for start in range(0, len(readings), AT_ONCE):
+            found += self.weigh(find_clues(readings[start : start + AT_ONCE]))[0].tolist()
         return found
 
     def weigh(self, clues: Clues) -> tuple[Doubles, Testimony]:
@@ -173,8 +182,10 @@ class Model:
             parts[_DOUBT] = -doubted
         return Parts(float(ruling.log_odds[0]), ruling.baseline, parts)
 
-    def clues(self, reading: Reading) -> list[Clue]:
+    def clues(self, reading: Reading) -> "list[Clue]":
         """Every clue. With the baseline, they add up to the log odds."""
+        from hamwise.explanation import Clue
+
         testimony = self._witnesses.hear(find_clues([reading]))
         ruling = self._rule(testimony.statements)
         weights = self._judge.weights(testimony.statements)[0].repeat(testimony.sizes, 0)

@@ -7,7 +7,7 @@ taught, and with how much of this very message they have taught.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 from hamwise.evidence import WITNESSES, Clues, find_clues
 from hamwise.evidence.sources import HEADERS
 from hamwise.mail import Reading
-from hamwise.model.model import BATCH, CluesOf, Model, Parts
+from hamwise.model.model import AT_ONCE, CluesOf, Model, Parts
 from hamwise.model.sparse_table import SparseTable
 from hamwise.model.testimony import Doubles, Testimony
-from hamwise.verdict import Clue
+
+if TYPE_CHECKING:
+    from hamwise.explanation import Clue
 
 SHARED = "shared model"
 
@@ -65,8 +67,8 @@ class PersonalView:
         if self._own is None:
             return self._shared.log_odds(readings)
         found: list[float] = []
-        for start in range(0, len(readings), BATCH):
-            shared, own, say = self._consult(self._own, readings[start : start + BATCH])
+        for start in range(0, len(readings), AT_ONCE):
+            shared, own, say = self._consult(self._own, readings[start : start + AT_ONCE])
             found += ((1 - say) * shared + say * own).tolist()
         return found
 
@@ -79,7 +81,7 @@ class PersonalView:
         totals = {part: say * said for part, said in totals.items()} | {SHARED: (1 - say) * shared}
         return Parts(totals[SHARED] + say * own, say * baseline, totals)
 
-    def clues(self, reading: Reading) -> list[Clue]:
+    def clues(self, reading: Reading) -> "list[Clue]":
         """The user's own only."""
         if self._own is None:
             return []

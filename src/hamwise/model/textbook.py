@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from hamwise.evidence import words
 from hamwise.mail import Reading
 
-SPAM_ABOVE = 0.9
 _COUNT_FOR_ZERO = 0.5
 
 

@@ -14,8 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Self
 
+    from hamwise.explanation import Explanation
     from hamwise.filter import Filter
-    from hamwise.verdict import Explanation, Label, Verdict, VerdictLabel
+    from hamwise.verdict import Label, Verdict, VerdictLabel
 
 _PATIENCE_SECONDS = 5
 """Dovecot gives a filter program 10 s, in which it must still be able to do the work itself."""
@@ -96,7 +97,8 @@ class QuickFilter:
     ) -> "Explanation":
         import json
 
-        from hamwise.verdict import Clue, Explanation, Verdict
+        from hamwise.explanation import Clue, Explanation
+        from hamwise.verdict import Verdict
 
         told = json.loads(self._perform("explain", message, user, threshold, strongest)[0])
         for side in "for_spam", "for_ham":

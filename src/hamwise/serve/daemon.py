@@ -32,7 +32,7 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
     assert folder
     _check(settings, spam_filter)
     # Loaded once here, they are shared by the workers, and no message waits for an import.
-    for module in "hamwise.judging", "turbohtml":
+    for module in "hamwise.explaining", "hamwise.learning", "turbohtml":
         import_module(module)
     with ExitStack() as sockets:
         mode, group = 0o660 if settings.socket_group else 0o666, settings.socket_group

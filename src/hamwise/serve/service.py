@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import ParamSpec, TypeVar
 
 from hamwise.errors import InputError, MessageTooLargeError
+from hamwise.explanation import Explanation
 from hamwise.filter import Filter
 from hamwise.serve import operations
 from hamwise.serve.batching import Batcher, Terms
@@ -15,7 +16,7 @@ from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import points, verdict_headers
-from hamwise.verdict import Explanation, Label, Verdict
+from hamwise.verdict import Label, Verdict
 
 P = ParamSpec("P")
 T = TypeVar("T")

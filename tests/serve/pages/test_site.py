@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 from browser import web
 from daemon import PATIENCE_SECONDS, Daemon, eventually, patched
 from hamwise import Filter
+from hamwise.explanation import Clue
 from hamwise.ledger.packing import pack
 from hamwise.mail import Reading, identify, read
 from hamwise.serve.pages.shading import Piece, shade
-from hamwise.verdict import Clue
 from made_up import lessons, mail, text
 
 CLIENT = {"trust_env": False, "timeout": PATIENCE_SECONDS}

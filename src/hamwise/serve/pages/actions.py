@@ -5,7 +5,7 @@ from typing import NamedTuple
 from starlette.exceptions import HTTPException
 
 from hamwise.errors import InputError
-from hamwise.ledger.records import Tally, Taught
+from hamwise.ledger.reports import Tally, Taught
 from hamwise.serve.pages.requested_message import stored_or_sealed
 from hamwise.serve.pages.visit import Redirect, Visit
 from hamwise.verdict import LABELS

@@ -1,12 +1,12 @@
 """One message, with its clues shaded and what each witness said."""
 
 from hamwise.errors import InputError
+from hamwise.explanation import Clue
 from hamwise.prepared import Prepared
 from hamwise.serve.pages.actions import just_taught
 from hamwise.serve.pages.requested_message import seal, stored_or_sealed, submitted
 from hamwise.serve.pages.shading import shade
 from hamwise.serve.pages.visit import Page, Visit
-from hamwise.verdict import Clue
 
 _CLUES_SHADED = 800
 _CLUES_LISTED = 5

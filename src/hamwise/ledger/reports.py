@@ -1,0 +1,57 @@
+"""What the ledger tells a caller. Classifying needs none of these, so they stand apart."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from hamwise.mail import Reading
+from hamwise.verdict import Label
+
+
+@dataclass(slots=True)
+class Tally:
+    """What became of the lessons in one run."""
+
+    new: int = 0
+    corrected: int = 0
+    known: int = 0
+    overruled: int = 0
+    """Inferred lessons that lost to an explicit one, or to a request to forget."""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One line of the history."""
+
+    id: int
+    time: datetime
+    action: str
+    tally: Tally
+    forgotten: int
+    undone: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Taught:
+    """A stored lesson, as a person would recognise it."""
+
+    id: str
+    run: int
+    label: Label
+    inferred: bool
+    time: datetime
+    origin: str
+    reading: Reading
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    store: str
+    spams: int
+    hams: int
+    inferred: int
+    forgotten: int
+    waiting: int
+    """Lessons of an unfinished training run, which count from the next refit."""
+    last_learned: datetime | None
+    users: int
+    """How many named users have lessons. Only the store's owner is told."""
