@@ -13,9 +13,11 @@ from hamwise.forgetting import Eraser
 from hamwise.ledger import removal
 from hamwise.ledger.database import Database
 from hamwise.ledger.head import user_names
-from hamwise.ledger.records import Entry, Tally
+from hamwise.ledger.packing import for_entry
+from hamwise.ledger.records import Entry
+from hamwise.ledger.reports import Tally
 from hamwise.ledger.teaching import Teaching
-from hamwise.prepared import Labelled, Lesson, is_one_message, prepare
+from hamwise.prepared import AnyMessage, Labelled, Lesson, Packed, is_one_message, prepare
 from hamwise.verdict import LABELS, Label
 
 _LESSONS_PER_COMMIT = 500
@@ -82,8 +84,14 @@ def entry_for(pair: Labelled, user: str) -> Entry:
         raise InputError(f'the label must be "spam" or "ham", not {label!r:.40}')
     # File names need not be valid Unicode.
     origin = str(origin).encode(errors="backslashreplace").decode().replace("\0", "")
+    kept = message if isinstance(message, Packed) else packed(message)
+    return Entry(user, kept.identity, label, bool(inferred), int(time.time()), origin, *kept[1:])
+
+
+def packed(message: AnyMessage) -> Packed:
+    """Nearly all the work of a lesson before its refit, and none that needs the store."""
     identity, reading = prepare(message)
-    return Entry(user, identity, label, bool(inferred), int(time.time()), origin, reading)
+    return Packed(identity, *for_entry(reading))
 
 
 def teach_all(teaching: Teaching, entries: Iterable[Entry]) -> None:
@@ -108,7 +116,7 @@ def _teach_consistent(
                 yield entry
             elif first:
                 seen[key] = None
-                contradicted.append(entry._replace(reading=None))
+                contradicted.append(entry._replace(packed=None))
                 on_contradiction(entry.origin)
 
     try:

@@ -17,8 +17,17 @@ class Prepared(NamedTuple):
 AnyMessage = Message | Prepared
 
 
+class Packed(NamedTuple):
+    """Prepared for learning alone, in the form that the ledger keeps."""
+
+    identity: str
+    packed: bytes
+    copy_rank: int
+    sent_at: int | None
+
+
 class Lesson(NamedTuple):
-    message: AnyMessage
+    message: AnyMessage | Packed
     label: Label
     origin: str = ""
     """Where it came from, for the history."""

@@ -8,6 +8,7 @@ from hamwise import Filter
 from hamwise.evaluation.own_mail import OwnMail, PackedSample
 from hamwise.evaluation.own_replay import replay_own
 from hamwise.evaluation.replay import Scoring, replay
+from hamwise.learning import packed
 from made_up import lessons, mail, write_folder
 
 
@@ -26,7 +27,7 @@ def test_evaluate_counts_each_message_once_and_leaves_the_store_alone(hamwise, s
 
 @pytest.mark.parametrize("scoring", [Scoring(), Scoring("textbook", 0.8, 0.3)])
 def test_own_mail_gets_the_verdicts_of_a_plain_replay_on_any_number_of_cores(scoring):
-    given = (PackedSample.of(label, "", message) for message, label in lessons(150))
+    given = (PackedSample.of(label, "", packed(message)) for message, label in lessons(150))
     samples = OwnMail.of(given).samples
     expected = list(replay(map(PackedSample.unpacked, samples), scoring=scoring))
     for jobs in 1, 2:

@@ -3,10 +3,8 @@
 import argparse
 import json
 import sys
-from collections import deque
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 from hamwise.batches import only_one
@@ -31,40 +29,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     inputs = Inputs(text=args.text, training=False)
-    sources: deque[str] = deque()
-
-    def messages() -> Iterator[bytes | str]:
-        for found in inputs.messages(args.paths):
-            sources.append(found.source)
-            yield found.message
-
+    messages = ((found.source, found.message) for found in inputs.messages(args.paths))
     line = json_line if args.json else text_line
     warned = False
     with QuickFilter(args.store) as spam_filter, Progress() as progress:
-        verdicts = _verdicts(spam_filter, messages(), args, progress)
-        for verdict in verdicts if sys.stdout.isatty() else progress.count("Classifying", verdicts):
+        verdicts = _verdicts(spam_filter, messages, args, progress)
+        if not sys.stdout.isatty():
+            verdicts = progress.count("Classifying", verdicts)
+        for source, verdict in verdicts:
             if not warned and verdict.label == "unsure" and not verdict.log_odds:
                 warn(f"{verdict.reason} (store: {spam_filter.store})")
                 warned = True
-            sys.stdout.write(line(verdict, sources.popleft()) + "\n")
+            sys.stdout.write(line(verdict, source) + "\n")
     return inputs.exit_status
 
 
 def _verdicts(
     quick: QuickFilter,
-    messages: Iterator[bytes | str],
+    messages: Iterator[tuple[str, bytes | str]],
     args: argparse.Namespace,
     progress: Progress,
-) -> Iterator[Verdict]:
+) -> Iterator[tuple[str, Verdict]]:
     only, messages = only_one(messages)
     if only is not None and (args.method, args.prior) == ("default", 0.5):
-        return iter([quick.classify(only, threshold=args.threshold, user=args.user).verdict()])
+        source, message = only
+        yield source, quick.classify(message, threshold=args.threshold, user=args.user).verdict()
+        return
     if args.method == "textbook":
         _filter_at(args.store).words([], user=args.user, progress=progress.share("Counting words"))
     scoring = {name: getattr(args, name) for name in ("method", "threshold", "prior", "user")}
-    # Plain tuples cross between processes several times faster than a Verdict does.
-    rows = spread(partial(_classify, args.store, scoring), messages, len, args.jobs)
-    return starmap(Verdict, rows)
+    for source, row in spread(partial(_classify, args.store, scoring), messages, args.jobs):
+        yield source, Verdict(*row)
 
 
 def _classify(

@@ -4,12 +4,12 @@ import argparse
 import json
 from contextlib import nullcontext
 from dataclasses import asdict
-from itertools import starmap
 from pathlib import Path
 
 from hamwise.cli import options
 from hamwise.cli.inputs import Inputs, add_label_options, add_text_option
-from hamwise.cli.parallel import add_jobs_option, spread
+from hamwise.cli.packing import pack_all
+from hamwise.cli.parallel import add_jobs_option
 from hamwise.cli.terminal import Progress, counted, printable
 from hamwise.cli.wording import warn_of_contradiction
 from hamwise.errors import InputError
@@ -23,8 +23,7 @@ from hamwise.evaluation.suspects import find_suspects
 from hamwise.judging import Policy, check_settings
 from hamwise.private import output_file
 from hamwise.rendering import percent
-from hamwise.settings import Settings
-from hamwise.verdict import LABELS, Label
+from hamwise.verdict import LABELS
 
 _STRICTEST_LIMIT, _LOOSEST_LIMIT = 1e-6, 0.2
 
@@ -83,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
             if report:
                 textbook = _replay(mail, Scoring("textbook"), args.jobs, progress)
                 suspects = find_suspects(mail.samples, args.jobs, progress.share("Checking labels"))
-                cutoffs = Policy(Settings()).cutoffs(args.threshold)
+                cutoffs = Policy().cutoffs(args.threshold)
                 page = render_report(mail, outcomes, textbook, cutoffs, advice, suspects)
                 report.write(page.encode())
     figures = summarise(outcomes)
@@ -101,11 +100,11 @@ def run(args: argparse.Namespace) -> int:
 
 def _gather(args: argparse.Namespace, inputs: Inputs, progress: Progress) -> OwnMail:
     given = (
-        (label, found.source, found.message)
+        ((label, found.source), found.message)
         for label, messages in inputs.ham_then_spam(args)
         for found in messages
     )
-    packed = spread(_pack, given, lambda one: len(one[2]), args.jobs)
+    packed = (PackedSample.of(*tag, message) for tag, message in pack_all(given, args.jobs))
     mail = OwnMail.of(progress.count("Reading", packed))
     for name in mail.contradictions:
         warn_of_contradiction(name)
@@ -113,10 +112,6 @@ def _gather(args: argparse.Namespace, inputs: Inputs, progress: Progress) -> Own
         if not any(sample.label == label for sample in mail.samples):
             raise InputError(f"no {label} was found; measuring needs some of each kind")
     return mail
-
-
-def _pack(given: list[tuple[Label, str, bytes | str]]) -> list[PackedSample]:
-    return list(starmap(PackedSample.of, given))
 
 
 def _replay(mail: OwnMail, scoring: Scoring, jobs: int, progress: Progress) -> list[Outcome]:

@@ -1,8 +1,8 @@
 """Spreading a bulk command's messages over the cores, with results in input order."""
 
 import argparse
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from typing import TypeVar
 
 from hamwise.batches import batches
@@ -29,8 +29,19 @@ def add_jobs_option(parser: argparse.ArgumentParser) -> None:
 
 
 def spread(
-    work: Callable[[list[T]], Iterable[R]], items: Iterable[T], size: Callable[[T], int], jobs: int
-) -> Iterator[R]:
-    """`work` takes a batch and returns a list; it and they must be able to be pickled."""
-    tasks = batches(items, _BATCH_ITEMS, size, _BATCH_BYTES)
-    return chain.from_iterable(map_in_workers(work, tasks, jobs))
+    work: Callable[[list[bytes | str]], list[R]], tagged: Iterable[tuple[T, bytes | str]], jobs: int
+) -> Iterator[tuple[T, R]]:
+    """Each tag, which stays in this process, with what `work` makes of its message.
+
+    `work` and its results are pickled, and plain tuples several times faster than any class.
+    """
+    tags: deque[T] = deque()
+
+    def messages() -> Iterator[bytes | str]:
+        for tag, message in tagged:
+            tags.append(tag)
+            yield message
+
+    for results in map_in_workers(work, batches(messages(), _BATCH_ITEMS, len, _BATCH_BYTES), jobs):
+        for result in results:
+            yield tags.popleft(), result

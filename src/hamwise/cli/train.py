@@ -7,16 +7,20 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hamwise.cli.inputs import Inputs, add_label_options, add_text_option
-from hamwise.cli.parallel import add_jobs_option, spread
+from hamwise.cli.packing import pack_all
+from hamwise.cli.parallel import add_jobs_option
 from hamwise.cli.teach import NO_MAIL, teach
 from hamwise.cli.terminal import Progress, printable, warn
 from hamwise.errors import InputError
 from hamwise.mail import attached_messages
 from hamwise.place import locate
-from hamwise.prepared import Lesson, prepare
+from hamwise.prepared import Lesson
 from hamwise.sources import STDIN, Found
 from hamwise.sources.plan import Plan
 from hamwise.verdict import Label
+
+_Unread = tuple[tuple[Label, str, bool], bytes | str]
+"""A label, its origin and whether it is inferred; and the message."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,17 +50,14 @@ def run(args: argparse.Namespace) -> int:
         lessons = _labelled_lessons(inputs, args)
         if args.dry_run:
             with Progress() as progress:
-                _show_totals(Counter(one.label for one in progress.count("Reading", lessons)))
+                labels = Counter(facts[0] for facts, _ in progress.count("Reading", lessons))
+            _show_totals(labels)
     if args.dry_run:
         print("This was a dry run: nothing was learned.")
     else:
-        prepared = spread(_prepare, lessons, lambda lesson: len(lesson.message), args.jobs)
-        teach(args, prepared, quick=False)
+        packed = pack_all(lessons, args.jobs)
+        teach(args, (Lesson(message, *facts) for facts, message in packed), quick=False)
     return inputs.exit_status
-
-
-def _prepare(lessons: list[Lesson]) -> list[Lesson]:
-    return [lesson._replace(message=prepare(lesson.message)) for lesson in lessons]
 
 
 def _check_arguments(args: argparse.Namespace) -> None:
@@ -76,10 +77,10 @@ def _can_be_read_twice(path: str) -> bool:
     return os.path.isdir(path) or os.path.isfile(path)
 
 
-def _labelled_lessons(inputs: Inputs, args: argparse.Namespace) -> Iterator[Lesson]:
+def _labelled_lessons(inputs: Inputs, args: argparse.Namespace) -> Iterator[_Unread]:
     for label, found in inputs.ham_then_spam(args):
         for one in _attachments(found) if args.attached else found:
-            yield Lesson(one.message, label, one.source)
+            yield (label, one.source, False), one.message
 
 
 def _attachments(reports: Iterable[Found]) -> Iterator[Found]:
@@ -133,7 +134,7 @@ def _show_totals(totals: Counter[Label]) -> None:
     print(f"To learn: {totals['ham']:,} ham and {totals['spam']:,} spam", flush=True)
 
 
-def _inferred_lessons(inputs: Inputs, mailboxes: list[str], plan: Plan) -> Iterator[Lesson]:
+def _inferred_lessons(inputs: Inputs, mailboxes: list[str], plan: Plan) -> Iterator[_Unread]:
     for found in inputs.messages(mailboxes, again=True):
         if label := plan.inference(found).label:
-            yield Lesson(found.message, label, found.source, inferred=True)
+            yield (label, found.source, True), found.message

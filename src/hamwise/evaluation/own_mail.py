@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from hamwise.evaluation.replay import Sample
-from hamwise.ledger.packing import pack, unpack
-from hamwise.mail import Message, sent_at
-from hamwise.prepared import Prepared, prepare
+from hamwise.ledger.packing import unpack
+from hamwise.prepared import Packed, Prepared
 from hamwise.verdict import Label
 
 
@@ -20,9 +19,8 @@ class PackedSample(NamedTuple):
     packed: bytes
 
     @classmethod
-    def of(cls, label: Label, name: str, message: Message) -> Self:
-        identity, reading = prepare(message)
-        return cls(sent_at(reading), identity, label, name, pack(reading))
+    def of(cls, label: Label, name: str, message: Packed) -> Self:
+        return cls(message.sent_at, message.identity, label, name, message.packed)
 
     def unpacked(self) -> Sample:
         return Sample(self.label, self.name, Prepared(self.identity, unpack(self.packed)))

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
 from hamwise.errors import InputError
+from hamwise.ledger.packing import for_entry, unpack
 from hamwise.ledger.records import Entry
 from hamwise.mail import Reading
 from hamwise.users import checked_user
@@ -32,9 +33,9 @@ def write(entries: Iterable[Entry], file: BinaryIO) -> int:
             "label": entry.label or "forgotten",
             "time": datetime.fromtimestamp(entry.time, UTC).isoformat(),
         }
-        if entry.reading:
+        if entry.packed:
             lessons += 1
-            fields = {name: text for name, text in entry.reading._asdict().items() if text}
+            fields = {name: text for name, text in unpack(entry.packed)._asdict().items() if text}
             record |= {"inferred": entry.inferred, "origin": entry.origin, "reading": fields}
         _write_line(file, record)
     _write_line(file, {"end": True})
@@ -102,7 +103,7 @@ def _entry(record: Any) -> Entry:
         raise ValueError(f"time is not between the years {_YEARS.start} and {_YEARS.stop}")
     user, time = checked_user(record.get("user", "")), int(moment.timestamp())
     if label == "forgotten":
-        return Entry(user, identity, None, False, time, "", None)
+        return Entry(user, identity, None, False, time, "")
     if label not in ("spam", "ham"):
         raise ValueError('label is not "spam", "ham" or "forgotten"')
     for key, value in record["reading"].items():
@@ -115,7 +116,7 @@ def _entry(record: Any) -> Entry:
     if not isinstance(inferred := record.get("inferred", False), bool):
         raise TypeError("inferred is not true or false")
     origin = _text(record.get("origin", ""), "origin")
-    return Entry(user, identity, label, inferred, time, origin, reading)
+    return Entry(user, identity, label, inferred, time, origin, *for_entry(reading))
 
 
 def _text(value: object, key: str) -> str:

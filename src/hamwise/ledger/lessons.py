@@ -75,15 +75,14 @@ def entries(
     )
     last, done = [user, ""], 0
     while rows := database.read(
-        "SELECT user_name, identity, label, inferred, time, origin, packed"
+        "SELECT user_name, identity, label, inferred, time, origin, packed, copy_rank, sent_at"
         " FROM lessons LEFT JOIN readings USING (seq)"
         f" WHERE (user_name, identity) > (?, ?) AND user_name <= ? AND {IN_FORCE}"
         " ORDER BY user_name, identity LIMIT ?",
         [*last, last_user, EVER, PAGE],
     ):
-        for name, identity, label, inferred, time, origin, packed in rows:
-            reading = unpack(packed) if packed else None
-            yield Entry(name, identity, label, bool(inferred), time, origin, reading)
+        for name, identity, label, inferred, *rest in rows:
+            yield Entry(name, identity, label, bool(inferred), *rest)
         last = list(rows[-1][:2])
         done += len(rows)
         if progress:

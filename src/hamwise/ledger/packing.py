@@ -6,7 +6,7 @@ import zstandard
 from xxhash import xxh32_intdigest
 
 from hamwise.errors import StoreError
-from hamwise.mail import Reading
+from hamwise.mail import Reading, sent_at
 
 
 class _Codecs(threading.local):
@@ -39,13 +39,22 @@ def damaged_record(cause: str) -> StoreError:
 
 
 def pack(reading: Reading) -> bytes:
-    return compress("\0".join(reading))
+    return _codecs.compress(_joined(reading))
 
 
 def unpack(packed: bytes) -> Reading:
     return Reading._make(decompress(packed).split("\0"))
 
 
-def copy_rank(reading: Reading) -> int:
-    """Of two copies of a message the lower is kept: the one that delivery has added least to."""
-    return len(reading.headers) << 32 | xxh32_intdigest("\0".join(reading).encode())
+def for_entry(reading: Reading) -> tuple[bytes, int, int | None]:
+    """The reading packed, its rank among copies, and when it was sent.
+
+    Of two copies of a message the lower is kept: the one that delivery has added least to.
+    """
+    joined = _joined(reading)
+    rank = len(reading.headers) << 32 | xxh32_intdigest(joined)
+    return _codecs.compress(joined), rank, sent_at(reading)
+
+
+def _joined(reading: Reading) -> bytes:
+    return "\0".join(reading).encode()

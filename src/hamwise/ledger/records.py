@@ -1,7 +1,5 @@
-"""The values that go into the ledger and come out of it."""
+"""The values that go into the ledger, and from it to the models."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from typing import NamedTuple
 
 from hamwise.mail import Reading
@@ -22,7 +20,7 @@ class Head(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """A lesson; or, with no label and no reading, the marker of a forgotten message."""
+    """A lesson; or, with no label and no packed reading, the marker of a forgotten message."""
 
     user: str
     identity: str
@@ -30,7 +28,9 @@ class Entry(NamedTuple):
     inferred: bool
     time: int
     origin: str
-    reading: Reading | None
+    packed: bytes | None = None
+    copy_rank: int = 0
+    sent_at: int | None = None
 
 
 class LessonKey(NamedTuple):
@@ -48,53 +48,3 @@ class QuickLesson(NamedTuple):
     is_own: bool
     corrects: bool
     reading: Reading
-
-
-@dataclass(slots=True)
-class Tally:
-    """What became of the lessons in one run."""
-
-    new: int = 0
-    corrected: int = 0
-    known: int = 0
-    overruled: int = 0
-    """Inferred lessons that lost to an explicit one, or to a request to forget."""
-
-
-@dataclass(frozen=True, slots=True)
-class Run:
-    """One line of the history."""
-
-    id: int
-    time: datetime
-    action: str
-    tally: Tally
-    forgotten: int
-    undone: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Taught:
-    """A stored lesson, as a person would recognise it."""
-
-    id: str
-    run: int
-    label: Label
-    inferred: bool
-    time: datetime
-    origin: str
-    reading: Reading
-
-
-@dataclass(frozen=True, slots=True)
-class Status:
-    store: str
-    spams: int
-    hams: int
-    inferred: int
-    forgotten: int
-    waiting: int
-    """Lessons of an unfinished training run, which count from the next refit."""
-    last_learned: datetime | None
-    users: int
-    """How many named users have lessons. Only the store's owner is told."""

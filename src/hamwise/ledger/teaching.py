@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from hamwise.ledger.database import Database, Session, Value, marks
 from hamwise.ledger.head import advance, head_in, mark_refit_if_grown, rows_since
-from hamwise.ledger.packing import copy_rank, pack
-from hamwise.ledger.records import Entry, Tally
+from hamwise.ledger.records import Entry
+from hamwise.ledger.reports import Tally
 from hamwise.ledger.scopes import QUICK_SHARE
-from hamwise.mail import sent_at
 
 
 class _Standing(NamedTuple):
@@ -72,7 +71,7 @@ def add_markers(session: Session, run: int, user: str, identities: Sequence[str]
     now = int(time.time())
     batch = _Batch(session, run, [], quick=False)
     for identity in identities:
-        batch.consider(Entry(user, identity, None, False, now, "", None), Tally())
+        batch.consider(Entry(user, identity, None, False, now, ""), Tally())
     batch.store()
 
 
@@ -101,27 +100,25 @@ class _Batch:
 
     def consider(self, entry: Entry, tally: Tally) -> None:
         old = self._standing.get((entry.user, entry.identity))
-        if entry.reading is None:
+        if entry.packed is None:
             if old is None:
-                self._append(entry, 0, None, "none")
+                self._append(entry, "none")
             return
-        rank = copy_rank(entry.reading)
         if old and entry.inferred and not old.inferred and old.label != entry.label:
             tally.overruled += 1
         elif old is None or old.label is None:
             tally.new += 1
-            self._append(entry, rank, pack(entry.reading), "new")
+            self._append(entry, "new")
         elif old.label != entry.label:
             tally.corrected += 1
-            self._replace(
-                old, entry, rank, "new" if self._is_waiting(entry.user, old) else "correction"
-            )
+            self._replace(old, entry, "new" if self._is_waiting(entry.user, old) else "correction")
         else:
             tally.known += 1
             entry = entry._replace(inferred=entry.inferred and bool(old.inferred))
             waiting = self._is_waiting(entry.user, old)
-            if (waiting and self._quick) or rank < old.copy_rank or entry.inferred != old.inferred:
-                self._replace(old, entry, rank, "new" if waiting else "none")
+            is_better = entry.copy_rank < old.copy_rank or entry.inferred != old.inferred
+            if is_better or (waiting and self._quick):
+                self._replace(old, entry, "new" if waiting else "none")
 
     def store(self) -> None:
         if self._rows:
@@ -134,24 +131,19 @@ class _Batch:
     def _is_waiting(self, user: str, row: _Standing) -> bool:
         return row.effect == "waiting" and row.seq > head_in(self._session, user).refit_seq
 
-    def _replace(self, old: _Standing, entry: Entry, rank: int, effect: str) -> None:
-        assert entry.reading
-        if rank <= old.copy_rank:
-            packed = pack(entry.reading)
-        elif old.seq in self._readings:
-            packed = self._readings[old.seq]
-        else:
-            [(packed,)] = self._session.execute(
-                "SELECT packed FROM readings WHERE seq = ?", [old.seq]
-            )
-        self._append(entry, min(rank, old.copy_rank), packed, effect)
+    def _replace(self, old: _Standing, entry: Entry, effect: str) -> None:
+        if entry.copy_rank > old.copy_rank:
+            if not (packed := self._readings.get(old.seq)):
+                stored = "SELECT packed FROM readings WHERE seq = ?"
+                [(packed,)] = self._session.execute(stored, [old.seq])
+            entry = entry._replace(packed=packed, copy_rank=old.copy_rank)
+        self._append(entry, effect)
 
-    def _append(self, entry: Entry, rank: int, packed: bytes | None, effect: str) -> None:
+    def _append(self, entry: Entry, effect: str) -> None:
         self._seq += 1
         if not self._quick and effect != "none":
             effect = "waiting"
-        date = sent_at(entry.reading) if entry.reading else None
-        user, identity, label, inferred, when, origin, _ = entry
+        user, identity, label, inferred, when, origin, packed, rank, date = entry
         shared = 1
         if user:
             # A correction might be of a lesson that the shared model never had.
