@@ -1,7 +1,6 @@
 """Find and hash the words of passages, with no Python loop per word or per character."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -46,7 +45,7 @@ class Words:
     def hashes(self, salts: Numbers) -> tuple[Numbers, Numbers]:
         """Given a salt for each passage: those of the words, and of each with the one before."""
         # One running sum of point × BASE^place serves every word, wherever in the text it is.
-        powers, inverses = _powers(len(self._points).bit_length())
+        powers, inverses = _POWERS.at_least(len(self._points))
         sums = self._points * powers[: len(self._points)]
         np.add.accumulate(sums, out=sums)
         hashes = sums.take(self._last)
@@ -70,10 +69,20 @@ class Words:
         return [self._text[before + 1 : last + 1] for before, last in spans]
 
 
-@cache
-def _powers(bits: int) -> tuple[Numbers, ...]:
-    bases = BASE, pow(BASE, -1, 2**32)
-    return tuple(np.full(1 << bits, base, np.uint32).cumprod(dtype=np.uint32) for base in bases)
+class _Powers:
+    """Of BASE and of its inverse, as far as the longest text has needed."""
+
+    _known: tuple[Numbers, ...] = ()
+
+    def at_least(self, count: int) -> tuple[Numbers, ...]:
+        known = self._known
+        if not known or len(known[0]) < count:
+            bases = np.array([[BASE], [pow(BASE, -1, 2**32)]], np.uint32).repeat(count * 5 // 4, 1)
+            known = self._known = tuple(bases.cumprod(1, np.uint32))
+        return known
+
+
+_POWERS = _Powers()
 
 
 def words(text: str) -> list[str]:

@@ -2,11 +2,9 @@
 
 import hmac
 import ipaddress
-import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -16,28 +14,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from hamwise.errors import StoreError
 from hamwise.filter import Filter
-from hamwise.ledger.folder import explained, locked
-from hamwise.private import replacing
-
-TOKEN_FILE = "token"
-_SHORTEST_TOKEN = 16
-
-
-def operator_token(folder: Path) -> str:
-    """The token that may do anything, made on first use."""
-    path = folder / TOKEN_FILE
-    with explained(path):
-        if not path.exists():
-            with locked(folder, "create"):
-                if not path.exists():
-                    with replacing(path, in_store=True) as file:
-                        file.write(f"{secrets.token_urlsafe(32)}\n".encode())
-        token = path.read_text("utf-8-sig", errors="replace").strip()
-    if len(token) < _SHORTEST_TOKEN:
-        raise StoreError(f"{path} is too short to be a safe token; delete it to get a new one")
-    return token
+from hamwise.serve.token_file import TOKEN_FILE
 
 
 def bearer_token(request: Request) -> str:

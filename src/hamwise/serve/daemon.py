@@ -11,7 +11,6 @@ from hamwise.errors import HamwiseError, InputError
 from hamwise.filter import Filter
 from hamwise.ledger.folder import explained
 from hamwise.serve import wire
-from hamwise.serve.access import TOKEN_FILE, operator_token
 from hamwise.serve.ledger_watch import LedgerWatch
 from hamwise.serve.listeners import Listener, listening
 from hamwise.serve.log import log
@@ -19,11 +18,23 @@ from hamwise.serve.metrics import Metrics
 from hamwise.serve.private_socket import Identity
 from hamwise.serve.supervisor import Supervisor
 from hamwise.serve.systemd import announce_ready
+from hamwise.serve.token_file import TOKEN_FILE, operator_token
 from hamwise.serve.worker import WorkerPlan
 from hamwise.settings.serve import DEFAULT_ADDRESSES, ServeSettings
 from hamwise.workers import cores
 
 _SPARE_FILES = 100
+# Loaded before the workers start, they are shared, and no message waits for an import.
+_LATE_IMPORTS = (
+    "hamwise.classifying",
+    "hamwise.explaining",
+    "hamwise.learning",
+    "hamwise.mail.html_tokenizer",
+    "hamwise.mail.markup",
+    "html",
+    "turbohtml.detect",
+)
+_HTTP_IMPORTS = "hamwise.serve.app", "hamwise.serve.http"
 
 
 def serve(spam_filter: Filter, settings: ServeSettings) -> None:
@@ -31,8 +42,7 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
     folder = spam_filter.folder
     assert folder
     _check(settings, spam_filter)
-    # Loaded once here, they are shared by the workers, and no message waits for an import.
-    for module in "hamwise.explaining", "hamwise.learning", "turbohtml":
+    for module in _LATE_IMPORTS + _HTTP_IMPORTS * bool(settings.http):
         import_module(module)
     with ExitStack() as sockets:
         mode, group = 0o660 if settings.socket_group else 0o666, settings.socket_group

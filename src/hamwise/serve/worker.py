@@ -12,10 +12,8 @@ from typing import NamedTuple
 import uvloop
 
 from hamwise.filter import Filter
-from hamwise.serve.app import build_app
 from hamwise.serve.connections import Connections
 from hamwise.serve.dialogue import Connection
-from hamwise.serve.http import http_connections
 from hamwise.serve.listeners import BACKLOG, Listener
 from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
@@ -109,6 +107,10 @@ def _connection_maker(
     protocol: str, plan: WorkerPlan, service: Service, connections: Connections
 ) -> Callable[[], asyncio.Protocol]:
     if protocol == "http":
+        # They take 10 MB, which a daemon without HTTP is spared.
+        from hamwise.serve.app import build_app
+        from hamwise.serve.http import http_connections
+
         hosts = *plan.settings.http_hosts, plan.settings.http or ""
         app = build_app(service, plan.token, hosts)
         return http_connections(app, connections, plan.settings.idle_seconds)

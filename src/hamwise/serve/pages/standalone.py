@@ -13,11 +13,12 @@ from starlette.middleware import Middleware
 
 from hamwise.filter import Filter
 from hamwise.private import replacing
-from hamwise.serve.access import Access, Caller, SameSiteOnly, operator_token
+from hamwise.serve.access import Access, Caller, SameSiteOnly
 from hamwise.serve.http import uvicorn_config
 from hamwise.serve.metrics import Metrics
 from hamwise.serve.pages.site import Site
 from hamwise.serve.service import Service
+from hamwise.serve.token_file import operator_token
 
 _GRACE_SECONDS = 5
 
