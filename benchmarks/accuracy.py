@@ -19,6 +19,7 @@ from hamwise.evaluation.corpus import Corpus
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import Outcome, Scoring, replay
 from hamwise.evidence import words
+from hamwise.labels import OPPOSITE
 
 # Corpus, mode, lessons learned first (None: half), best peer and target, as 1-AUC in per cent.
 RANKING = [
@@ -52,7 +53,6 @@ VERDICTS = [
     ("spamassassin", "batch", 100, 65.73, 65.73),
 ]
 LARGE = "trec06p", "spamassassin"
-OPPOSITE = {"ham": "spam", "spam": "ham"}
 MOST_HAM_LOST = 0.1
 
 
@@ -117,9 +117,9 @@ def run_name(corpus, mode, train):
 def verdict_cells(outcomes, most_missed=None):
     figures = summarise(outcomes)
     return (
-        cell(100 * figures.ham_lost / figures.hams, 2, most=MOST_HAM_LOST),
+        cell(100 * figures.lost.share, 2, most=MOST_HAM_LOST),
         cell(100 * figures.ham_unsure / figures.hams),
-        cell(100 * figures.spam_missed / figures.spams, 2, most=most_missed),
+        cell(100 * figures.missed.share, 2, most=most_missed),
     )
 
 

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hamwise import Filter
+from hamwise.evaluation.corpus import read_index
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from daemon import MILTER_OFFER, Daemon, eventually, milter_message, milter_reply, spamd_request
@@ -175,8 +176,8 @@ def main():
     parser.add_argument("--train", type=int, default=5000, help="lessons in the store (5000)")
     parser.add_argument("--send", type=int, default=8000, help="different messages sent (8000)")
     args = parser.parse_args()
-    rows = (line.split(None, 1) for line in args.index.read_text().splitlines())
-    samples = (((args.index.parent / name).read_bytes(), label.lower()) for label, name in rows)
+    rows = read_index(args.index)
+    samples = (((args.index.parent / name).read_bytes(), label) for label, name in rows)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as store:
         with Filter(store) as spam_filter:
             spam_filter.learn_many(itertools.islice(samples, args.train))

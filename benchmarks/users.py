@@ -9,7 +9,7 @@ from itertools import cycle, zip_longest
 from pathlib import Path
 
 from hamwise import Filter
-from hamwise.evaluation.corpus import Corpus
+from hamwise.evaluation.corpus import Corpus, read_index
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import Outcome, Sample
 from hamwise.learning import entry_for, teach_all
@@ -67,7 +67,7 @@ def sabotage(mail: dict[str, list[Sample]]) -> None:
                 )
             ]
             figures = summarise(outcomes)
-            cells += [figures.ham_lost / figures.hams, figures.spam_missed / figures.spams]
+            cells += [figures.lost.share, figures.missed.share]
         print(f"{title:34}", *(f"{100 * cell:9.2f}" for cell in cells))
 
     spare = interleaved({user: samples[2::3] for user, samples in mail.items()})
@@ -104,8 +104,7 @@ def fill(store: Path, background: list[Sample], users: int) -> None:
 def crowd(store: Path, mail: dict[str, list[Sample]], index: Path) -> None:
     """The same people among a thousand others, whose lessons are drawn from another corpus."""
     fill(store, list(Corpus(index)), CROWD)
-    names = [line.split()[1] for line in index.read_text().splitlines()][::37]
-    probes = [(index.parent / name).read_bytes() for name in names]
+    probes = [(index.parent / name).read_bytes() for _, name in read_index(index)[::37]]
 
     def timed(users: list[str], batch: int) -> float:
         started = time.process_time()

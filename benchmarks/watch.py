@@ -21,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from dovecot import PASSWORD, Dovecot
 from hamwise import Filter
+from hamwise.evaluation.corpus import read_index
 
 USER = "ann"
 DELIVERIES = 20
@@ -29,7 +30,7 @@ ENVIRONMENT = {**os.environ, "HAMWISE_IMAP_PASSWORD": PASSWORD}
 
 def corpus_files(index):
     files = {"ham": [], "spam": []}
-    for label, name in map(str.split, index.read_text().splitlines()):
+    for label, name in read_index(index):
         files[label].append(index.parent / name)
     return files["ham"], files["spam"]
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.speed.mail import read_index, written
+from benchmarks.speed.mail import listed_in, written
 
 HAMWISE = Path(sys.executable).with_name("hamwise")
 _BOGOFILTER_VERDICTS = 0, 1, 2
@@ -100,7 +100,7 @@ class Bench:
     """The first half of the corpus is for learning and the second for classifying."""
 
     def __init__(self, args, mail_folder, scratch):
-        corpus = read_index(args.index)
+        corpus = listed_in(args.index)
         self.earlier, self.later = corpus[: len(corpus) // 2], corpus[len(corpus) // 2 :]
         self.size = min(args.messages, len(corpus)) * args.scale
         self.is_text = corpus[0].is_text

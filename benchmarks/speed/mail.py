@@ -6,6 +6,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from hamwise.evaluation.corpus import read_index
+
 _MEMORY, _ROOM_WANTED = Path("/dev/shm"), 8 * 2**30
 
 
@@ -21,9 +23,8 @@ class Message(NamedTuple):
         return self.path.suffix == ".txt"
 
 
-def read_index(index):
-    rows = (line.split(None, 1) for line in index.read_text().splitlines() if line.strip())
-    return [Message(label.lower(), index.parent / name) for label, name in rows]
+def listed_in(index):
+    return [Message(label, index.parent / name) for label, name in read_index(index)]
 
 
 def quickest_place():

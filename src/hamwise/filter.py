@@ -11,6 +11,7 @@ from hamwise.derived.models import Models
 from hamwise.derived.upkeep import Upkeep, UpkeepMode
 from hamwise.derived.user_folders import delete_departed
 from hamwise.errors import StoreError
+from hamwise.labels import Label
 from hamwise.ledger import lessons
 from hamwise.ledger.head import read_head
 from hamwise.ledger.opening import Opened, open_store
@@ -19,7 +20,7 @@ from hamwise.place import settings_path
 from hamwise.prepared import AnyMessage, Labelled, Lesson, identity_of, require_many
 from hamwise.review_log import ReviewLog
 from hamwise.users import checked_user
-from hamwise.verdict import Cutoffs, Label, Verdict
+from hamwise.verdict import Cutoffs, Verdict
 
 # These are imported on first use. Starting is most of the cost of one message, and so classifying
 # loads nothing that learns, and learning never loads NumPy.

@@ -5,9 +5,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from hamwise.errors import InputError
+from hamwise.labels import VerdictLabel
 from hamwise.mail import Reading
 from hamwise.model import DEFAULT_CUTOFFS, Model
-from hamwise.verdict import Cutoffs, Verdict, VerdictLabel, logistic
+from hamwise.verdict import Cutoffs, Verdict, logistic
 
 if TYPE_CHECKING:
     from hamwise.model.personal import PersonalView

@@ -10,6 +10,7 @@ from hamwise.derived.fitting import Progress
 from hamwise.derived.models import Models
 from hamwise.errors import InputError, StoreError
 from hamwise.forgetting import Eraser
+from hamwise.labels import LABELS, Label
 from hamwise.ledger import removal
 from hamwise.ledger.database import Database
 from hamwise.ledger.head import user_names
@@ -18,7 +19,6 @@ from hamwise.ledger.records import Entry
 from hamwise.ledger.reports import Tally
 from hamwise.ledger.teaching import Teaching
 from hamwise.prepared import AnyMessage, Labelled, Lesson, Packed, is_one_message, prepare
-from hamwise.verdict import LABELS, Label
 
 _LESSONS_PER_COMMIT = 500
 

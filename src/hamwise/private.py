@@ -9,12 +9,19 @@ from typing import BinaryIO
 PARTIAL_SUFFIX = ".partial"
 
 
-def create_private(path: Path, *, in_store: bool) -> BinaryIO:
+def _create_private(path: Path, *, in_store: bool) -> BinaryIO:
     """Create a file that must not exist yet."""
     file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
     if in_store:
         _leave_with_owner(path)
     return file
+
+
+def ensure_in_store(path: Path) -> None:
+    """Make sure of a store's folder, and of a private file in it."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        _create_private(path, in_store=True).close()
 
 
 def create_subfolder(path: Path) -> None:
@@ -36,7 +43,7 @@ def replacing(path: Path, *, in_store: bool = False, durable: bool = True) -> It
     """Write a private file that takes the place of `path` only if all goes well."""
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
     try:
-        with create_private(partial, in_store=in_store) as file:
+        with _create_private(partial, in_store=in_store) as file:
             yield file
             if durable:
                 file.flush()

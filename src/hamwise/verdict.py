@@ -2,13 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 from hamwise.errors import InputError
-
-Label = Literal["spam", "ham"]
-VerdictLabel = Literal["spam", "ham", "unsure"]
-LABELS: tuple[Label, ...] = ("ham", "spam")
+from hamwise.labels import Label as Label
+from hamwise.labels import VerdictLabel
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,8 +12,9 @@ from hamwise.cli import options
 from hamwise.cli.inputs import Inputs, add_text_option
 from hamwise.cli.parallel import add_jobs_option, spread
 from hamwise.cli.terminal import Progress, printable, warn
+from hamwise.labels import VerdictLabel
 from hamwise.serve.client import QuickFilter
-from hamwise.verdict import Verdict, VerdictLabel
+from hamwise.verdict import Verdict
 
 if TYPE_CHECKING:
     from hamwise.filter import Filter

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from hamwise.cli.terminal import warn
+from hamwise.cli.terminal import warn, warn_of
 from hamwise.errors import HamwiseError
 
 # Name: (module, summary). Only the chosen module is imported, to keep start-up short.
@@ -49,11 +49,8 @@ def run_command(arguments: Sequence[str]) -> int:
         # Python flushes again at exit, and would complain of the same pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
-    except HamwiseError as error:
-        warn(str(error))
-        return 1
-    except OSError as error:
-        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (HamwiseError, OSError) as error:
+        warn_of(error)
         return 1
     except KeyboardInterrupt:
         warn("interrupted; it is safe to run the command again")

@@ -21,9 +21,9 @@ from hamwise.evaluation.replay import Outcome, Scoring
 from hamwise.evaluation.report import render_report
 from hamwise.evaluation.suspects import find_suspects
 from hamwise.judging import Policy, check_settings
+from hamwise.labels import LABELS
 from hamwise.private import output_file
 from hamwise.rendering import percent
-from hamwise.verdict import LABELS
 
 _STRICTEST_LIMIT, _LOOSEST_LIMIT = 1e-6, 0.2
 

@@ -50,14 +50,9 @@ def give_back(already_read: bytes = b"") -> int:
 def report(error: BaseException) -> None:
     """Say what went wrong. A failure to do so must not come between the mail and its reader."""
     try:
-        from hamwise.cli.terminal import warn
-        from hamwise.errors import HamwiseError
+        from hamwise.cli.terminal import warn_of
 
-        if isinstance(error, OSError) and error.filename:
-            warn(f"{error.filename}: {error.strerror}")
-        else:
-            expected = isinstance(error, HamwiseError | OSError)
-            warn(str(error) if expected else f"{type(error).__name__}: {error}")
+        warn_of(error)
     except Exception:
         return
 

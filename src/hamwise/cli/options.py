@@ -1,15 +1,16 @@
 """Options and kinds of value that several commands share."""
 
 import argparse
-from decimal import Decimal, InvalidOperation
 
 
 def chance(text: str) -> float:
     """A probability as people type it: 0.4 or 40%."""
+    from decimal import Decimal
+
     figure = text.strip()
     try:
         value = float(Decimal(figure.removesuffix("%")) / (100 if figure.endswith("%") else 1))
-    except (InvalidOperation, ArithmeticError):
+    except ArithmeticError:
         value = -1
     if not 0 <= value <= 1:
         raise argparse.ArgumentTypeError(

@@ -10,7 +10,6 @@ from hamwise.cli.opening import quick_filter
 from hamwise.cli.terminal import Progress, printable
 from hamwise.cli.wording import training_command, warn_of_contradiction
 from hamwise.errors import InputError
-from hamwise.ledger.reports import Tally
 from hamwise.prepared import Lesson
 
 NO_MAIL = "no mail to learn was found, so nothing was learned"
@@ -26,7 +25,7 @@ def teach(args: argparse.Namespace, lessons: Iterator[Lesson], *, quick: bool) -
         is_first_run = not spam_filter.has_history(user=args.user)
         if one and isinstance(one.message, bytes | str):
             outcome = spam_filter.learn(one.message, one.label, origin=one.origin, user=args.user)
-            tally = Tally(**{outcome: 1})
+            outcomes = Counter([outcome])
         else:
             tally = spam_filter.local.learn_many(
                 progress.count("Learning", lessons),
@@ -35,9 +34,10 @@ def teach(args: argparse.Namespace, lessons: Iterator[Lesson], *, quick: bool) -
                 user=args.user,
                 progress=progress.share("Refitting"),
             )
+            outcomes = Counter({name: getattr(tally, name) for name in tally.__match_args__})
         status = None if quick else spam_filter.local.status(user=args.user)
     read = " and ".join(f"{number:,} {label}" for label, number in sorted(given.items()))
-    print(f"Read {read}: {_outcome(tally)}")
+    print(f"Read {read}: {_in_words(outcomes)}")
     holds = f" ({status.hams:,} ham, {status.spams:,} spam)" if status else ""
     print(f"Store: {printable(spam_filter.store)}{holds}")
     if is_first_run:
@@ -52,8 +52,8 @@ def _counting(lessons: Iterable[Lesson], given: Counter[str]) -> Iterator[Lesson
         yield lesson
 
 
-def _outcome(tally: Tally) -> str:
-    outcome = f"{tally.new:,} new, {tally.corrected:,} corrected, {tally.known:,} already known"
-    if tally.overruled:
-        outcome += f", {tally.overruled:,} left as you had labelled or forgotten them"
-    return outcome
+def _in_words(outcomes: Counter[str]) -> str:
+    words = "{new:,} new, {corrected:,} corrected, {known:,} already known"
+    if outcomes["overruled"]:
+        words += ", {overruled:,} left as you had labelled or forgotten them"
+    return words.format_map(outcomes)

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from time import monotonic
 from typing import TYPE_CHECKING, Self, TypeVar
 
+from hamwise.errors import HamwiseError
+
 if TYPE_CHECKING:
     import rich.progress
 
@@ -24,6 +26,15 @@ def printable(text: str) -> str:
 
 def warn(text: str) -> None:
     print(f"hamwise: {printable(text)}", file=sys.stderr)
+
+
+def warn_of(error: BaseException) -> None:
+    if isinstance(error, OSError) and error.filename:
+        warn(f"{error.filename}: {error.strerror}")
+    elif isinstance(error, HamwiseError | OSError):
+        warn(str(error))
+    else:
+        warn(f"{type(error).__name__}: {error}")
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,15 +1,16 @@
 """What several commands say in the same words."""
 
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from hamwise.cli.terminal import warn
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from hamwise.ledger.reports import Run, Status
 
 
-def local_time(moment: datetime) -> str:
+def local_time(moment: "datetime") -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 

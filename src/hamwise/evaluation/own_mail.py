@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from hamwise.evaluation.replay import Sample
+from hamwise.labels import Label
 from hamwise.ledger.packing import unpack
 from hamwise.prepared import Packed, Prepared
-from hamwise.verdict import Label
 
 
 class PackedSample(NamedTuple):

@@ -6,13 +6,13 @@ from itertools import islice, tee
 from typing import Literal, NamedTuple
 
 from hamwise.filter import Filter, Method
+from hamwise.labels import OPPOSITE, Label
 from hamwise.prepared import Prepared
-from hamwise.verdict import Label, Verdict
+from hamwise.verdict import Verdict
 
 Mode = Literal["online", "batch", "corrections", "careless"]
 
 _SLIP_EVERY = 20
-_OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
 
 
 class Sample(NamedTuple):
@@ -60,6 +60,6 @@ def replay(
             verdict = scratch.classify(message, method=method, threshold=threshold, prior=prior)
             yield Outcome(label, name, verdict)
             if mode == "careless" and number % _SLIP_EVERY == 0:
-                scratch.learn(message, _OPPOSITE[label])
+                scratch.learn(message, OPPOSITE[label])
             elif mode != "corrections" or verdict.label != label:
                 scratch.learn(message, label)

@@ -9,7 +9,7 @@ from pathlib import Path
 import apsw
 
 from hamwise.errors import StoreError
-from hamwise.private import create_private
+from hamwise.private import ensure_in_store
 
 PATIENCE_MS = 3_600_000
 """How long to wait for another process. Only one that is stopped or hung takes so long."""
@@ -24,9 +24,7 @@ def locked(folder: Path, name: str, *, wait: bool = True) -> Iterator[bool]:
     """
     path = folder / f"{name}.lock"
     with explained(path):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with suppress(FileExistsError):
-            create_private(path, in_store=True).close()
+        ensure_in_store(path)
         connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
     with closing(connection):
         with explained(path):

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+from hamwise.labels import Label
 from hamwise.ledger.database import Database, Value, marks
 from hamwise.ledger.head import Query, read_head, user_names
 from hamwise.ledger.lessons import EVER, IN_FORCE, PAGE
 from hamwise.ledger.packing import unpack
 from hamwise.ledger.reports import Run, Status, Tally, Taught
-from hamwise.verdict import Label
 
 
 def runs_where(

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from hamwise.labels import Label
 from hamwise.mail import Reading
-from hamwise.verdict import Label
 
 
 class Head(NamedTuple):

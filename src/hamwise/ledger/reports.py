@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from hamwise.labels import Label
 from hamwise.mail import Reading
-from hamwise.verdict import Label
 
 
 @dataclass(slots=True)

@@ -1,7 +1,7 @@
 """A small private SQLite file beside the ledger, for what is no lesson."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -9,7 +9,7 @@ import apsw
 
 from hamwise.errors import StoreError
 from hamwise.ledger.folder import PATIENCE_MS, explain, explained
-from hamwise.private import create_private
+from hamwise.private import ensure_in_store
 
 Mode = Literal["create", "existing", "trial"]
 """A `trial` works on a copy in memory, and writes no file."""
@@ -32,7 +32,8 @@ class SideFile:
     ) -> None:
         self._path, self._layout, self._patience_ms = folder / layout.file_name, layout, patience_ms
         if mode == "create":
-            self._create()
+            with explained(self._path):
+                ensure_in_store(self._path)
         try:
             self._connection = self._copy() if mode == "trial" else self._open()
         except apsw.Error as error:
@@ -62,12 +63,6 @@ class SideFile:
         finally:
             if self._connection.in_transaction:
                 self.run("ROLLBACK")
-
-    def _create(self) -> None:
-        with explained(self._path):
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(FileExistsError):
-                create_private(self._path, in_store=True).close()
 
     def _open(self) -> apsw.Connection:
         connection = apsw.Connection(str(self._path), flags=apsw.SQLITE_OPEN_READWRITE)

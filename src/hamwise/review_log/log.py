@@ -8,17 +8,18 @@ from pathlib import Path
 
 from hamwise import probe_message
 from hamwise.errors import StoreError
+from hamwise.labels import VerdictLabel
 from hamwise.ledger.database import Database
 from hamwise.ledger.folder import PATIENCE_MS, explained
 from hamwise.ledger.head import read_head, user_names
 from hamwise.ledger.side_file import SideFile
 from hamwise.mail import Reading
 from hamwise.prepared import AnyMessage, Prepared, identity_of
-from hamwise.private import create_private
+from hamwise.private import ensure_in_store
 from hamwise.review_log import tables
 from hamwise.review_log.background_writer import BackgroundWriter
 from hamwise.review_log.tables import KEPT_SECONDS, LAYOUT, Note, Seen
-from hamwise.verdict import Verdict, VerdictLabel
+from hamwise.verdict import Verdict
 
 _REFUSAL_FILE = "review.off"
 _WRITERS_PATIENCE_MS = 500
@@ -54,9 +55,7 @@ class ReviewLog:
         with explained(Path(self._path)):
             for suffix in "", "-journal":
                 Path(self._path + suffix).unlink(missing_ok=True)
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(FileExistsError):
-                create_private(self._folder / _REFUSAL_FILE, in_store=True).close()
+            ensure_in_store(self._folder / _REFUSAL_FILE)
 
     def note(
         self, user: str, seen_by: str, message: AnyMessage, reading: Reading, verdict: Verdict

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from hamwise.labels import VerdictLabel
 from hamwise.ledger.packing import pack, unpack
 from hamwise.ledger.side_file import Layout, SideFile
 from hamwise.mail import Reading, sent_at
-from hamwise.verdict import VerdictLabel
 
 KEPT_DAYS = 7
 MOST_PER_USER = 2_000

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     from hamwise.explanation import Explanation
     from hamwise.filter import Filter
-    from hamwise.verdict import Label, Verdict, VerdictLabel
+    from hamwise.labels import Label, VerdictLabel
+    from hamwise.verdict import Verdict
 
 _PATIENCE_SECONDS = 5
 """Dovecot gives a filter program 10 s, in which it must still be able to do the work itself."""

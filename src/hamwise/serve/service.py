@@ -10,13 +10,14 @@ from typing import ParamSpec, TypeVar
 from hamwise.errors import InputError, MessageTooLargeError
 from hamwise.explanation import Explanation
 from hamwise.filter import Filter
+from hamwise.labels import Label
 from hamwise.serve import operations
 from hamwise.serve.batching import Batcher, Terms
 from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import points, verdict_headers
-from hamwise.verdict import Label, Verdict
+from hamwise.verdict import Verdict
 
 P = ParamSpec("P")
 T = TypeVar("T")

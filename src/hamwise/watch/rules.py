@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hamwise.labels import Label
 from hamwise.sources.folders import Role, infer
-from hamwise.verdict import Label
 from hamwise.watch.mailbox import INBOX
 
 SETTLING_SECONDS = 7 * 86_400

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hamwise.batches import batches
-from hamwise.verdict import VerdictLabel
+from hamwise.labels import VerdictLabel
 from hamwise.watch import rules
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal
