@@ -6,6 +6,7 @@ import pytest
 
 from hamwise import Filter
 from made_up import lessons, mail, scores
+from servers import eventually
 
 
 def test_a_lesson_is_in_force_at_once_in_another_filter():
@@ -30,6 +31,17 @@ def test_a_new_process_computes_the_same_model_with_or_without_a_snapshot(store)
     snapshot.unlink()
     with Filter() as from_ledger:
         assert scores(from_ledger) == expected
+
+
+def test_commands_leave_few_lessons_for_each_delivery_to_learn_again(store):
+    with Filter() as spam_filter:
+        spam_filter.learn_many(lessons(300))
+    [before] = store.glob("*.snapshot")
+    with Filter(upkeep="process") as spam_filter:
+        spam_filter.learn_many(lessons(5, start=300), quick=True)
+        eventually(lambda: not before.exists())
+        with Filter() as from_snapshot:
+            assert scores(from_snapshot) == scores(spam_filter)
 
 
 def test_half_a_training_run_is_never_served():

@@ -17,6 +17,8 @@ from hamwise.private import create_subfolder
 
 # The most lessons to learn on top of a snapshot. Users' are smaller, and opened more often.
 _SHARED_SNAPSHOT_EVERY, _OWN_SNAPSHOT_EVERY = 100, 20
+# Where each message has its own process, every one of them learns those lessons again.
+_EAGER_SNAPSHOT_EVERY = 10
 
 
 class LiveModel(Generic[M]):
@@ -72,13 +74,14 @@ class LiveModel(Generic[M]):
             self._on_change(self._fitted.model)
         return self._fitted.model
 
-    def needs_upkeep(self, head: Head) -> bool:
+    def needs_upkeep(self, head: Head, *, eagerly: bool = True) -> bool:
         if self._folder is None:
             return not self._is_refitted(head)
         best = next(iter(self._available(head)), None)
         if best is None:
             return head.last_seq > 0
-        every = _OWN_SNAPSHOT_EVERY if self.scope.user else _SHARED_SNAPSHOT_EVERY
+        usually = _OWN_SNAPSHOT_EVERY if self.scope.user else _SHARED_SNAPSHOT_EVERY
+        every = _EAGER_SNAPSHOT_EVERY if eagerly else usually
         return best.refit_id != head.refit_id or self.scope.rows_since(best.seq, every) == every
 
     def is_being_kept_up(self) -> bool:

@@ -64,7 +64,9 @@ class Upkeep:
 
     def _request(self, live: LiveModel[Any], *, may_refit_here: bool) -> None:
         """Never fails: the lessons are safe, and the model in hand goes on serving."""
-        if monotonic() < self._not_before or not live.needs_upkeep(head := live.scope.head()):
+        if monotonic() < self._not_before:
+            return
+        if not live.needs_upkeep(head := live.scope.head(), eagerly=self._mode == "process"):
             return
         size = head.refit_size + live.scope.rows_since(head.refit_seq, SMALL_STORE + 1)
         if self._mode == "inline" or (may_refit_here and size <= SMALL_STORE):
