@@ -226,7 +226,7 @@ def mixed_order(is_spam: Labels) -> NDArray[np.intp]:
     """Each class shuffled, the same way every time, and the two merged in proportion."""
     places = np.zeros(len(is_spam))
     for members in is_spam, ~is_spam:
-        count = members.sum()
+        count = int(members.sum())
         shuffled = (np.arange(count) * 0.6180339887498949 % 1).argsort(kind="stable").argsort()
         places[members] = (shuffled + 0.5) / max(1, count)
     return places.argsort(kind="stable")

@@ -101,17 +101,16 @@ class PersonalView:
         usual = _USUAL_SAY * fewer / (fewer + _LESSONS_FOR_HALF)
         likeness = _rise(familiarity, *_FAMILIAR) * _rise(np.abs(own_odds), *_SURE)
         if fewer < _BALANCED[1] and likeness.any():
-            likeness *= np.maximum(
-                _rise(np.array(fewer), *_BALANCED), _knows_senders(own, readings)
-            )
-        precedent = np.maximum(likeness, _rise(familiarity, *_TAUGHT))
+            balance = _rise(np.array([fewer], float), *_BALANCED)
+            likeness *= np.where(_knows_senders(own, readings), 1.0, balance)
+        precedent: Doubles = np.maximum(likeness, _rise(familiarity, *_TAUGHT))
         # Where the shared model agrees and is surer still, there is nothing to overrule.
         precedent *= shared_odds * np.sign(own_odds) < np.abs(own_odds)
         return shared_odds, own_odds, usual + (1 - usual) * precedent
 
 
 def _rise(values: Doubles, start: float, end: float) -> Doubles:
-    return np.minimum(np.maximum((values - start) / (end - start), 0), 1)
+    return ((values - start) / (end - start)).clip(0.0, 1.0)
 
 
 def _knows_senders(own: Model, readings: Sequence[Reading]) -> NDArray[np.bool_]:

@@ -20,7 +20,8 @@ def most_probable_weights(
     weights, slip_rate = mean.copy(), min(_FIRST_SLIP_RATE, highest / 2)
 
     def agreement(weights: Doubles) -> Doubles:
-        return 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
+        agreed: Doubles = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
+        return agreed
 
     def log_posterior(weights: Doubles) -> float:
         likelihoods = slip_rate + (1 - 2 * slip_rate) * agreement(weights)
