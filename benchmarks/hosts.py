@@ -21,8 +21,9 @@ from hamwise.evaluation.corpus import Corpus
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from daemon import Daemon, eventually
+from daemon import Daemon
 from postgres_server import PASSWORD, Postgres, initdb_program, open_host
+from servers import eventually
 
 LESSONS_EACH = 1000
 TEACHERS = ["", "ann", "bob"]
@@ -43,13 +44,7 @@ def start_daemon(stack, url, replicas):
     store = url.replace(f":{PASSWORD}", "")
     daemon = stack.enter_context(Daemon(store, "--http", "0", "--workers", "2", env=environment))
     [token] = replicas.glob("*/token")
-    client = httpx.Client(
-        base_url=f"http://127.0.0.1:{daemon.port('http')}/v1/",
-        headers={"Authorization": f"Bearer {token.read_text().strip()}"},
-        timeout=60,
-        trust_env=False,
-    )
-    return stack.enter_context(client)
+    return stack.enter_context(daemon.http_client(token.read_text().strip(), "v1/"))
 
 
 def ask(host, path, user, message=None):

@@ -24,7 +24,8 @@ from hamwise import Filter
 from hamwise.evaluation.corpus import read_index
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from daemon import MILTER_OFFER, Daemon, eventually, milter_message, milter_reply, spamd_request
+from daemon import MILTER_OFFER, Daemon, milter_message, milter_reply, spamd_request
+from servers import eventually
 
 LISTENERS = "--milter", "0", "--spamd", "0", "--http", "0", "--allow-tell"
 CLIENTS = 50

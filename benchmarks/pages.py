@@ -11,8 +11,6 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-import httpx
-
 from hamwise import Filter
 from hamwise.evaluation.corpus import Corpus
 from hamwise.prepared import Prepared
@@ -67,6 +65,7 @@ def requests(spam_filter):
     yield "Teach, then Review", [("POST", "teach", fields) for fields in taught]
     [latest] = spam_filter.history(limit=1)
     yield "Undo, then History", [("POST", "undo", {"run": latest.id})]
+    yield "Forget, then Review", [("POST", "forget", {"id": seen[0].id, "back": "review"})]
 
 
 def main():
@@ -77,13 +76,7 @@ def main():
     with Filter(args.store) as spam_filter:
         build(spam_filter, endless_mail(args.index))
         with Daemon(args.store, "--http", "0") as daemon:
-            client = httpx.Client(
-                base_url=f"http://{daemon.listeners['http']}",
-                headers={"Authorization": f"Bearer {daemon.token}"},
-                follow_redirects=True,
-                timeout=120,
-                trust_env=False,
-            )
+            client = daemon.http_client(daemon.token, follow_redirects=True)
             print(f"{'milliseconds':30}{'first':>8}{'median':>8}")
             for name, batch in requests(spam_filter):
                 taken = []

@@ -6,15 +6,14 @@ import struct
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+import httpx
 
 from hamwise import Filter
 from hamwise.serve.address import parse_address
 from made_up import lessons
-
-PATIENCE_SECONDS = 120
-"""Only a test that fails waits this long."""
+from servers import PATIENCE_SECONDS, eventually
 
 
 def trained(store, settings=""):
@@ -23,14 +22,6 @@ def trained(store, settings=""):
         spam_filter.learn_many(lessons(110))
     (store / "settings.toml").write_text(settings)
     return store
-
-
-def eventually(condition, seconds=PATIENCE_SECONDS):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.02)
-    return result
 
 
 def patched(code):
@@ -92,6 +83,15 @@ class Daemon:
             if protocol != "http":
                 link.shutdown(socket.SHUT_WR)
             return link.makefile("rb").read()
+
+    def http_client(self, token=None, path="", **options):
+        return httpx.Client(
+            base_url=f"http://{self.listeners['http']}/{path}",
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=PATIENCE_SECONDS,
+            trust_env=False,
+            **options,
+        )
 
     def metrics(self):
         text = self.exchange("http", b"GET /metrics HTTP/1.0\r\n\r\n").decode()

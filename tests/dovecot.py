@@ -7,11 +7,11 @@ import shutil
 import socket
 import ssl
 import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 from imapclient import IMAPClient
+
+from servers import free_ports, open_folder
 
 PASSWORD = "opens-sesame"
 
@@ -75,22 +75,12 @@ default_login_user = {user}
 """
 
 
-def free_ports(count):
-    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in listeners]
-    for listener in listeners:
-        listener.close()
-    return ports
-
-
 class Dovecot:
     """Any user name logs in with PASSWORD. `extra` is more configuration, and may use {root}."""
 
     def __init__(self, program, extra=""):
         self._program = program
-        # Not pytest's folder, which Dovecot's own users cannot enter.
-        self.root = Path(tempfile.mkdtemp(prefix="dovecot"))
-        self.root.chmod(0o755)
+        self.root = open_folder()
         self.config, self.certificate = self.root / "dovecot.conf", self.root / "certificate.pem"
         self.port, self.tls_port = free_ports(2)
         owner = pwd.getpwuid(os.geteuid()) if os.geteuid() else pwd.getpwnam("nobody")

@@ -22,3 +22,10 @@ def write_tree(top, files):
         (top / name).parent.mkdir(parents=True, exist_ok=True)
         (top / name).write_bytes(data)
     return top
+
+
+def make_maildirs(top, *folders):
+    for folder in folders:
+        for part in "cur", "new", "tmp":
+            (top / folder / part).mkdir(parents=True)
+    return top

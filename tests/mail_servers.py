@@ -4,13 +4,10 @@ import os
 import shutil
 import smtplib
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
-from daemon import eventually
-from dovecot import free_ports
+from servers import eventually, free_ports, open_folder
 
 DOMAIN = "example.test"
 EXIM = "/opt/exim-for-tests/usr/sbin/exim4"
@@ -90,13 +87,6 @@ def need_root(program):
         (pytest.fail if os.environ.get("HAMWISE_REQUIRE_PROGRAMS") else pytest.skip)(
             f"{program} can only be tested as root"
         )
-
-
-def open_folder():
-    """Not pytest's folder, which the servers' own users cannot enter."""
-    root = Path(tempfile.mkdtemp(prefix="mail"))
-    root.chmod(0o755)
-    return root
 
 
 def files_in(maildir):

@@ -5,7 +5,6 @@ import itertools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -16,6 +15,7 @@ from unittest import mock
 import psycopg
 
 from hamwise import Filter
+from servers import free_ports
 
 PASSWORD = "correct-horse-battery"
 
@@ -37,8 +37,7 @@ class Postgres:
         self._numbers = itertools.count()
         # PostgreSQL refuses to run as root.
         self._account = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        [self.port] = free_ports(1)
 
     def __enter__(self):
         self.root = Path(tempfile.mkdtemp(prefix="hamwise-postgres-"))

@@ -64,7 +64,7 @@ def inferred(label, *messages):
     return {identify(message): (label, True) for message in messages}
 
 
-def files_in(folder):
+def contents_of(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 

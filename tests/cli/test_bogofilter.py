@@ -8,14 +8,11 @@ import pytest
 import made_up
 from daemon import Daemon
 from hamwise import Filter
+from mail_on_disk import as_mbox, write_tree
 
 COMMAND = [sys.executable, "-m", "hamwise.cli.bogofilter"]
 SPAM, HAM = made_up.mail("spam", 900), made_up.mail("ham", 900)
-ENVELOPE = b"From sender@far.example Mon Jan  1 00:00:00 2024\n"
-
-
-def mbox(*messages):
-    return b"".join(ENVELOPE + message + b"\n" for message in messages)
+BOX = as_mbox([HAM, SPAM])
 
 
 def bogofilter(*arguments, stdin=b"", command=COMMAND, **options):
@@ -30,24 +27,15 @@ def bogofilter(*arguments, stdin=b"", command=COMMAND, **options):
 def in_a_folder_of_mail(tmp_path, monkeypatch):
     monkeypatch.delenv("BOGOFILTER_DIR", raising=False)
     monkeypatch.chdir(tmp_path)
-    files = {"spam": SPAM, "ham": HAM, "box": mbox(HAM, SPAM), "mh/1": HAM, "mh/.index": b"x"}
+    files = {"spam": SPAM, "ham": HAM, "box": BOX, "mh/1": HAM, "mh/.index": b"x"}
     files |= {"maildir/cur/1": SPAM, "maildir/new/.hidden": b"", "maildir/.Sent/cur/2": HAM}
-    for name, content in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(content)
-
-
-@pytest.fixture
-def trained(store):
-    with Filter(store) as spam_filter:
-        spam_filter.learn_many(made_up.lessons(60))
-        yield spam_filter
+    write_tree(tmp_path, files)
 
 
 def test_it_answers_as_the_real_bogofilter_does_from_the_same_folder(needs, tmp_path):
     real = [needs("bogofilter")]
     lessons = {
-        flag: mbox(*(made_up.mail(label, n) for n in range(100)))
+        flag: as_mbox(made_up.mail(label, n) for n in range(100))
         for flag, label in (("-s", "spam"), ("-n", "ham"))
     }
     for flag, box in lessons.items():
@@ -115,7 +103,7 @@ def test_registering_takes_mboxes_and_folders_but_not_their_subfolders(store):
     assert bogofilter("-s", "-b", stdin=b"maildir\n").returncode == 0
     with Filter(store) as spam_filter:
         assert [spam_filter.label_of(message) for message in (SPAM, HAM)] == ["spam", None]
-        assert bogofilter("-n", "--user", "ann", stdin=mbox(HAM, SPAM)).returncode == 0
+        assert bogofilter("-n", "--user", "ann", stdin=BOX).returncode == 0
         assert spam_filter.status(user="ann").hams == 2
         assert spam_filter.label_of(SPAM, user="ann") == "ham"
 
@@ -149,10 +137,8 @@ def test_a_mistake_in_the_options_gives_the_mail_back(flags):
 
 def test_a_broken_installation_exits_3_and_gives_the_mail_back(trained, tmp_path):
     (tmp_path / "numpy.py").write_text("raise ImportError('half upgraded')")
-    done = bogofilter(
-        "-M", "-p", "-e", stdin=mbox(HAM, SPAM), env={**os.environ, "PYTHONPATH": "."}
-    )
-    assert (done.returncode, done.stdout) == (3, mbox(HAM, SPAM))
+    done = bogofilter("-M", "-p", "-e", stdin=BOX, env={**os.environ, "PYTHONPATH": "."})
+    assert (done.returncode, done.stdout) == (3, BOX)
 
 
 def test_settings_come_from_the_environment_and_a_file(tmp_path, monkeypatch):

@@ -9,7 +9,6 @@ import pytest
 
 import made_up
 from daemon import Daemon
-from hamwise import Filter
 from hamwise.cli.main import main
 from hamwise.mail import MAX_MESSAGE_BYTES
 from hamwise.stamp import stamp
@@ -21,13 +20,6 @@ AWKWARD = b"X-Spam-Flag: YES\r\nSubject: \xff\0\r\n\r\n" + b"\x80 lone \r and \n
 def piped(message, *arguments, python=(), **options):
     command = [sys.executable, *python, "-m", "hamwise", *map(str, arguments or ["filter"])]
     return subprocess.run(command, input=message, capture_output=True, timeout=120, **options)
-
-
-@pytest.fixture
-def trained(store):
-    with Filter(store) as spam_filter:
-        spam_filter.learn_many(made_up.lessons(60))
-        yield spam_filter
 
 
 def test_it_adds_the_verdict_and_removes_forged_ones(trained):

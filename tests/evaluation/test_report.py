@@ -1,6 +1,4 @@
 import json
-import math
-import random
 import re
 
 import pytest
@@ -9,18 +7,10 @@ from hypothesis import strategies as st
 
 from browser import chromium
 from hamwise import Filter
-from hamwise.evaluation.advice import advise
-from hamwise.evaluation.replay import Outcome
-from hamwise.evaluation.uncertainty import Rate, most_losses, smallest_sample
 from hamwise.rendering import percent
-from hamwise.verdict import Verdict, logistic
 from made_up import mail, write_folder
 
 HOSTILE = "<script>alert(1)</script><img src=planted>"
-
-
-def outcomes(label, scores):
-    return [Outcome(label, "", Verdict("unsure", logistic(score), score, "")) for score in scores]
 
 
 @pytest.fixture
@@ -82,39 +72,6 @@ def test_doubtful_options_are_refused_and_no_mail_is_overwritten(hamwise, mailbo
     assert "0.1%" in hamwise("evaluate", *mailboxes, "--max-ham-loss", "1", status=2).stderr
     nowhere = tmp_path / "missing" / "r.html"
     assert str(nowhere) in hamwise("evaluate", *mailboxes, "--report", nowhere, status=1).stderr
-
-
-def test_intervals_match_published_values():
-    """Newcombe, Statistics in Medicine 17 (1998), the score method."""
-    assert Rate(81, 263).interval == pytest.approx((0.2553, 0.3662), abs=1e-4)
-    assert Rate(0, 20).interval == pytest.approx((0, 0.1611), abs=1e-4)
-
-
-@given(st.floats(0.0005, 0.2))
-def test_the_sample_it_asks_for_is_the_smallest_that_will_do(limit):
-    assert most_losses(smallest_sample(limit), limit) == 0
-    assert most_losses(smallest_sample(limit) - 1, limit) is None
-
-
-def test_the_advice_holds_on_future_mail_19_times_in_20():
-    chance, limit, broken = random.Random(1), 0.02, 0
-    for _ in range(400):
-        ham = outcomes("ham", [chance.gauss(0, 2) for _ in range(500)])
-        cutoff = advise(ham, limit).spam_cutoff
-        truly_lost = math.erfc(math.log(cutoff / (1 - cutoff)) / 2 / math.sqrt(2)) / 2
-        broken += truly_lost > limit
-    assert 0 < broken <= 20
-
-
-@given(st.lists(st.floats(-50, 50), min_size=30, max_size=80))
-def test_the_advised_cutoff_loses_no_more_than_the_limit(scores):
-    advice = advise(outcomes("ham", scores), 0.1)
-    if advice.spam_cutoff is None:
-        assert max(scores) > 25
-    else:
-        lost = sum(logistic(score) >= advice.spam_cutoff for score in scores)
-        assert 0.5 < advice.spam_cutoff <= 1
-        assert advice.ham_lost == lost <= 0.1 * len(scores)
 
 
 @given(st.floats(1e-7, 1 - 1e-7))

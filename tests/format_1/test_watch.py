@@ -5,6 +5,7 @@ import time
 import pytest
 
 from hamwise import HamwiseError
+from mail_on_disk import make_maildirs, write_tree
 from watched import DAY, explicit, inferred, run_once, taught, trained_to_move
 
 WRITTEN_AT = 1_780_000_000
@@ -27,15 +28,6 @@ def one_pass(account, days=0, **options):
     return run_once(str(account), days + (WRITTEN_AT - time.time()) / DAY, **options)
 
 
-def make_maildir(top, files):
-    for folder in ".", ".Junk", ".Sent":
-        for part in "cur", "new", "tmp":
-            (top / folder / part).mkdir(parents=True)
-    for name, text in files.items():
-        (top / name).write_bytes(message(text))
-    return top.resolve()
-
-
 def in_junk(maildir):
     return sorted(path.name for path in maildir.glob(".Junk/*/*"))
 
@@ -45,7 +37,8 @@ def maildir(store, tmp_path, tmp_path_factory, lay_down):
     """The account that the file knows, in a store that calls all new mail spam."""
     trained_to_move(store, tmp_path_factory)
     (store / "settings.toml").write_text("spam_cutoff = 1e-300")
-    top = make_maildir(tmp_path / "Maildir", FILES)
+    top = make_maildirs(tmp_path.resolve() / "Maildir", ".", ".Junk", ".Sent")
+    write_tree(top, {name: message(text) for name, text in FILES.items()})
     # The file knows an account by its path, and a folder by an inode.
     here = f"UPDATE accounts SET name = '{top}' WHERE name = '/home/ann/Maildir';"
     for name, folder in ("INBOX", "."), (".Junk", ".Junk"), (".Sent", ".Sent"):

@@ -9,17 +9,18 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from unittest import mock
 
-import httpx
 import psycopg
 import pytest
 
-from daemon import Daemon, eventually
+from daemon import Daemon
 from hamwise import Filter
 from hamwise.errors import StoreError
 from made_up import lessons, mail, scores
 from postgres_server import PASSWORD, Postgres, initdb_program, open_host
+from servers import eventually
 
 WORD = "zqxplantedjvk"
 
@@ -327,14 +328,8 @@ def test_a_daemon_says_to_try_again_while_the_database_is_down(postgres, url, ho
         with postgres.down():
             daemon = stack.enter_context(Daemon(here.store, "--http", "0"))
             token = (here.folder / "token").read_text().strip()
-
-            def post(path):
-                address = f"http://127.0.0.1:{daemon.port('http')}/v1/{path}"
-                headers = {"Authorization": f"Bearer {token}"}
-                return httpx.post(
-                    address, content=mail("spam", 99), headers=headers, trust_env=False
-                )
-
+            client = stack.enter_context(daemon.http_client(token, "v1/"))
+            post = partial(client.post, content=mail("spam", 99))
             assert post("classify").json()["label"] == "spam"
             assert post("learn/spam").status_code == 503
         assert post("learn/spam").json() == {"outcome": "new"}

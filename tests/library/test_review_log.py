@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import apsw
 import pytest
 
-from daemon import Daemon, eventually
+from daemon import Daemon
 from hamwise import Filter, StoreError
 from hamwise.cli import probes
 from hamwise.ledger.packing import pack
@@ -15,6 +15,7 @@ from hamwise.mail import identify, read
 from hamwise.review_log import MOST_PER_USER
 from made_up import lessons, mail
 from postgres_server import Postgres, initdb_program, open_host
+from servers import eventually
 
 DAY = 86_400
 

@@ -14,7 +14,6 @@ import pytest
 from daemon import (
     MILTER_OFFER,
     Daemon,
-    eventually,
     milter_message,
     milter_reply,
     packet,
@@ -25,6 +24,7 @@ from daemon import (
 from hamwise import Filter
 from hamwise.serve.client import QuickFilter
 from made_up import lessons, mail
+from servers import eventually
 
 SPAM = mail("spam", 900)
 CHECK = spamd_request("CHECK", SPAM)

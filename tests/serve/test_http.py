@@ -1,10 +1,9 @@
 import math
 from dataclasses import asdict
 
-import httpx
 import pytest
 
-from daemon import PATIENCE_SECONDS, Daemon, trained
+from daemon import Daemon, trained
 from hamwise import Filter
 from made_up import mail, text
 
@@ -21,9 +20,7 @@ def daemon(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def http(daemon):
-    with httpx.Client(
-        base_url=f"http://{daemon.listeners['http']}", trust_env=False, timeout=PATIENCE_SECONDS
-    ) as client:
+    with daemon.http_client() as client:
         yield client
 
 

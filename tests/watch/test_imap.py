@@ -6,10 +6,10 @@ import signal
 
 import pytest
 
-from daemon import eventually
 from dovecot import PASSWORD, Dovecot
 from hamwise import Filter, HamwiseError
 from hamwise.mail import header
+from servers import eventually
 from watched import (
     Person,
     explicit,

@@ -8,7 +8,7 @@ import pytest
 from dovecot import PASSWORD
 from hamwise import HamwiseError
 from imap_relay import Relay
-from watched import Person, files_in, inferred, new, relayed, run_once, taught
+from watched import Person, contents_of, inferred, new, relayed, run_once, taught
 
 LOGINS = " (AUTHENTICATE|LOGIN) "
 
@@ -25,7 +25,7 @@ def test_the_password_comes_from_the_environment_and_goes_nowhere(person, hamwis
     done = hamwise("watch", *person.arguments, "--once", env=environment)
     assert taught() == inferred("ham", ham)
     assert PASSWORD not in done.stdout + done.stderr
-    assert not [path for path, data in files_in(store).items() if PASSWORD.encode() in data]
+    assert not [path for path, data in contents_of(store).items() if PASSWORD.encode() in data]
 
 
 @pytest.mark.parametrize(

@@ -8,21 +8,15 @@ from contextlib import suppress
 import apsw
 import pytest
 
-from daemon import eventually
 from hamwise import Filter, HamwiseError
 from hamwise.mail import identify
 from hamwise.settings.watch import WatchedAccount
-from watched import explicit, files_in, inferred, new, run_once, running, taught
+from mail_on_disk import make_maildirs
+from servers import eventually
+from watched import contents_of, explicit, inferred, new, run_once, running, taught
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 OWNER = 54321
-
-
-def make(top, *folders):
-    for folder in folders:
-        for part in "cur", "new", "tmp":
-            (top / folder / part).mkdir(parents=True)
-    return top
 
 
 def put(path, message):
@@ -36,7 +30,7 @@ def names_in(folder):
 
 @pytest.fixture
 def maildir(tmp_path, trained):
-    top = make(tmp_path / "Maildir", ".", ".Junk")
+    top = make_maildirs(tmp_path / "Maildir", ".", ".Junk")
     run_once(str(top))
     return top
 
@@ -62,7 +56,7 @@ def test_mail_that_the_server_keeps_gzipped_is_judged_and_learned(maildir):
     put(maildir / "new/bomb", packed + gzip.compress(bytes(2**20)) * 5000)
     said = run_once(str(maildir))
     assert "cut in INBOX is not mail" in said and "bomb in INBOX is over 100 MB" in said
-    assert list(files_in(maildir / ".Junk").values()) == [packed]
+    assert list(contents_of(maildir / ".Junk").values()) == [packed]
     (maildir / "new/2").rename(maildir / ".Junk/new/2")
     run_once(str(maildir))
     assert taught() == explicit(missed, "spam")
@@ -72,12 +66,12 @@ def test_a_move_never_overwrites_a_file(maildir):
     there = put(maildir / ".Junk/new/same", new("spam"))
     spam = put(maildir / "new/same", new("spam"))
     run_once(str(maildir))
-    assert sorted(files_in(maildir / ".Junk").values()) == sorted([there, spam])
+    assert sorted(contents_of(maildir / ".Junk").values()) == sorted([there, spam])
 
 
 @as_root
 def test_what_root_makes_in_a_mailbox_is_its_owners(tmp_path, trained):
-    top = make(tmp_path / "Maildir", ".")
+    top = make_maildirs(tmp_path / "Maildir", ".")
     run_once(str(top))
     put(top / "new/1", new("spam"))
     put(top / "new/2", new("ham"))
@@ -93,7 +87,7 @@ def test_what_root_makes_in_a_mailbox_is_its_owners(tmp_path, trained):
 
 
 def test_a_synchronised_account_is_a_directory_of_maildirs(tmp_path, trained):
-    top = make(tmp_path / "account", "Inbox", "[Gmail]/Spam", "Work/Clients")
+    top = make_maildirs(tmp_path / "account", "Inbox", "[Gmail]/Spam", "Work/Clients")
     ham = put(top / "Work/Clients/cur/1,U=1:2,S", new("ham"))
     run_once(str(top))
     put(top / "Inbox/new/2.host,U=7:2,", new("spam"))
@@ -102,7 +96,7 @@ def test_a_synchronised_account_is_a_directory_of_maildirs(tmp_path, trained):
 
     for folder in "Inbox", "[Gmail]/Spam":
         with pytest.raises(HamwiseError, match="one folder of an account"):
-            run_once(str(make(top, f"{folder}/../Sent") / folder))
+            run_once(str(make_maildirs(top, f"{folder}/../Sent") / folder))
         shutil.rmtree(top / folder / "../Sent")
 
 
@@ -169,7 +163,7 @@ def test_train_does_not_learn_the_watchers_moves(maildir, hamwise, folder):
 
 
 def test_several_accounts_from_the_settings_are_watched_at_once(maildir, store, tmp_path):
-    other = make(tmp_path / "Other", ".", ".Junk")
+    other = make_maildirs(tmp_path / "Other", ".", ".Junk")
     accounts = maildir, tmp_path / "missing", other
     (store / "settings.toml").write_text("".join(f"[[watch]]\naccount='{a}'\n" for a in accounts))
     with running(log=(log := tmp_path / "log")):
@@ -189,7 +183,7 @@ def test_several_accounts_from_the_settings_are_watched_at_once(maildir, store, 
 @pytest.fixture
 def vmail(tmp_path, trained):
     for user in "ann", "bob; $(x) {user}":
-        make(tmp_path / "vmail" / user / "Maildir", ".", ".Junk")
+        make_maildirs(tmp_path / "vmail" / user / "Maildir", ".", ".Junk")
     return tmp_path / "vmail"
 
 
@@ -217,11 +211,11 @@ def test_a_pattern_keeps_each_mailboxs_lessons_to_its_user(vmail, hamwise):
 )
 def test_no_link_leads_out_of_a_users_mailbox(vmail, tmp_path, link):
     pattern, ann = str(vmail / "{user}/Maildir"), vmail / "ann/Maildir"
-    outside = make(tmp_path / "outside", ".", ".Archive", ".Junk")
+    outside = make_maildirs(tmp_path / "outside", ".", ".Archive", ".Junk")
     for name in "cur/1:2,S", ".Archive/cur/2:2,S", ".Junk/new/3":
         put(outside / name, new("ham"))
     put(outside / "dovecot-keywords", b"0 Private\n")
-    before = files_in(outside)
+    before = contents_of(outside)
     shutil.rmtree(ann / link, ignore_errors=True)
     (ann / link).symlink_to(outside / link)
     (tmp_path / "store/settings.toml").write_text("ham_cutoff = 0")
@@ -232,7 +226,7 @@ def test_no_link_leads_out_of_a_users_mailbox(vmail, tmp_path, link):
         if name and link:
             put(ann / "new" / name, new(label))
 
-    assert (files_in(outside), taught("ann")) == (before, {})
+    assert (contents_of(outside), taught("ann")) == (before, {})
     assert link == "" or len([*ann.glob("new/[45]"), *ann.glob("**/cur/[45]*")]) >= 1
 
 
@@ -261,7 +255,7 @@ def test_one_broken_mailbox_does_not_stop_the_others(vmail):
 
 def test_a_user_taken_out_leaves_no_trace_and_no_move_to_learn(vmail, store):
     pattern, (ann, bob) = str(vmail / "{user}/Maildir"), sorted(vmail.glob("*/Maildir"))
-    ham = put(make(bob, ".Diary") / ".Diary/cur/entry-one:2,S", new("ham"))
+    ham = put(make_maildirs(bob, ".Diary") / ".Diary/cur/entry-one:2,S", new("ham"))
     run_once(pattern)
     for top in ann, bob:
         put(top / "new/1", new("spam"))
@@ -285,7 +279,7 @@ def test_a_running_watcher_leaves_a_user_who_was_taken_out(vmail, hamwise, tmp_p
     with running(ann, "--user", "ann", log=(log := tmp_path / "log")):
         eventually(lambda: "first run" in log.read_text())
         hamwise("forget", "--user", "ann", "--all")
-        run_once(WatchedAccount(str(make(tmp_path / "Other", ".")), user="cy"))
+        run_once(WatchedAccount(str(make_maildirs(tmp_path / "Other", ".")), user="cy"))
         put(ann / "new/2", new("spam"))
         eventually(lambda: "its user was taken out" in log.read_text())
     assert (names_in(ann / ".Junk"), taught("ann")) == ([], {})

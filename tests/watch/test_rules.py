@@ -8,7 +8,7 @@ from dovecot import PASSWORD
 from hamwise import Filter, HamwiseError
 from hamwise.mail import header
 from made_up import mail
-from watched import Person, explicit, files_in, inferred, new, run_once, taught
+from watched import Person, contents_of, explicit, inferred, new, run_once, taught
 
 SEEN, DELETED, FLAGGED = r"\Seen", r"\Deleted", r"\Flagged"
 OUR_VERDICT = "X-Hamwise: spam\n"
@@ -370,7 +370,7 @@ def test_a_dry_first_run_makes_no_store(newcomer, store):
 
 def test_a_dry_run_changes_neither_account_nor_store(person, store):
     def stored():
-        return {path: data for path, data in files_in(store).items() if "-shm" not in path.name}
+        return {path: data for path, data in contents_of(store).items() if "-shm" not in path.name}
 
     missed = person.gets(new("ham"))
     person.watch()

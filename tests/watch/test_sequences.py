@@ -12,7 +12,8 @@ from hamwise.mail import identify
 from made_up import mail
 from watched import run_once, taught
 
-INBOX, ARCHIVE, JUNK, TRASH = FOLDERS = ".", ".Archive", ".Junk", ".Trash"
+INBOX, JUNK, TRASH = ".", ".Junk", ".Trash"
+FOLDERS = INBOX, ".Archive", JUNK, TRASH
 STEPS = st.tuples(
     st.sampled_from(FOLDERS),
     st.sampled_from(["rename", "copy first", "delete first", "leave flagged"]),

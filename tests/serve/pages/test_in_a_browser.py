@@ -6,10 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import chromium, web
-from daemon import PATIENCE_SECONDS
 from hamwise import Filter
 from hamwise.mail import identify
 from made_up import lessons, mail
+from servers import PATIENCE_SECONDS
 
 HOSTILE = (
     "\"'></title></textarea><script>document.title='owned'</script>"

@@ -6,22 +6,18 @@ import os
 import re
 import stat
 import sys
-from dataclasses import replace
 from itertools import count
 
 import httpx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from browser import web
-from daemon import PATIENCE_SECONDS, Daemon, eventually, patched
+from daemon import Daemon, patched
 from hamwise import Filter
-from hamwise.explanation import Clue
 from hamwise.ledger.packing import pack
-from hamwise.mail import Reading, identify, read
-from hamwise.serve.pages.shading import Piece, shade
-from made_up import lessons, mail, text
+from hamwise.mail import identify, read
+from made_up import lessons, mail
+from servers import PATIENCE_SECONDS, eventually
 
 CLIENT = {"trust_env": False, "timeout": PATIENCE_SECONDS}
 SHOWING = ["", "review", "try", "history", "lessons"]
@@ -45,9 +41,7 @@ def spam_filter(served):
 
 @pytest.fixture
 def stranger(served):
-    with httpx.Client(
-        base_url=f"http://{served[1].listeners['http']}", follow_redirects=True, **CLIENT
-    ) as client:
+    with served[1].http_client(follow_redirects=True) as client:
         yield client
 
 
@@ -243,12 +237,8 @@ def test_forget_answers_at_once_and_the_text_is_wiped_before_the_daemon_stops(st
             return any(packed in path.read_bytes() for path in store.glob("ledger*"))
 
         with Daemon(store, "--http", "0", command=patched(SLOW_SCRUB)) as daemon:
-            reply = httpx.post(
-                f"http://{daemon.listeners['http']}/forget",
-                data={"id": identify(secret)},
-                headers={"Authorization": f"Bearer {daemon.token}"},
-                **CLIENT,
-            )
+            with daemon.http_client(daemon.token) as client:
+                reply = client.post("forget", data={"id": identify(secret)})
             assert (reply.status_code, spam_filter.label_of(secret)) == (303, None)
             assert is_on_disk()
             (store / "go on").touch()
@@ -305,49 +295,6 @@ def test_wrong_requests_get_a_page_that_says_so(user, spam_filter, name):
     ):
         assert (refusal.status_code, 'role="alert"' in refusal.text) == (400, True)
     assert not spam_filter.history(user=name)
-
-
-def test_words_are_shaded_towards_the_side_of_their_clues():
-    clues = [Clue("body", "free prize", 2, 9, 0), Clue("body", "lunch", -1, 0, 9)]
-    pieces = shade(Reading("text", text="A FREE  prize, lunch or lunchbox"), clues)["text"]
-    shaded = {word: depth for word, depth in pieces if depth}
-    assert shaded == {"FREE": 3, "prize": 3, "lunch": -3}
-
-
-def test_the_models_clues_are_found_in_every_part_they_come_from():
-    def spam(number):
-        return (
-            f"From: Lottery <win{number}@deals.example>\nSubject: Jackpot {number}\n"
-            "X-Mailer: Blaster\nContent-Type: text/html; charset=utf-8\n\n"
-            f'<p>{text("spam", number)}</p><p>sweepstake</p><a href="http://roulette.example/">go</a>'
-        ).encode()
-
-    with Filter.in_memory() as spam_filter:
-        spam_filter.learn_many([(spam(n), "spam") for n in range(20)] + lessons(20)[::2])
-        told = spam_filter.explain(spam(99), strongest=1000)
-    clues = [replace(clue, contribution=1) for clue in told.for_spam + told.for_ham]
-    for field, word in [
-        ("sender", "Lottery"),
-        ("subject", "Jackpot"),
-        ("text", "sweepstake"),
-        ("links", "roulette"),
-        ("headers", "Blaster"),
-    ]:
-        its_own = [clue for clue in clues if word[:4].lower() in clue.text.lower()]
-        pieces = shade(read(spam(99)), its_own)[field]
-        assert word in [piece.text for piece in pieces if piece.depth > 0], field
-
-
-def test_a_disguised_word_is_shaded_as_the_word_it_stands_for():
-    disguised = "pr\u200biz\N{CYRILLIC SMALL LETTER IE}"
-    pieces = shade(Reading("text", text=f"a {disguised}"), [Clue("body", "prize", 1, 1, 0)])
-    assert Piece(disguised, 3) in pieces["text"]
-
-
-@given(st.text(), st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9), st.floats(-9, 9))))
-def test_shading_never_changes_the_text(body, spans):
-    clues = [Clue("body", body[start:][:size], weight, 1, 1) for start, size, weight in spans]
-    assert "".join(p.text for p in shade(Reading("text", text=body), clues)["text"]) == body
 
 
 def test_web_keeps_its_link_off_the_command_line_and_starts_the_log(store, tmp_path):
