@@ -120,7 +120,7 @@ def test_a_daemon_that_hangs_is_given_up_on(store, monkeypatch):
     with socket.socket(socket.AF_UNIX) as deaf, QuickFilter() as quick, Filter() as library:
         deaf.bind("daemon.sock")
         deaf.listen()
-        assert quick.classify(SPAM).verdict() == library.classify(SPAM)
+        assert quick.classify(SPAM).log_odds == library.classify(SPAM).log_odds
 
 
 @given(

@@ -50,12 +50,13 @@ def test_two_workers_agree_with_the_library_and_one_is_replaced_when_killed(stor
 
     def score(message):
         with QuickFilter() as quick:
-            return quick.classify(message).verdict()
+            return quick.classify(message).log_odds
 
     with Daemon(trained(store), *LISTENERS, "--workers", "2") as daemon, Filter() as library:
         library.learn(SPAM, "ham")
         with ThreadPoolExecutor(20) as clients:
-            assert list(clients.map(score, messages)) == list(library.classify_many(messages))
+            expected = [verdict.log_odds for verdict in library.classify_many(messages)]
+            assert list(clients.map(score, messages)) == expected
         before = daemon.workers()
         os.kill(min(before), signal.SIGKILL)
         eventually(lambda: "ended with signal 9" in daemon.log)

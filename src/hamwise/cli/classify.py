@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterator
 from functools import cache, partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from hamwise.batches import only_one
@@ -14,10 +15,14 @@ from hamwise.cli.parallel import add_jobs_option, spread
 from hamwise.cli.terminal import Progress, printable, warn
 from hamwise.labels import VerdictLabel
 from hamwise.serve.client import QuickFilter
-from hamwise.verdict import Verdict
 
 if TYPE_CHECKING:
     from hamwise.filter import Filter
+
+Row = tuple[VerdictLabel, float, float, str]
+"""A verdict, in the form that is quickest to pass between processes."""
+_FIELDS = "label", "probability", "log_odds", "reason"
+row_of = attrgetter(*_FIELDS)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,11 +42,12 @@ def run(args: argparse.Namespace) -> int:
         verdicts = _verdicts(spam_filter, messages, args, progress)
         if not sys.stdout.isatty():
             verdicts = progress.count("Classifying", verdicts)
-        for source, verdict in verdicts:
-            if not warned and verdict.label == "unsure" and not verdict.log_odds:
-                warn(f"{verdict.reason} (store: {spam_filter.store})")
+        for source, row in verdicts:
+            label, _, log_odds, reason = row
+            if not warned and label == "unsure" and not log_odds:
+                warn(f"{reason} (store: {spam_filter.store})")
                 warned = True
-            sys.stdout.write(line(verdict, source) + "\n")
+            sys.stdout.write(line(row, source) + "\n")
     return inputs.exit_status
 
 
@@ -50,24 +56,20 @@ def _verdicts(
     messages: Iterator[tuple[str, bytes | str]],
     args: argparse.Namespace,
     progress: Progress,
-) -> Iterator[tuple[str, Verdict]]:
+) -> Iterator[tuple[str, Row]]:
     only, messages = only_one(messages)
     if only is not None and (args.method, args.prior) == ("default", 0.5):
         source, message = only
-        yield source, quick.classify(message, threshold=args.threshold, user=args.user).verdict()
-        return
+        score = quick.classify(message, threshold=args.threshold, user=args.user)
+        return iter([(source, row_of(score))])
     if args.method == "textbook":
         _filter_at(args.store).words([], user=args.user, progress=progress.share("Counting words"))
     scoring = {name: getattr(args, name) for name in ("method", "threshold", "prior", "user")}
-    for source, row in spread(partial(_classify, args.store, scoring), messages, args.jobs):
-        yield source, Verdict(*row)
+    return spread(partial(_classify, args.store, scoring), messages, args.jobs)
 
 
-def _classify(
-    store: str | None, scoring: dict[str, Any], messages: list[bytes | str]
-) -> list[tuple[VerdictLabel, float, float, str]]:
-    verdicts = _filter_at(store).classify_many(messages, **scoring)
-    return [(one.label, one.probability, one.log_odds, one.reason) for one in verdicts]
+def _classify(store: str | None, scoring: dict[str, Any], messages: list[bytes | str]) -> list[Row]:
+    return list(map(row_of, _filter_at(store).classify_many(messages, **scoring)))
 
 
 @cache
@@ -76,18 +78,10 @@ def _filter_at(store: str | None) -> "Filter":
     return QuickFilter(store).local
 
 
-def text_line(verdict: Verdict, source: str) -> str:
-    return f"{verdict.label}\t{verdict.probability:.6f}\t{printable(source)}"
+def text_line(row: Row, source: str) -> str:
+    label, probability, _, _ = row
+    return f"{label}\t{probability:.6f}\t{printable(source)}"
 
 
-def json_line(verdict: Verdict, source: str, **more: object) -> str:
-    return json.dumps(
-        {
-            "source": source,
-            "label": verdict.label,
-            "probability": verdict.probability,
-            "log_odds": verdict.log_odds,
-            "reason": verdict.reason,
-            **more,
-        }
-    )
+def json_line(row: Row, source: str, **more: object) -> str:
+    return json.dumps({"source": source, **dict(zip(_FIELDS, row, strict=True)), **more})

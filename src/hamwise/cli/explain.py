@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from hamwise.cli import options
-from hamwise.cli.classify import json_line
+from hamwise.cli.classify import json_line, row_of
 from hamwise.cli.inputs import Inputs, add_text_option
 from hamwise.cli.terminal import printable
 from hamwise.explanation import Explanation
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
             if args.json:
                 details = asdict(told)
                 del details["verdict"]
-                print(json_line(told.verdict, found.source, **details))
+                print(json_line(row_of(told.verdict), found.source, **details))
             else:
                 print("\n" * bool(number) + "\n".join(_lines(told, found.source)))
     return inputs.exit_status

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from hamwise.explanation import Explanation
     from hamwise.filter import Filter
     from hamwise.labels import Label, VerdictLabel
-    from hamwise.verdict import Verdict
 
 _PATIENCE_SECONDS = 5
 """Dovecot gives a filter program 10 s, in which it must still be able to do the work itself."""
@@ -36,11 +35,6 @@ class Score:
     ) -> None:
         self.label, self.probability, self.log_odds = label, probability, log_odds
         self.reason, self.spam_from = reason, spam_from
-
-    def verdict(self) -> "Verdict":
-        from hamwise.verdict import Verdict
-
-        return Verdict(self.label, self.probability, self.log_odds, self.reason)
 
 
 class Daemon:
