@@ -45,7 +45,7 @@ def fit(kind: type[M], scope: Scope, head: Head, progress: Progress, jobs: int) 
         return lessons.readings(scope.database, [keys[number].seq for number in numbers])
 
     def clues_of(batches: list[list[int]]) -> "Iterator[Clues]":
-        seqs = ([keys[number].seq for number in numbers] for numbers in batches)
+        seqs = [[keys[number].seq for number in numbers] for numbers in batches]
         return stored_clues(scope.database, seqs, jobs)
 
     if any(teachers := [key.teacher for key in keys]):

@@ -1,6 +1,6 @@
 """Finding the clues of stored lessons: most of a refit, and the part that cores can share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,13 +12,16 @@ from hamwise.ledger.packing import unpack
 from hamwise.workers import map_in_workers
 
 _BATCHES_IN_A_TASK = 8
+_WORTH_WORKERS = 32
+"""Batches. Workers start before any is learned, or the model's pages would be copied for them."""
 
 
-def stored_clues(database: Database, rows: Iterable[Sequence[int]], jobs: int) -> Iterator[Clues]:
+def stored_clues(database: Database, rows: Sequence[Sequence[int]], jobs: int) -> Iterator[Clues]:
     """Those of each batch of the ledger's rows, in turn."""
     packed = (packed_readings(database, seqs) for seqs in rows)
     tasks = batches(packed, _BATCHES_IN_A_TASK)
-    for found in map_in_workers(_narrow_clues, tasks, jobs):
+    jobs = jobs if len(rows) >= _WORTH_WORKERS else 1
+    for found in map_in_workers(_narrow_clues, tasks, jobs, alone=0):
         for slots, bounds in found:
             yield Clues(slots.astype(np.intp), bounds)
 
