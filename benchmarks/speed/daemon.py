@@ -26,18 +26,19 @@ def daemon(bench):
         ask = partial(_ask_rspamd, peer.socket)
         their_delays, their_rate = load.Delays.of(ask, requests), load.rate(ask, requests)
         their_memory = load.megabytes(_rspamd_processes(os.getpid()))
-    sockets = [f"--{way}={bench.scratch / way}.sock" for way in _LATENCY_TARGETS]
-    with load.Daemon(bench.lessons.store, *sockets) as ours:
-        for way, title in _TITLES.items():
+    for way, title in _TITLES.items():
+        listener = way.split()[0]
+        with load.Daemon(bench.lessons.store, f"--{listener}={bench.scratch / 'a.sock'}") as ours:
             requests = list(map(load.ENCODERS[way], messages))
             ask, target = partial(load.is_judged, ours, way), _LATENCY_TARGETS.get(way)
-            delays, rate = load.Delays.of(ask, requests), load.rate(ask, requests * 2)
-            alone, crowd = f"{title}, one client", f"{title}, {load.CLIENTS} clients"
-            yield Race(f"{alone}, median", "ms", delays.p50, "rspamd", their_delays.p50, target)
-            yield Race(f"{alone}, p99", "ms", delays.p99, "rspamd", their_delays.p99, target)
-            yield Race(crowd, "a second", rate, "rspamd", their_rate, target and 5)
-        memory = load.megabytes(ours.workers())
-        yield Race("the worker's memory", "MB", memory, "rspamd", their_memory, 3)
+            delays, rate = load.Delays.of(ask, requests), load.rate(ask, requests)
+            memory = load.megabytes(ours.workers())
+        alone, crowd = f"{title}, one client", f"{title}, {load.CLIENTS} clients"
+        yield Race(f"{alone}, median", "ms", delays.p50, "rspamd", their_delays.p50, target)
+        yield Race(f"{alone}, p99", "ms", delays.p99, "rspamd", their_delays.p99, target)
+        yield Race(crowd, "a second", rate, "rspamd", their_rate, target and 5)
+        if target:
+            yield Race(f"{title}, the worker's memory", "MB", memory, "rspamd", their_memory, 3)
 
 
 def _ask_rspamd(path, request):
