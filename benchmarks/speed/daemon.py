@@ -11,7 +11,7 @@ from benchmarks.speed.bench import require
 from benchmarks.speed.table import Race
 
 _PEER_LESSONS = 2000
-_REQUESTS = 2000
+_REQUESTS = 6000
 _LATENCY_TARGETS = {"spamd": 3, "milter": 2, "http": 2}
 _TITLES = {"spamd": "spamd", "milter": "milter", "http": "HTTP", "spamd REPORT": "Exim's REPORT"}
 
@@ -23,22 +23,26 @@ def daemon(bench):
     messages = [message.read() for message in islice(cycle(sample), _REQUESTS)]
     with bench.peer("rspamd", _PEER_LESSONS) as peer:
         requests = [load.http_request(message, b"/checkv2") for message in messages]
-        ask = partial(_ask_rspamd, peer.socket)
-        their_delays, their_rate = load.Delays.of(ask, requests), load.rate(ask, requests)
+        their_delays, their_rate = _timed(partial(_ask_rspamd, peer.socket), requests)
         their_memory = load.megabytes(_rspamd_processes(os.getpid()))
     for way, title in _TITLES.items():
         listener = way.split()[0]
         with load.Daemon(bench.lessons.store, f"--{listener}={bench.scratch / 'a.sock'}") as ours:
             requests = list(map(load.ENCODERS[way], messages))
-            ask, target = partial(load.is_judged, ours, way), _LATENCY_TARGETS.get(way)
-            delays, rate = load.Delays.of(ask, requests), load.rate(ask, requests)
+            delays, rate = _timed(partial(load.is_judged, ours, way), requests)
             memory = load.megabytes(ours.workers())
+        target = _LATENCY_TARGETS.get(way)
         alone, crowd = f"{title}, one client", f"{title}, {load.CLIENTS} clients"
         yield Race(f"{alone}, median", "ms", delays.p50, "rspamd", their_delays.p50, target)
         yield Race(f"{alone}, p99", "ms", delays.p99, "rspamd", their_delays.p99, target)
         yield Race(crowd, "a second", rate, "rspamd", their_rate, target and 5)
         if target:
             yield Race(f"{title}, the worker's memory", "MB", memory, "rspamd", their_memory, 3)
+
+
+def _timed(ask, requests):
+    """One client sends a third of the messages and many send the rest, so none is seen twice."""
+    return load.Delays.of(ask, requests[::3]), load.rate(ask, requests[1::3] + requests[2::3])
 
 
 def _ask_rspamd(path, request):
