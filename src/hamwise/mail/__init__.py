@@ -1,6 +1,10 @@
-"""From a message, in any form and any state of repair, to its Reading and its identity."""
+"""From a message, in any form and any state of repair, to its Reading and its identity.
 
-from hamwise.mail.charsets import decode_text
+`reader` is the way in. `message` and `raw` tell mail from text, `mime` finds the parts, and `body`
+gathers their text. HTML goes through `markup`, which leads to the `html_` and `style` modules.
+"""
+
+from hamwise.mail.charsets import UTF_16_MARKS, decode_text
 from hamwise.mail.dates import sent_at
 from hamwise.mail.identity import identify
 from hamwise.mail.limits import MAX_MESSAGE_BYTES
@@ -11,6 +15,7 @@ from hamwise.mail.reading import Reading
 
 __all__ = [
     "MAX_MESSAGE_BYTES",
+    "UTF_16_MARKS",
     "Message",
     "Reading",
     "attached_messages",

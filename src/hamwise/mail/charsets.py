@@ -5,9 +5,10 @@ from functools import lru_cache
 
 import webencodings
 
-from hamwise.mail.tidy import valid
+from hamwise.mail.tidy import storable
 
 NUL, CR, ESCAPE = b"\0\r\x1b"
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 # Browsers refuse or lack these, but mail programs show them.
 _MAIL_ONLY = {
@@ -64,7 +65,7 @@ def decode_declared(data: bytes, label: str, flaws: set[str]) -> str:
     if NUL in data or CR in data or label.endswith("utf-7"):
         if "\0" in text:
             flaws.add("NUL bytes in the text")
-        return valid(text)
+        return storable(text)
     return text
 
 

@@ -1,4 +1,7 @@
-"""When a message says that it was sent."""
+"""When a message says that it was sent.
+
+`email.utils` is slow to import, and knows fewer of the forms that real mail has.
+"""
 
 import re
 from datetime import date

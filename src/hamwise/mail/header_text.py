@@ -1,17 +1,18 @@
 """A head as the `headers`, `sender` and `subject` of a Reading."""
 
 import re
-from functools import lru_cache
 from itertools import compress
 
+from hamwise.mail.header_block import STRAY_FIELD, single_spaced
 from hamwise.mail.header_values import decode_value
-from hamwise.mail.headers import STRAY_FIELD, single_spaced
 from hamwise.mail.ignored import is_ignored, untagged, without_local_delivery
-from hamwise.mail.limits import MAX_DECODED_HEADERS, MAX_HEADER_VALUE, MAX_HEADERS
+from hamwise.mail.limits import MAX_DECODED_HEADERS, MAX_HEADER_VALUE, MAX_HEADERS, MAX_LABEL
+from hamwise.mail.memo import remembered
 from hamwise.mail.tidy import fitted, one_line
 
 _NAME = re.compile(r"\n([^:]{1,100}: ?)")
 _STRAY_NAME = STRAY_FIELD.decode().lstrip()
+# Those that say most as clues, where `header_block` rescues those that reading itself needs.
 _ALWAYS_KEPT = ("from", "subject", "date", "to", "reply-to", "message-id", "content-type")
 
 
@@ -72,7 +73,7 @@ def _fitted_value(value: str, flaws: set[str]) -> str:
     return one_line(fitted(value, MAX_HEADER_VALUE, flaws))
 
 
-@lru_cache(maxsize=2048)
+@remembered(most=2048, longest=MAX_LABEL)
 def _role(name_and_colon: str) -> str:
     name, _, space = name_and_colon.lower().partition(":")
     if is_ignored(name):

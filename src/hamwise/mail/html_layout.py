@@ -4,8 +4,7 @@ No tree is built, because a small message can stall or blind every tree builder.
 """
 
 from hamwise.mail.html_tags import BREAK, Tag
-from hamwise.mail.style_sheets import Cascade
-from hamwise.mail.styles import DOUBTFUL, PLAIN
+from hamwise.mail.styles import DOUBTFUL, PLAIN, Look, Restyling
 from hamwise.mail.tidy import one_line
 
 _SCOPES = frozenset(("table", "ul", "ol"))
@@ -26,13 +25,18 @@ class Layout:
         return _in_lines(self._joined(self._shown))
 
     def hidden_text(self) -> str | None:
+        """None if no element was hidden."""
         return _in_lines(self._joined(self._hidden)) if self._hidden else None
 
-    def take(self, tags: list[Tag | None], texts: list[str], cascade: Cascade | None) -> None:
+    def take(
+        self, tags: list[Tag | None], texts: list[str], restyled: dict[Tag, Restyling]
+    ) -> None:
         # One loop over local names: it runs for every tag of every message.
         shown, hidden, started = self._shown, self._hidden, self.tags
-        look, out = PLAIN, shown
-        names, outer = [""], [look]
+        # The open elements, and the look around each. The innermost name is kept apart, for speed.
+        innermost, look, out = "", PLAIN, shown
+        names: list[str] = []
+        looks: list[Look] = []
         for tag, text in zip(tags, texts, strict=True):
             if tag is None:
                 pass
@@ -42,32 +46,30 @@ class Layout:
                     out.append(BREAK)
                 elif name == "a":
                     self._end_anchor()
-                if names[-1] == name:
-                    names.pop()
-                    look = outer.pop()
-                elif at := _open_at(names, name):
-                    look = outer[at]
-                    del names[at:], outer[at:]
+                if name == innermost:
+                    innermost, look = names.pop(), looks.pop()
+                elif name in names:
+                    innermost, look = _close(names, looks, _open_at(names, name))
                 out = hidden if look.hides else shown
             else:
                 name = tag.name
                 started.append(name)
-                may_end_another = tag.ends and (look.hides or names[-1] == name)
-                if may_end_another and (at := _ended(names, tag.ends)):
-                    look = outer[at]
+                may_end_another = tag.ends and (look.hides or name == innermost)
+                if may_end_another and (at := _ended([*names, innermost], tag.ends)):
+                    innermost, look = _close(names, looks, at)
                     out = hidden if look.hides else shown
-                    del names[at:], outer[at:]
                 if tag.target:
                     self._add_link(tag)
                 if tag.opens:
-                    if len(names) > _MAX_OPEN_ELEMENTS:
+                    if len(names) >= _MAX_OPEN_ELEMENTS:
                         # Searching them all at each end tag would take quadratic time.
-                        look, out, names, outer = DOUBTFUL, shown, [""], [look]
-                    names.append(name)
-                    outer.append(look)
-                    restyling = tag.restyling if cascade is None else cascade[tag]
+                        innermost, look, out, names, looks = "", DOUBTFUL, shown, [], []
+                    names.append(innermost)
+                    looks.append(look)
+                    innermost = name
+                    restyling = restyled.get(tag, tag.restyling) if restyled else tag.restyling
                     if restyling is not None:
-                        look = restyling[look]
+                        look = restyling(look)
                         if look.hides and out is shown:
                             hidden.append(" ")
                         out = hidden if look.hides else shown
@@ -101,6 +103,13 @@ class Layout:
 def _open_at(names: list[str], tag: str) -> int:
     """The place of the innermost open element of that name, or 0."""
     return len(names) - 1 - names[::-1].index(tag) if tag in names else 0
+
+
+def _close(names: list[str], looks: list[Look], at: int) -> tuple[str, Look]:
+    """Ends the element at that place and all inside it. Returns the name and look around it."""
+    around = names[at - 1], looks[at - 1]
+    del names[at - 1 :], looks[at - 1 :]
+    return around
 
 
 def _ended(names: list[str], candidates: tuple[str, ...]) -> int:

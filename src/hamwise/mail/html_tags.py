@@ -63,10 +63,10 @@ class Tag:
         self.is_block = name in BLOCKS
         # Browsers take `</br>` for `<br>`.
         self.is_end = source[0] == "/" and name != "br"
+        self.opens = not self.is_end and name not in _NEVER_OPEN
         if self.is_end:
             return
         self.ends: tuple[str, ...] = _ENDS.get(name, ())
-        self.opens = name not in _NEVER_OPEN
         self.is_style_sheet = name == "style" and attributes.get("media", "").lower() in _ON_SCREEN
         self.target = ""
         if name in _TARGET_ATTRIBUTES:

@@ -9,6 +9,7 @@ from hamwise.mail.html_tags import BLOCKS, BREAK
 
 _TEXT, _END_TAG = TokenType.TEXT, TokenType.END_TAG
 _LONG_TAG = 4000
+_COST_OF_REFERENCE = 10
 
 
 def tokenized(html: str, budget: int) -> tuple[Divided, str, int]:
@@ -16,14 +17,14 @@ def tokenized(html: str, budget: int) -> tuple[Divided, str, int]:
     # The tokenizer leaves its content as raw text, but mail programs run no scripts.
     html = re.sub(r"(?i)<(/?)noscript", r"<\1span", html)
     divided: Divided = [None], [None], [""]
-    sources, contents, texts = divided
+    sources, codes, texts = divided
     rest, starts_code = [], False
     for token in tokenize(html, capture_source=True):
         if name := token.tag:
             starts_code = name in CODE and token.type is not _END_TAG
             if budget >= 0 and (budget := budget - _cost(source := token.source or "")) >= 0:
                 sources.append(source[1:])
-                contents.append(None)
+                codes.append(None)
                 texts.append("")
             elif name in BLOCKS:
                 rest.append(BREAK)
@@ -32,10 +33,10 @@ def tokenized(html: str, budget: int) -> tuple[Divided, str, int]:
             if budget < 0:
                 rest.append("" if starts_code else text)
             elif starts_code:
-                contents[-1] = text
+                codes[-1] = text
             else:
                 sources.append(None)
-                contents.append(None)
+                codes.append(None)
                 texts.append(text)
             starts_code = False
     return divided, "".join(rest), budget
@@ -44,5 +45,5 @@ def tokenized(html: str, budget: int) -> tuple[Divided, str, int]:
 def _cost(tag: str) -> int:
     if len(tag) <= _LONG_TAG:
         return len(tag)
-    # A picture held in an attribute costs little, like text.
-    return _LONG_TAG + count_attributes(tag) + 10 * tag.count("&")
+    # A picture held in an attribute costs little, like text. Attributes and references do not.
+    return _LONG_TAG + count_attributes(tag) + _COST_OF_REFERENCE * tag.count("&")

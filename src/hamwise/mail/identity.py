@@ -3,13 +3,13 @@
 from xxhash import xxh3_128
 
 from hamwise.mail.charsets import decode_text
+from hamwise.mail.header_block import field
 from hamwise.mail.header_values import decode_words
-from hamwise.mail.headers import field
 from hamwise.mail.ignored import untagged
 from hamwise.mail.limits import MAX_DECODED_BYTES
-from hamwise.mail.message import Message, Opened, opened
+from hamwise.mail.message import Message, Opened, open_message
 from hamwise.mail.raw import Mail
-from hamwise.mail.tidy import one_line, valid
+from hamwise.mail.tidy import one_line, storable
 
 # Line ends, folding and mbox quoting change these and nothing else.
 _UNSTABLE = b" \t\n>"
@@ -19,7 +19,7 @@ _NAMING = (b"message-id", b"date", b"from", b"subject")
 
 def identify(message: Message) -> str:
     """32 hexadecimal digits."""
-    return identify_opened(opened(message))
+    return identify_opened(open_message(message))
 
 
 def identify_opened(content: Opened) -> str:
@@ -30,7 +30,7 @@ def identify_opened(content: Opened) -> str:
     if isinstance(content, bytes) and len(content) <= MAX_DECODED_BYTES:
         content = decode_text(content)
     if isinstance(content, str):
-        content = valid(content.removeprefix("\ufeff")).encode()
+        content = storable(content.removeprefix("\ufeff")).encode()
     digest = xxh3_128(b"text\0")
     digest.update(content.strip())
     return digest.hexdigest()

@@ -2,34 +2,34 @@
 
 import re
 
-# Patterns of whole names after `X-`.
+# Whole names after `X-`, in which a star at the end stands for anything.
 _OTHER_FILTERS = """
-    hamwise.* .*spam.* bogosity.* crm114.* .*junk.* .*phish.* .*virus.* amavis.* .*mailscanner.*
-    .*bayes.* rspam.* razor.* pyzor.* dcc-.* scanned.* scanner.* scan-.* clam.* av-.* assp.*
-    barracuda.* asg-.* proofpoint.* pp-.* pps-.* pmx.* perlmx.* pstn.* ironport.* ipas-.* sbrs
-    brightmail.* mimecast.* sophos.* sea-.* lased-.* tm-as.* tmase.* imss.* fe-.* feas.* klms-.*
-    ksmg-.* kse-.* cmae-.* cnfs-.* cm-analysis cm-score authority-analysis ctch-.* vade.* vr-.*
-    ovh-spam.* purgate.* canit.* mlf-.* eset.* gmx-antispam ui-filterresults ui-out-filterresults
-    text-classification popfile.* sa-.* zm-.* mailcleaner.* recommended-action filter-label
-    forefront.* microsoft-antispam.* exchange-antispam.* ms-exchange-organization-.* eop.*
-    ms-exchange-atp.* ms-exchange-transport-endtoendlatency ms-exchange-processed-by.*
-    message-delivery sid-result yahoofiltered.* icl-.* icloud-hme apple-action apple-movetofolder
-    suspected-.* me-vs.* quarantine.* sieve.* imapsieve.*
+    hamwise* bogosity* crm114* amavis* razor* pyzor* dcc-* scanned* scanner* scan-* clam* av-* assp*
+    barracuda* asg-* proofpoint* pp-* pps-* pmx* perlmx* pstn* ironport* ipas-* sbrs brightmail*
+    mimecast* sophos* sea-* lased-* tm-as* tmase* imss* fe-* feas* klms-* ksmg-* kse-* cmae-* cnfs-*
+    cm-analysis cm-score authority-analysis ctch-* vade* vr-* purgate* canit* mlf-* eset*
+    ui-filterresults ui-out-filterresults text-classification popfile* sa-* zm-* mailcleaner*
+    recommended-action filter-label forefront* ms-exchange-organization-* eop* ms-exchange-atp*
+    ms-exchange-transport-endtoendlatency ms-exchange-processed-by* message-delivery sid-result
+    yahoofiltered* icl-* icloud-hme apple-action apple-movetofolder suspected-* me-vs* quarantine*
+    sieve* imapsieve*
 """
 _MAILBOX_STATE = """
-    status keywords uid uidl imap imapbase mozilla-.* account-key identity-key gmail-.* gm-thrid
-    gm-msgid gm-labels evolution.* label lines folder.* kmail-.* gnus-.* vm-.* pmflags tuid
-    apple-content-length offlineimap.* getmail-.* fetchmail-.* pm-spam.* from-line
+    status keywords uid uidl imap imapbase mozilla-* account-key identity-key gmail-* gm-thrid
+    gm-msgid gm-labels evolution* label lines folder* kmail-* gnus-* vm-* pmflags tuid
+    apple-content-length offlineimap* getmail-* fetchmail-* from-line
 """
 _FINAL_DELIVERY = "original-to envelope-to envelope-from delivered-to resolved-to rcpt-to"
 _UNPREFIXED = """
-    status content-length lines xref return-path delivered-to envelope-to delivery-date
-    spam.* old-x-spam.* old-spam.* dspam.* bogosity
+    status content-length lines xref return-path delivered-to envelope-to delivery-date spam*
+    old-x-spam* old-spam* dspam* bogosity
 """
-
+# Anywhere in a name that begins with `X-`.
+_FILTERS_WORDS = ("spam", "junk", "phish", "virus", "mailscanner", "bayes")
 
 _PREFIXED = f"{_OTHER_FILTERS} {_MAILBOX_STATE} {_FINAL_DELIVERY}"
-_IGNORED_NAME = f"x-(?:{'|'.join(_PREFIXED.split())})|{'|'.join(_UNPREFIXED.split())}"
+_NAMES = {*_UNPREFIXED.split(), *(f"x-{name}" for name in _PREFIXED.split())}
+_BEGINNINGS = tuple(name[:-1] for name in _NAMES if name.endswith("*"))
 
 _VERDICTS = "spam|junk|bulk|phish|unsure|hamwise|virus|suspicious"
 _TAG_WORD = (
@@ -45,7 +45,9 @@ _TAG_HINT = re.compile(_VERDICTS)
 
 def is_ignored(name: str) -> bool:
     """Whether the header of this lower-case name holds a verdict, state or the final delivery."""
-    return re.fullmatch(_IGNORED_NAME, name) is not None
+    if name in _NAMES or name.startswith(_BEGINNINGS):
+        return True
+    return name.startswith("x-") and any(word in name for word in _FILTERS_WORDS)
 
 
 def without_ignored(quoted: str) -> str:

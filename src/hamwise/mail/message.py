@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from hamwise.errors import MessageTooLargeError
 from hamwise.mail.limits import MAX_MESSAGE_BYTES
 from hamwise.mail.raw import Mail, open_mail
-from hamwise.mail.tidy import one_line, valid
+from hamwise.mail.tidy import one_line, storable
 from hamwise.mail.wrappers import unwrapped
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ Opened = Mail | str | bytes | Fields
 """Bytes are text with no header block."""
 
 
-def opened(message: Message) -> Opened:
+def open_message(message: Message) -> Opened:
     if isinstance(message, str):
         _check_size(len(message))
         return message
@@ -50,7 +50,7 @@ def opened(message: Message) -> Opened:
 def _fields(form: Mapping[str, object]) -> Fields:
     fields = [(str(name), _as_text(value)) for name, value in form.items()]
     _check_size(sum(len(name) + len(value) for name, value in fields))
-    return sorted((one_line(valid(name)), valid(value).strip()) for name, value in fields)
+    return sorted((one_line(storable(name)), storable(value).strip()) for name, value in fields)
 
 
 def _as_text(value: object, depth: int = 0) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from hamwise.mail import limits
+from hamwise.mail.header_block import STRAY_FIELD, split_head
 from hamwise.mail.header_values import parameter
-from hamwise.mail.headers import STRAY_FIELD, split_head
 from hamwise.mail.parts import Part
 from hamwise.mail.transfer import is_encoded
 

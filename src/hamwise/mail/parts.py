@@ -2,10 +2,11 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from hamwise.mail.charsets import decode_declared
+from hamwise.mail.header_block import field
 from hamwise.mail.header_values import decode_value, parameter, parameters
-from hamwise.mail.headers import field
 from hamwise.mail.ignored import untagged
 from hamwise.mail.limits import (
     MAX_HEADER_VALUE,
@@ -56,10 +57,19 @@ class Part:
         return decode_transfer(body, self.encoding, flaws)
 
 
-def _described(
-    fields: bytes, default_type: str
-) -> tuple[str, dict[bytes, bytes], str, str, str, bool, bool]:
+class _Description(NamedTuple):
     """What a part's Content headers say. Most parts have the same few."""
+
+    type: str
+    parameters: dict[bytes, bytes]
+    charset: str
+    encoding: str
+    name: str
+    is_message: bool
+    is_text: bool
+
+
+def _described(fields: bytes, default_type: str) -> _Description:
     lowered = fields.lower()
     declared = field(fields, lowered, b"content-type")
     found, named = _TYPE.search(declared.partition(b";")[0]), parameters(declared)
@@ -75,7 +85,7 @@ def _described(
         or (kind == "application/octet-stream" and name.lower().endswith(".eml"))
     )
     is_text = kind.startswith(("text/", "message/")) and not is_message
-    return kind, named, charset, encoding, name, is_message, is_text
+    return _Description(kind, named, charset, encoding, name, is_message, is_text)
 
 
 _described_from_cache = lru_cache(maxsize=512)(_described)

@@ -1,13 +1,12 @@
 """Raw mail as it was saved, and the questions that can be asked of it without reading it all."""
 
-import codecs
 import io
 import re
 from typing import NamedTuple
 
-from hamwise.mail.charsets import CR, decode_text
+from hamwise.mail.charsets import CR, UTF_16_MARKS, decode_text
+from hamwise.mail.header_block import STRAY_FIELD, USUAL_FIELD, field, split_head
 from hamwise.mail.header_values import decode_value
-from hamwise.mail.headers import STRAY_FIELD, USUAL_FIELD, field, split_head
 from hamwise.mail.limits import MAX_DECODED_BYTES
 from hamwise.mail.mime import walk
 
@@ -15,8 +14,10 @@ _BEFORE_HEADERS = re.compile(
     rb"(?:\xef\xbb\xbf)?\n{0,99}(?:>?From (?! *:).{0,999}\n){0,9}(?:\xef\xbb\xbf)?"
 )
 _LONE_CR = re.compile(rb"\r[^\r\n]")
+_BLANK_CRLF_LINE = re.compile(rb"\n\r\n")
 _SURE_STARTS = (b"\nSubject:", b"\nReceived: from ")
 _STEP = 2**20
+_PAST_LEADING_BLANKS = 300
 _MAX_LEADING_STRAYS = 3
 
 
@@ -30,7 +31,7 @@ class Mail(NamedTuple):
 
 def open_mail(data: bytes) -> Mail | None:
     """None if there is no header block."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if data.startswith(UTF_16_MARKS):
         data = decode_text(data[: 2 * MAX_DECODED_BYTES]).encode()
     if CR in data:
         data = _with_lf(data)
@@ -42,12 +43,12 @@ def open_mail(data: bytes) -> Mail | None:
 
 def is_mail(data: bytes) -> bool:
     """Whether the bytes begin with a header block."""
-    return open_mail(data) is not None
+    return open_mail(_without_body(data)) is not None
 
 
 def header(data: bytes, name: str) -> str | None:
     """The first header of that name, decoded and unfolded, even one that a Reading leaves out."""
-    mail, wanted = open_mail(data), name.lower().encode()
+    mail, wanted = open_mail(_without_body(data)), name.lower().encode()
     if mail is None or b"\n%s:" % wanted not in (lowered := mail.head.lower()):
         return None
     return decode_value(field(mail.head, lowered, wanted), "", set())
@@ -60,6 +61,12 @@ def attached_messages(data: bytes) -> list[bytes]:
     parts = walk(mail.data, mail.head, mail.body_start, set(), open_messages=False)
     attached = (part.content(len(data), set()) for part in parts if part.is_message)
     return [message for message in attached if is_mail(message)]
+
+
+def _without_body(data: bytes) -> bytes:
+    """Enough to find the head in. Changing the line ends of a body costs more than all else."""
+    blank = _BLANK_CRLF_LINE.search(data, _PAST_LEADING_BLANKS) if CR in data else None
+    return data[: blank.end()] if blank else data
 
 
 def _is_head_of_mail(head: bytes, flaws: set[str]) -> bool:

@@ -5,10 +5,10 @@ from hamwise.mail.body import flaw_lines, read_mail
 from hamwise.mail.charsets import decode_text
 from hamwise.mail.header_text import fitted_lines
 from hamwise.mail.identity import identify_opened
-from hamwise.mail.message import Fields, Message, Opened, opened
+from hamwise.mail.message import Fields, Message, Opened, open_message
 from hamwise.mail.raw import Mail
 from hamwise.mail.reading import Reading
-from hamwise.mail.tidy import as_typed, fitted, one_line, valid
+from hamwise.mail.tidy import as_typed, fitted, one_line, storable
 
 _SENDER_FIELDS = ("from", "sender", "name", "author", "email", "e-mail", "email_address")
 _SUBJECT_FIELDS = ("subject", "title", "topic")
@@ -17,12 +17,12 @@ _FIELD_VALUE_IN_HEADERS = 100
 
 def read(message: Message) -> Reading:
     """Raises MessageTooLargeError over the size limit, and nothing for any content below it."""
-    return _read_opened(opened(message))
+    return _read_opened(open_message(message))
 
 
 def identify_and_read(message: Message) -> tuple[str, Reading]:
     """Quicker than the two apart."""
-    content = opened(message)
+    content = open_message(message)
     return identify_opened(content), _read_opened(content)
 
 
@@ -36,6 +36,7 @@ def _read_opened(content: Opened) -> Reading:
         content = decode_text(limits.lines_at_both_ends(content, 0, len(content), size))
     flaws: set[str] = set()
     text = _fitted_text(content.removeprefix("\ufeff"), limits.MAX_TEXT, flaws)
+    # By position, since keywords would add a tenth to the cost of a short text.
     return Reading("text", "", "", "", text, "", "", "", "", "", flaw_lines(flaws))
 
 
@@ -67,6 +68,6 @@ def _read_fields(fields: Fields) -> Reading:
 
 
 def _fitted_text(text: str, size: int, flaws: set[str]) -> str:
-    text = fitted(valid(limits.both_ends(text, limits.MAX_DECODED_BYTES, "\n")), size, flaws)
+    text = fitted(storable(limits.both_ends(text, limits.MAX_DECODED_BYTES, "\n")), size, flaws)
     # Composing can lengthen a few characters.
     return limits.both_ends(as_typed(text), size, "\n")

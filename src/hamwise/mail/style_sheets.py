@@ -1,7 +1,7 @@
 """The rules of `<style>` elements, by simple selector: `p`, `.a`, `p.a`, `#b` or `p#b`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from hamwise.mail.colours import UNKNOWN
@@ -9,7 +9,8 @@ from hamwise.mail.html_tags import Tag
 from hamwise.mail.memo import remembered
 from hamwise.mail.styles import Restyling, Style, restyling, style_of, without_comments
 
-_SIMPLE_SELECTOR = re.compile(r"([\w-]*)([.#][\w-]+)?")
+_SIMPLE_SELECTOR = re.compile(r"([\w-]*)([.#][\w-]+|)")
+_SPECIFICITY = {"": 0, ".": 10, "#": 100}
 _QUALIFIER = re.compile(r"\[[^\]]*\]?|:+[\w-]*(?:\([^)]*\)?)?|\*")
 _COMBINATOR = re.compile(r"[\s>+~]")
 _MAX_SELECTOR_TEXT = 1000
@@ -23,40 +24,38 @@ Rules = dict[str, list[tuple[int, int, Style]]]
 """By the element that they select, "" for any: rank, order and style."""
 
 
-class Cascade(dict[Tag, Restyling | None]):
-    """What each start tag does under the rules."""
-
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
-        self._matched: dict[tuple[str, str, str], Style] = {}
-
-    def __missing__(self, tag: Tag) -> Restyling | None:
-        style = self._matched.get(tag.selectors)
-        if style is None:
-            style = self._matched[tag.selectors] = self._style_for(*tag.selectors)
-        found = restyling(tag.own_style + style + tag.inline_style) if style else tag.restyling
-        self[tag] = found
-        return found
-
-    def _style_for(self, tag: str, classes: str, identifier: str) -> Style:
-        # A rule that might be for any element must not reveal the title.
-        subjects = [tag] if tag == "title" else ["", tag]
-        if identifier:
-            subjects += f"#{identifier}", f"{tag}#{identifier}"
-        for name in classes.split(None, _MAX_CLASSES):
-            subjects += f".{name}", f"{tag}.{name}"
-        matched: list[tuple[int, int, Style]] = []
-        for subject in subjects:
-            if subject in self._rules:
-                matched += self._rules[subject]
-        matched.sort()
-        style: Style = ()
-        for _, _, effects in matched[-_MAX_RULES_PER_SUBJECT:]:
-            style += effects
-        return style[-_MAX_EFFECTS:]
+def restyled(tags: Iterable[Tag | None], rules: Rules) -> dict[Tag, Restyling]:
+    """What each of the tags does under the rules, if any of them select it."""
+    alike: dict[tuple[str, str, str], Style] = {}
+    restylings = {}
+    for tag in set(tags):
+        if tag and tag.opens:
+            if (style := alike.get(tag.selectors)) is None:
+                style = alike[tag.selectors] = _style_for(rules, *tag.selectors)
+            if style:
+                restylings[tag] = restyling(tag.own_style + style + tag.inline_style)
+    return restylings
 
 
-@remembered(most=64, longest=20_000)
+def _style_for(rules: Rules, tag: str, classes: str, identifier: str) -> Style:
+    # A rule that might be for any element must not reveal the title.
+    subjects = [tag] if tag == "title" else ["", tag]
+    if identifier:
+        subjects += f"#{identifier}", f"{tag}#{identifier}"
+    for name in classes.split(None, _MAX_CLASSES):
+        subjects += f".{name}", f"{tag}.{name}"
+    matched: list[tuple[int, int, Style]] = []
+    for subject in subjects:
+        if subject in rules:
+            matched += rules[subject]
+    matched.sort()
+    style: Style = ()
+    for _, _, effects in matched[-_MAX_RULES_PER_SUBJECT:]:
+        style += effects
+    return style[-_MAX_EFFECTS:]
+
+
+@remembered(most=16, longest=30_000)
 def rules_of(sheets: str) -> Rules:
     """The sheets have a NUL between them. A sender uses the same ones in message after message."""
     rules: Rules = {}
@@ -84,17 +83,18 @@ def _each_rule(sheets: str) -> Iterator[tuple[str, Style, bool]]:
                 yield before[-_MAX_SELECTOR_TEXT:], style, open_conditions > 0
 
 
-@lru_cache(maxsize=4096)
+@remembered(most=4096, longest=200)
 def _subjects(selectors: str) -> list[tuple[str, int]]:
     """For each selector in the list, the simple selector that it ends in, and its rank."""
     subjects = []
-    for selector in selectors.rpartition("{")[2].rpartition(";")[2].split(","):
-        last = _COMBINATOR.split(_QUALIFIER.sub("[", selector.strip()))[-1].replace("[", "")
-        if found := _SIMPLE_SELECTOR.match(last):
-            tag, name = found[1].lower(), found[2] or ""
-            specificity = bool(tag) + {".": 10, "#": 100, "": 0}[name[:1]]
-            is_whole = found[0] == selector.strip() != ""
-            subjects.append((tag + name, specificity if is_whole else _DOUBTFUL_RANK))
+    for selector in map(str.strip, selectors.rpartition("{")[2].rpartition(";")[2].split(",")):
+        if selector and (found := _SIMPLE_SELECTOR.fullmatch(selector)):
+            rank = bool(found[1]) + _SPECIFICITY[found[2][:1]]
+        else:
+            last = _COMBINATOR.split(_QUALIFIER.sub("[", selector))[-1].replace("[", "")
+            found, rank = _SIMPLE_SELECTOR.match(last), _DOUBTFUL_RANK
+        if found:
+            subjects.append((found[1].lower() + found[2], rank))
     return subjects
 
 

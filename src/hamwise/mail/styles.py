@@ -4,6 +4,7 @@ Mail repeats a few hundred declarations endlessly, so each step here is cached.
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from hamwise.mail.colours import TRANSPARENT, UNKNOWN, colour_in, look_alike
@@ -14,7 +15,7 @@ Effect = tuple[str, int]
 Style = tuple[Effect, ...]
 """Effects from weakest to strongest."""
 
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"/\*[^*]*+(?:\*(?!/)[^*]*+|)*+(?:\*/)?")
 _LENGTH = re.compile(r"(?<![\w.(,-])(-?(?:\d+(?:\.\d*)?|\.\d+))([a-z%]*)")
 _PIXELS = {"px": 1, "": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16, "mm": 3.8}
 _LARGEST_UNREADABLE_PIXELS = 3
@@ -55,9 +56,11 @@ PLAIN = _look(False, False, False, 0x000000, 0xFFFFFF)
 DOUBTFUL = _look(False, False, False, UNKNOWN, UNKNOWN)
 
 
-class Restyling(dict[Look, Look]):
-    """The look inside an element of one style, by the look around it."""
+Restyling = Callable[[Look], Look]
+"""From the look around an element to the look inside it."""
 
+
+class _LooksInside(dict[Look, Look]):
     __slots__ = ("_removes", "_traits")
 
     def __init__(self, style: Style) -> None:
@@ -90,7 +93,9 @@ class Restyling(dict[Look, Look]):
         return inside
 
 
-restyling = lru_cache(maxsize=4096)(Restyling)
+@lru_cache(maxsize=4096)
+def restyling(style: Style) -> Restyling:
+    return _LooksInside(style).__getitem__
 
 
 @remembered(most=4096, longest=800)

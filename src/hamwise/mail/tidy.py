@@ -13,7 +13,7 @@ _BLANK = (
 )
 
 
-def valid(text: str) -> str:
+def storable(text: str) -> str:
     """With LF line ends, and without NUL or lone surrogates."""
     if "\0" in text:
         text = text.replace("\0", "")

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 GZIP = b"\x1f\x8b"
-UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _CHUNK_BYTES = 1 << 16
 

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from io import BytesIO
 from itertools import chain
+from typing import NamedTuple
 
-from hamwise.mail import MAX_MESSAGE_BYTES, decode_text, is_mail
+from hamwise.mail import MAX_MESSAGE_BYTES, UTF_16_MARKS, decode_text, is_mail
 from hamwise.sources import emlx, foreign, mbox
-from hamwise.sources.chunks import GZIP, UTF_16, chunks_of, from_utf_16, gunzip, head_of
+from hamwise.sources.chunks import GZIP, chunks_of, from_utf_16, gunzip, head_of
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.found import NO_FOLDER, Found, Skipped
 from hamwise.sources.state import apple_state, header_state, is_folder_data
@@ -17,8 +17,7 @@ from hamwise.sources.tree import MailFile, folder_of_mbox, split_name
 _SNIFFED_BYTES = 512
 
 
-@dataclass(frozen=True, slots=True)
-class FileReader:
+class FileReader(NamedTuple):
     text: bool
     """Every file is one plain text."""
     training: bool
@@ -30,7 +29,7 @@ class FileReader:
         if gzipped := head.startswith(GZIP):
             rest = gunzip(chain([head], rest))
             head = head_of(rest)
-        if head.startswith(UTF_16) and mbox.is_mbox(head_of(from_utf_16(iter([head])))):
+        if head.startswith(UTF_16_MARKS) and mbox.is_mbox(head_of(from_utf_16(iter([head])))):
             rest = from_utf_16(chain([head], rest))
             head = head_of(rest)
         is_surely_mail = file.in_maildir or not file.folder
@@ -112,7 +111,7 @@ def _too_large(source: str) -> Skipped:
 def _is_binary(data: bytes) -> bool:
     return (
         data.find(b"\0", 0, _SNIFFED_BYTES) >= 0
-        and not data.startswith(UTF_16)
+        and not data.startswith(UTF_16_MARKS)
         and not is_mail(data)
     )
 

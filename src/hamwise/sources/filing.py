@@ -1,8 +1,8 @@
 """Applying the folder rules to mail found on disk."""
 
+from hamwise.labels import Label
 from hamwise.sources.folders import Role, is_named_ham, role_of
 from hamwise.sources.found import Found
-from hamwise.verdict import Label
 
 _GMAIL_VIEWS = frozenset({"[Gmail]", "[Google Mail]"})
 

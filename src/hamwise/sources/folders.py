@@ -2,15 +2,15 @@
 
 import re
 import unicodedata
-from base64 import b64decode
+from binascii import a2b_base64
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from hamwise.labels import Label
 from hamwise.mail import header
 from hamwise.sources import folder_names
-from hamwise.verdict import Label
 
 
 class Role(StrEnum):
@@ -108,9 +108,14 @@ def _words(name: str) -> list[str]:
 
 
 def _from_imap_utf7(name: str) -> str:
-    """RFC 3501 §5.1.3, which is also how servers name Maildir folders on disk."""
+    """RFC 3501 §5.1.3, which is also how servers name Maildir folders on disk.
+
+    imapclient has a decoder, but importing it loads `ssl`.
+    """
     return re.sub(
         r"&((?:[A-Za-z0-9+,]{8})*(?:[A-Za-z0-9+,]{3}){0,2})-",
-        lambda run: b64decode(run[1] + "==", b"+,").decode("utf-16-be", "replace") or "&",
+        lambda run: (
+            a2b_base64(run[1].replace(",", "/") + "==").decode("utf-16-be", "replace") or "&"
+        ),
         name,
     )

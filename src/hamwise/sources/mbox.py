@@ -15,8 +15,8 @@ _DATE = (
     rb"|\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d)"
 )
 _SENDER = rb"(?:[^ \r\n]{0,320}+ {1,30}+){1,8}?"
-_ENVELOPE = rb"From (?:(?>" + _SENDER + _DATE + rb")[^\r\n]{0,80}+|-? ?)"
-_ANY_FROM_LINE = rb"From (?![ \t]{0,80}:)[^\r\n]{0,500}+"
+_ENVELOPE = rb"(?:(?>" + _SENDER + _DATE + rb")[^\r\n]{0,80}+|-? ?)"
+_ANY_ENVELOPE = rb"(?![ \t]{0,80}:)[^\r\n]{0,500}+"
 _LINE_END = rb"(?:\r{0,2}\n|\r)"
 _THEN_A_HEADER = _LINE_END + (
     rb"(?:>From [^\r\n]{0,500}+\r?\n)?(?=(?:\xef\xbb\xbf)?[!-9;-~]{1,200}+ ?:)"
@@ -24,12 +24,16 @@ _THEN_A_HEADER = _LINE_END + (
 _LONGEST_SEPARATOR = 4096
 _STEP_BYTES = 1 << 20
 
-_OPENING = re.compile(
-    rb"(?:\xef\xbb\xbf)?[\r\n]{0,80}+(?:(?P<usual>%b)(?:%b|%b)|%b%b)"
-    % (_ENVELOPE, _THEN_A_HEADER, _LINE_END, _ANY_FROM_LINE, _THEN_A_HEADER)
+# These are compiled on first use, since most commands meet no mbox.
+_OPENING = rb"(?:\xef\xbb\xbf)?[\r\n]{0,80}+From (?:(?P<usual>%b)(?:%b|%b)|%b%b)" % (
+    _ENVELOPE,
+    _THEN_A_HEADER,
+    _LINE_END,
+    _ANY_ENVELOPE,
+    _THEN_A_HEADER,
 )
-_SEPARATOR = re.compile(rb"\n" + _ENVELOPE + _THEN_A_HEADER)
-_UNUSUAL_SEPARATOR = re.compile(rb"\n" + _ANY_FROM_LINE + _THEN_A_HEADER)
+# A glance at the next line turns most false starts away before the slow search for a date.
+_SEPARATOR = rb"\nFrom (?=[^\r\n]*+[\r\n]++(?:[^ \n:]*+ ?:|>))%b" + _THEN_A_HEADER
 _QUOTED_FROM = re.compile(rb"\n>(?=>*+From )")
 
 
@@ -40,15 +44,15 @@ class Piece(NamedTuple):
 
 
 def is_mbox(head: bytes) -> bool:
-    return _OPENING.match(head) is not None
+    return head.find(b"From ", 0, 99) >= 0 and re.match(_OPENING, head) is not None
 
 
 def split(head: bytes, rest: Iterable[bytes]) -> Iterator[Piece]:
     """The messages of an mbox, without the envelopes and quoting that it added."""
-    opening = _OPENING.match(head)
+    opening = re.match(_OPENING, head)
     assert opening
     # A program that writes an odd first envelope writes the others that way too.
-    separator = _SEPARATOR if opening["usual"] else _UNUSUAL_SEPARATOR
+    separator = re.compile(_SEPARATOR % (_ENVELOPE if opening["usual"] else _ANY_ENVELOPE))
     chunks: Iterable[bytes] = chain([head[opening.end() :]], rest)
     if opening[0].endswith(b"\r"):
         chunks = (chunk.replace(b"\r", b"\n") for chunk in chunks)
