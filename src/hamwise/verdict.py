@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from hamwise.errors import InputError
-from hamwise.labels import Label as Label
 from hamwise.labels import VerdictLabel
 
 
