@@ -11,9 +11,11 @@ STRAY_FIELD = b"\nStray-Line:"
 """Put before a line among the headers that has no name."""
 
 _NAME = rb"[!-9;-~]{1,99} {0,9}:"
-_FIELDS = rb"(?:%s.*+\n?(?:[ \t].*+\n?)*+)*+"
-_BLOCK = re.compile(_FIELDS % _NAME)
-_MODERN_BLOCK = re.compile(_FIELDS % rb"[!-9;-~]{1,99}+:")
+FIELDS = rb"(?:%s.*+\n?(?:[ \t].*+\n?|)*+|)*+"
+"""Any number of fields, given a pattern for the name and colon. Without the empty branches, Python
+3.11.2 ends the match inside the first line that is no field."""
+_BLOCK = re.compile(FIELDS % _NAME)
+_MODERN_BLOCK = re.compile(FIELDS % rb"[!-9;-~]{1,99}+:")
 _FOLD = re.compile(rb"\n[ \t]+")
 _STRAY_LINE = re.compile(rb"\n(?![ \t]|%s|\Z)>*" % _NAME)
 _INDENTED_FIELD = re.compile(rb"[ \t]+(?=%s)" % _NAME)

@@ -22,8 +22,8 @@ _OTHER_SPECIAL = "textarea|xmp|iframe|noembed|noframes|noscript|plaintext|svg|ma
 _SPECIAL = "|".join([*_KNOWN_SPECIAL, _OTHER_SPECIAL])
 # Their first two letters, which spare most tags the slow comparison of names.
 _MAY_BE_SPECIAL = "(?=[stxinpmSTXINPM][tciemfolvaTCIEMFOLVA])"
-# The groups are a tag, its name if it is special, and then all up to its end tag. Each repeat has
-# an empty branch, since in early Python 3.11 one that fails midway leaves the match out of place.
+# The groups are a tag, its name if it is special, and then all up to its end tag. The empty
+# branches are there for the reason given at `header_block.FIELDS`.
 _MARKUP = re.compile(
     rf"""<(?:
         ( (?: {_MAY_BE_SPECIAL} ((?ai:{_SPECIAL})) (?=[{_SPACE}/>]) | /?[a-zA-Z] ) [^>]*+> )

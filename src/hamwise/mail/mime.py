@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from hamwise.mail import limits
-from hamwise.mail.header_block import STRAY_FIELD, split_head
+from hamwise.mail.header_block import FIELDS, STRAY_FIELD, split_head
 from hamwise.mail.header_values import parameter
 from hamwise.mail.parts import Part
 from hamwise.mail.transfer import is_encoded
 
 _AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]{0,999}(?:\n|\Z)|(--)(?![\w=.+/-])")
 _ENVELOPE = re.compile(rb"(?:>*From .{0,999}\n)?")
-_FIELDS = rb"(?:(?!--)[!-9;-~]++:.*+\n?(?:[ \t].*+\n?)*+)*+"
-_BEFORE_FILLED_PART = rb"\n--.*+\n(?=%s\s*+(?<!\n(?=--))\S)" % _FIELDS
+_BEFORE_FILLED_PART = rb"\n--.*+\n(?=%s\s*+(?<!\n(?=--))\S)" % (FIELDS % rb"(?!--)[!-9;-~]++:")
 _PREFERENCE = {"text/plain": 1, "text/enriched": 1, "text/html": 2}
 _SALVAGED_PARTS_AT_EACH_END = 250
 

@@ -44,7 +44,7 @@ def apple_state(property_list: bytes) -> State:
 def mh_states(directory: str) -> Callable[[str], State]:
     """MH lists its unread messages by number, as in "unseen: 3 7-9"."""
     with open(os.path.join(directory, ".mh_sequences"), "rb") as file:
-        listed = re.search(rb"(?m)^unseen:(.*(?:\n[ \t].*)*+)", file.read())
+        listed = re.search(rb"(?m)^unseen:(.*(?:\n[ \t].*|)*+)", file.read())
     spans = re.findall(rb"(\d{1,18})(?:-(\d{1,18}))?", listed[1]) if listed else []
     singles = {int(first) for first, last in spans if not last}
     ranges = [range(int(first), int(last) + 1) for first, last in spans if last]
