@@ -99,6 +99,10 @@ class Filter:
 
     @cached_property
     def _classifier(self) -> "Classifier":
+        # From deep among other imports NumPy loads 15 ms slower, as Python 3.11 maps and unmaps
+        # a block of its stack at every call across the end of the first.
+        import numpy  # noqa: F401
+
         from hamwise.classifying import Classifier
 
         return Classifier(self._ledger, self._models, self.review_log, self._written_settings)
