@@ -114,6 +114,7 @@ def test_links_images_and_tags():
 FRAGMENTS = [
     *("<", ">", "</", "/", " ", "\n", "=", '"', "'", "x", "Y", "-", "!", ";", "<p ", "</B", "<a "),
     *("href=", "HIDDEN", "<!--", "-->", "--!>", "<!", "<?", "<style", "</STYLE", "<styles>"),
+    *("<iframe>", "</iframe>", "<textarea>", "</textarea>"),
     *("<title>", "</title>", "<script>", "</script>", "&", "&amp", "&copy", "&notin", "&#x41"),
 ]
 
@@ -121,7 +122,7 @@ FRAGMENTS = [
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(FRAGMENTS), min_size=4, max_size=30).map("".join))
 def test_ordinary_html_is_read_just_as_the_tokenizer_would_read_it(html):
-    for_the_tokenizer = "<xmp></xmp>"
+    for_the_tokenizer = "<math></math>"
     plain, tokenized = page("<i></i>" + html), page(for_the_tokenizer + html)
 
-    assert plain._replace(tags="xmp" + plain.tags[1:]) == tokenized
+    assert plain._replace(tags="math" + plain.tags[1:]) == tokenized

@@ -17,9 +17,9 @@ The tag is None for a comment and at the start; the code is None but for a style
 
 _SPACE = r" \t\n\f"
 # Inside special elements, other rules say what is a tag.
-_KNOWN_SPECIAL = (*CODE, "title")
-_OTHER_SPECIAL = "textarea|xmp|iframe|noembed|noframes|noscript|plaintext|svg|math"
-_SPECIAL = "|".join([*_KNOWN_SPECIAL, _OTHER_SPECIAL])
+_TEXT_ONLY = ("title", "textarea")
+_VERBATIM = ("iframe", "xmp", "noembed", "noframes")
+_SPECIAL = "|".join([*CODE, *_TEXT_ONLY, *_VERBATIM, "noscript", "plaintext", "svg", "math"])
 # Their first two letters, which spare most tags the slow comparison of names.
 _MAY_BE_SPECIAL = "(?=[stxinpmSTXINPM][tciemfolvaTCIEMFOLVA])"
 # The groups are a tag, its name if it is special, and then all up to its end tag. The empty
@@ -54,16 +54,18 @@ def divided(html: str) -> Divided:
     pieces = _MARKUP.split(html)
     pieces[:0] = None, None, None
     sources, codes, texts = pieces[::4], pieces[2::4], pieces[3::4]
-    names = pieces[1::4]
-    for at in compress(count(), names):
-        name = names[at].lower()
-        # A script that quotes another may run on past the first end tag.
-        if name not in _KNOWN_SPECIAL or (name == "script" and "<script" in codes[at].lower()):
-            raise Unusual
-        if name == "title":
-            texts[at], codes[at] = codes[at], None
     if "&" in html:
         texts = [unescaped_text(text) if "&" in text else text for text in texts]
+    names = pieces[1::4]
+    for at in compress(count(), names):
+        name, content = names[at].lower(), codes[at]
+        if name in _TEXT_ONLY:
+            texts[at], codes[at] = unescaped_text(content), None
+        elif name in _VERBATIM:
+            texts[at], codes[at] = content, None
+        # A script that quotes another may run on past the first end tag.
+        elif name not in CODE or (name == "script" and "<script" in content.lower()):
+            raise Unusual
     return sources, codes, texts
 
 
