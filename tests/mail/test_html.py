@@ -1,8 +1,6 @@
 """Which text of an HTML part is shown and which is hidden, and where its links go."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from hamwise.mail import read
 
@@ -109,20 +107,3 @@ def test_links_images_and_tags():
         "/open\tto the end",
     ]
     assert reading.tags == "a b img a br"
-
-
-FRAGMENTS = [
-    *("<", ">", "</", "/", " ", "\n", "=", '"', "'", "x", "Y", "-", "!", ";", "<p ", "</B", "<a "),
-    *("href=", "HIDDEN", "<!--", "-->", "--!>", "<!", "<?", "<style", "</STYLE", "<styles>"),
-    *("<iframe>", "</iframe>", "<textarea>", "</textarea>"),
-    *("<title>", "</title>", "<script>", "</script>", "&", "&amp", "&copy", "&notin", "&#x41"),
-]
-
-
-@settings(max_examples=500)
-@given(st.lists(st.sampled_from(FRAGMENTS), min_size=4, max_size=30).map("".join))
-def test_ordinary_html_is_read_just_as_the_tokenizer_would_read_it(html):
-    for_the_tokenizer = "<math></math>"
-    plain, tokenized = page("<i></i>" + html), page(for_the_tokenizer + html)
-
-    assert plain._replace(tags="math" + plain.tags[1:]) == tokenized

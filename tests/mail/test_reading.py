@@ -337,8 +337,8 @@ def test_what_cannot_be_read_is_refused_by_name(function):
         function(7)
 
 
-@pytest.mark.parametrize("message", [b"Subject: a\n\nb", b"Content-Type: text/html\n\n<p>a&amp;b"])
-def test_ordinary_mail_needs_no_slow_import(message):
+def test_plain_mail_needs_no_slow_import():
+    message = b"Subject: a\n\nb"
     code = f"import sys, hamwise.mail as m; m.read({message}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 

@@ -101,7 +101,7 @@ class _Body:
 
 @cache
 def _html_reader_class() -> "type[HtmlReader]":
-    # Imported late, since much mail has no HTML.
+    # Imported late: it takes as long as reading two hundred messages.
     from hamwise.mail.markup import HtmlReader
 
     return HtmlReader

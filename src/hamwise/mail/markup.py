@@ -1,15 +1,16 @@
 """The HTML parts of one message, read within the budgets that they share."""
 
 import re
-from itertools import compress
+from collections.abc import Iterator
+
+from turbohtml import Token, TokenType, tokenize
 
 from hamwise.mail import limits
 from hamwise.mail.html_layout import Layout
-from hamwise.mail.html_syntax import Divided, Unusual, divided
-from hamwise.mail.html_tags import Tag, tag_of
-from hamwise.mail.style_sheets import restyled, rules_of
-from hamwise.mail.styles import Restyling
+from hamwise.mail.html_tags import CODE
+from hamwise.mail.style_sheets import StyleSheet
 
+_DEAREST_TAG = 4000
 _FROM_LINE = re.compile(r"\n>*From ")
 
 
@@ -24,48 +25,38 @@ class HtmlReader:
         if "From " in html:
             # The mark that an mbox adds could as well be the end of a tag, so one always stays.
             html, quoted = _FROM_LINE.subn("\n>From ", "\n" + html)
-        layout = Layout(has_mbox_quotes=bool(quoted))
-        if unclosed_code := self._lay_out(html, layout):
-            # A browser would show nothing more, but webmail that strips such tags does.
+        sheet = StyleSheet(self._css_left)
+        layout = self._render(html, Layout(sheet, bool(quoted)))
+        self._css_left, sheet.room = sheet.room, 0
+        has_noscript = "noscript" in layout.tags
+        if (layout.has_late_styles or has_noscript) and len(html) <= self._markup_left:
+            if has_noscript:
+                # The tokenizer leaves its content as raw text, but mail programs run no scripts.
+                html = re.sub(r"(?i)<(/?)noscript", r"<\1span", html)
+            layout = self._render(html, Layout(sheet, bool(quoted)))
+        if layout.unclosed_code:
             self._flaws.add("unclosed style or script")
-            self._lay_out(unclosed_code, layout)
+            self._render(layout.unclosed_code, layout)
         return layout
 
-    def _lay_out(self, html: str, layout: Layout) -> str:
-        """Returns the content of a style or script that never ends."""
-        tags, (_, codes, texts), bare_text = self._divided(html)
-        unclosed_code = codes.pop() or ""
-        layout.take(tags, texts, self._restyled(tags, codes))
-        if self._markup_left >= 0:
-            return unclosed_code
-        self._flaws.add("more HTML than is laid out")
-        layout.take_bare_text(bare_text)
-        return ""
-
-    def _divided(self, html: str) -> tuple[list[Tag | None], Divided, str]:
-        """The tags, the pieces that they were made from, and the bare text past the budget."""
+    def _render(self, html: str, layout: Layout) -> Layout:
+        tokens = tokenize(html, capture_source=True)
         if len(html) <= self._markup_left:
-            try:
-                pieces = divided(html)
-                tags = [*map(tag_of, pieces[0])]
-            except Unusual:
-                pass
-            else:
-                self._markup_left -= len(html)
-                return tags, pieces, ""
-        from hamwise.mail.html_tokenizer import tokenized
+            self._markup_left -= len(html)
+            layout.take(tokens)
+            return layout
+        layout.take(self._within_budget(tokens))
+        if self._markup_left <= 0:
+            self._flaws.add("more HTML than is laid out")
+            layout.take_only_text(tokens)
+        return layout
 
-        pieces, bare_text, self._markup_left = tokenized(html, self._markup_left)
-        return [*map(tag_of, pieces[0])], pieces, bare_text
-
-    def _restyled(self, tags: list[Tag | None], codes: list[str | None]) -> dict[Tag, Restyling]:
-        """A style sheet applies to the whole part, wherever in it it stands."""
-        if not any(codes):
-            return {}
-        with_code = zip(compress(tags, codes), filter(None, codes), strict=False)
-        sheets = "\0".join(css for tag, css in with_code if tag and tag.is_style_sheet)[
-            : self._css_left
-        ]
-        self._css_left -= len(sheets)
-        rules = rules_of(sheets)
-        return restyled(tags, rules) if rules else {}
+    def _within_budget(self, tokens: Iterator[Token]) -> Iterator[Token]:
+        for token in tokens:
+            yield token
+            # Text costs little, and so does a picture held in an attribute.
+            if token.tag:
+                self._markup_left -= min(len(token.source or ""), _DEAREST_TAG)
+                starts_code = token.tag in CODE and token.type is not TokenType.END_TAG
+                if self._markup_left <= 0 and not starts_code:
+                    return

@@ -1,8 +1,8 @@
 """The rules of `<style>` elements, by simple selector: `p`, `.a`, `p.a`, `#b` or `p#b`."""
 
 import re
-from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import count
 
 from hamwise.mail.colours import UNKNOWN
 from hamwise.mail.html_tags import Tag
@@ -20,67 +20,70 @@ _MAX_EFFECTS = 40
 # Above any specificity, since a rule that is not understood may well be the most specific.
 _DOUBTFUL_RANK = 1000
 
-Rules = dict[str, list[tuple[int, int, Style]]]
-"""By the element that they select, "" for any: rank, order and style."""
+
+class StyleSheet(dict[Tag, Restyling | None]):
+    """What each start tag does under the rules."""
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+        """How many more characters of CSS will be read."""
+        self.rules: dict[str, list[tuple[int, int, Style]]] = {}
+        """By the element that they select, "" for any: rank, order and style."""
+        self._matched: dict[tuple[str, str, str], Style] = {}
+        self._order = count()
+
+    def add(self, css: str) -> None:
+        css = css[: self.room]
+        self.room -= len(css)
+        self.clear()
+        self._matched.clear()
+        for subject, rank, effects in _rules_in(css):
+            rules = self.rules.setdefault(subject, [])
+            rules.append((rank, next(self._order), effects))
+            del rules[:-_MAX_RULES_PER_SUBJECT]
+
+    def __missing__(self, tag: Tag) -> Restyling | None:
+        style = self._matched.get(tag.selectors)
+        if style is None:
+            style = self._matched[tag.selectors] = self._style_for(*tag.selectors)
+        found = restyling(tag.own_style + style + tag.inline_style) if style else tag.restyling
+        self[tag] = found
+        return found
+
+    def _style_for(self, tag: str, classes: str, identifier: str) -> Style:
+        # A rule that might be for any element must not reveal the title.
+        subjects = [tag] if tag == "title" else ["", tag]
+        if identifier:
+            subjects += f"#{identifier}", f"{tag}#{identifier}"
+        for name in classes.split(None, _MAX_CLASSES):
+            subjects += f".{name}", f"{tag}.{name}"
+        matched: list[tuple[int, int, Style]] = []
+        for subject in subjects:
+            if subject in self.rules:
+                matched += self.rules[subject]
+        matched.sort()
+        style: Style = ()
+        for _, _, effects in matched[-_MAX_RULES_PER_SUBJECT:]:
+            style += effects
+        return style[-_MAX_EFFECTS:]
 
 
-def restyled(tags: Iterable[Tag | None], rules: Rules) -> dict[Tag, Restyling]:
-    """What each of the tags does under the rules, if any of them select it."""
-    alike: dict[tuple[str, str, str], Style] = {}
-    restylings = {}
-    for tag in set(tags):
-        if tag and tag.opens:
-            if (style := alike.get(tag.selectors)) is None:
-                style = alike[tag.selectors] = _style_for(rules, *tag.selectors)
-            if style:
-                restylings[tag] = restyling(tag.own_style + style + tag.inline_style)
-    return restylings
-
-
-def _style_for(rules: Rules, tag: str, classes: str, identifier: str) -> Style:
-    # A rule that might be for any element must not reveal the title.
-    subjects = [tag] if tag == "title" else ["", tag]
-    if identifier:
-        subjects += f"#{identifier}", f"{tag}#{identifier}"
-    for name in classes.split(None, _MAX_CLASSES):
-        subjects += f".{name}", f"{tag}.{name}"
-    matched: list[tuple[int, int, Style]] = []
-    for subject in subjects:
-        if subject in rules:
-            matched += rules[subject]
-    matched.sort()
-    style: Style = ()
-    for _, _, effects in matched[-_MAX_RULES_PER_SUBJECT:]:
-        style += effects
-    return style[-_MAX_EFFECTS:]
-
-
-@remembered(most=16, longest=30_000)
-def rules_of(sheets: str) -> Rules:
-    """The sheets have a NUL between them. A sender uses the same ones in message after message."""
-    rules: Rules = {}
-    for order, (selectors, style, is_conditional) in enumerate(_each_rule(sheets)):
-        for subject, rank in _subjects(selectors):
-            rank = _DOUBTFUL_RANK if is_conditional else rank
-            if effects := _only_revealing(style) if rank == _DOUBTFUL_RANK else style:
-                of_subject = rules.setdefault(subject, [])
-                of_subject.append((rank, order, effects))
-                del of_subject[:-_MAX_RULES_PER_SUBJECT]
+@remembered(most=32, longest=30_000)
+def _rules_in(css: str) -> list[tuple[str, int, Style]]:
+    """Subject, rank and style. A sender uses the same sheets in message after message."""
+    rules, open_conditions = [], 0
+    for rule in without_comments(css).replace("<!--", "").replace("-->", "").split("}")[:-1]:
+        before, brace, declarations = rule.rpartition("{")
+        if not brace:
+            open_conditions = max(0, open_conditions - 1)
+            continue
+        open_conditions += before.count("{")
+        if style := style_of(declarations):
+            for subject, rank in _subjects(before[-_MAX_SELECTOR_TEXT:]):
+                rank = _DOUBTFUL_RANK if open_conditions else rank
+                if effects := _only_revealing(style) if rank == _DOUBTFUL_RANK else style:
+                    rules.append((subject, rank, effects))
     return rules
-
-
-def _each_rule(sheets: str) -> Iterator[tuple[str, Style, bool]]:
-    """Its selectors, its style, and whether it stands under a condition such as `@media`."""
-    for css in sheets.split("\0"):
-        open_conditions = 0
-        for rule in without_comments(css).replace("<!--", "").replace("-->", "").split("}")[:-1]:
-            before, brace, declarations = rule.rpartition("{")
-            if not brace:
-                open_conditions = max(0, open_conditions - 1)
-                continue
-            open_conditions += before.count("{")
-            if style := style_of(declarations):
-                yield before[-_MAX_SELECTOR_TEXT:], style, open_conditions > 0
 
 
 @remembered(most=4096, longest=200)

@@ -29,10 +29,7 @@ _LATE_IMPORTS = (
     "hamwise.classifying",
     "hamwise.explaining",
     "hamwise.learning",
-    "hamwise.mail.html_tokenizer",
     "hamwise.mail.markup",
-    "html",
-    "turbohtml.detect",
 )
 _HTTP_IMPORTS = "hamwise.serve.app", "hamwise.serve.http"
 
