@@ -12,7 +12,7 @@ from itertools import chain, islice, pairwise
 from hamwise.evaluation.own_mail import PackedSample
 from hamwise.evaluation.replay import Outcome, Scoring, replay
 from hamwise.judging import textbook_verdicts
-from hamwise.ledger.head import REFIT_GROWTH
+from hamwise.ledger.head import lessons_until_refit
 from hamwise.model.textbook import Textbook
 from hamwise.workers import map_in_workers
 
@@ -32,7 +32,7 @@ def replay_own(samples: Sequence[PackedSample], scoring: Scoring, jobs: int) -> 
 
 def _refit_points(total: int) -> Iterator[int]:
     learned = 0
-    while (learned := learned + max(1, round(REFIT_GROWTH * learned))) < total:
+    while (learned := learned + lessons_until_refit(learned)) < total:
         if learned >= _FIRST_STRETCH:
             yield learned
 

@@ -77,9 +77,13 @@ def mark_refit(session: Session, users: Iterable[str]) -> None:
         _mark(session, user)
 
 
+def lessons_until_refit(size: int, growth: float = REFIT_GROWTH) -> int:
+    return max(1, round(growth * size))
+
+
 def mark_refit_if_grown(session: Session, user: str, growth: float = REFIT_GROWTH) -> None:
     head = head_in(session, user)
-    enough = max(1, round(growth * head.refit_size))
+    enough = lessons_until_refit(head.refit_size, growth)
     if rows_since(session.execute, user, head.refit_seq, enough) == enough:
         _mark(session, user)
 
