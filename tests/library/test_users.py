@@ -66,6 +66,14 @@ def test_teaching_only_one_kind_leaves_the_other_its_verdicts(shared, taught, ot
     assert as_ann == [verdict.label for verdict in shared.classify_many(fresh)]
 
 
+def test_teaching_ham_of_only_one_sort_loses_none_of_the_rest(shared):
+    report = b"From: cron@server.example\nSubject: backup done\n\nCopied %d files.\n"
+    reports = [(report % n, "ham") for n in range(60)]
+    shared.learn_many(reports + [(mail("spam", 1000 + n), "spam") for n in range(200)], user="ann")
+    verdicts = shared.classify_many((mail("ham", n) for n in range(9000, 9050)), user="ann")
+    assert "spam" not in {verdict.label for verdict in verdicts}
+
+
 @pytest.mark.parametrize(("usual", "theirs"), [("spam", "ham"), ("ham", "spam")])
 def test_a_correction_sticks_for_its_user_and_nobody_else(shared, usual, theirs):
     message = mail(usual, 999)

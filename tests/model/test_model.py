@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -162,3 +163,23 @@ def test_mail_by_an_unfamiliar_route_is_doubted_and_says_so():
         familiar = spam_filter.explain(by(usual, "spam", 900))
         strange = spam_filter.explain(by("a.b (c.d [10.9.8.7]) via e.f", "spam", 900))
     assert strange.parts["doubt"] < familiar.parts["doubt"] - 1
+
+
+@pytest.mark.parametrize("settled", [False, True])
+def test_reporting_only_spam_from_a_new_mailbox_loses_none_of_its_ham(settled):
+    def moved(message):
+        """With the headers that another provider puts on everything."""
+        added = (f"X-Provider-{a}: checked by {a}{b} at {b}{a}\n" for a, b in pairwise("abcdefghi"))
+        return "".join(added).encode() + message
+
+    def from_a_shop(number):
+        """Good mail, with some of the words of spam."""
+        return moved(mail("spam", number, text("ham", number)).replace(b"promo", b"orders"))
+
+    with trained(lessons(100)) as spam_filter:
+        for number in range(200, 220):
+            spam_filter.learn(moved(mail("spam", number)), "spam")
+        if settled:
+            spam_filter.settle()
+        verdicts = spam_filter.classify_many(map(from_a_shop, range(900, 930)))
+        assert "spam" not in {verdict.label for verdict in verdicts}

@@ -6,8 +6,17 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hamwise.evidence import WITNESSES
+from hamwise.evidence.sources import HEADERS
 from hamwise.model.regression import most_probable_weights
-from hamwise.model.testimony import EXCLUSIVE, SPEAKS, UNSEEN, Doubles, Labels
+from hamwise.model.testimony import (
+    EXCLUSIVE,
+    SPEAKS,
+    STATEMENT,
+    STRANGE,
+    UNSEEN,
+    Doubles,
+    Labels,
+)
 
 _OPINIONS = slice(EXCLUSIVE + 1)
 
@@ -49,6 +58,7 @@ _CARELESS = 0.03
 
 _DOUBTED_FROM = math.log(0.95 / 0.05)
 _DOUBT_FROM_NOVELTY, _ORDINARY_NOVELTY = 20.0, 0.05
+_DOUBT_FROM_STRANGENESS, _ORDINARY_STRANGENESS = 50.0, 0.16
 _NOVELTY_WEIGHTS = np.array([one.novelty for one in _PRIORS])
 _DOUBT_FROM_FEW_HAMS, _DOUBT_FROM_LOPSIDEDNESS = 8.0, 0.6
 
@@ -73,6 +83,8 @@ class Experience(NamedTuple):
     usual_share_of_spam: Doubles = np.ones(1)
     slip_rate: Doubles = np.zeros(1)
     """The share of lessons that seem to have been given the wrong label."""
+    usual_strangeness: Doubles = np.ones(1)
+    """The share of a typical spam's header clues that ham has hardly had."""
 
 
 class Judge:
@@ -81,13 +93,19 @@ class Judge:
         self._trust = experience.trust[:-1].reshape(-1, 2)
         self._without_clues = float(experience.trust[-1])
         self._usual_share_of_spam = float(experience.usual_share_of_spam[0])
-        # A ruling rests on four weighted sums of what the witnesses said, taken in one step.
-        opinion, voices, novelty, heard = sums = np.zeros((4, len(WITNESSES), 4))
+        # A ruling rests on five weighted sums of what the witnesses said, taken in one step.
+        sums = np.zeros((5, len(WITNESSES), len(STATEMENT)))
+        opinion, voices, novelty, heard, strangeness = sums
         opinion[:, _OPINIONS] = self._trust
         voices[:, SPEAKS] = 1 / len(WITNESSES)
         novelty[:, UNSEEN] = heard[:, SPEAKS] = _NOVELTY_WEIGHTS
         novelty[:, SPEAKS] = -(experience.usually_unseen + _ORDINARY_NOVELTY) * _NOVELTY_WEIGHTS
         novelty *= _DOUBT_FROM_NOVELTY
+        # Spam and ham that reach one mailbox share most of their headers. Where only spam has been
+        # taught from a mailbox, or from an age, its ordinary headers pass for signs of spam.
+        strangeness[HEADERS, STRANGE] = 1
+        strangeness[HEADERS, SPEAKS] = -experience.usual_strangeness[0] - _ORDINARY_STRANGENESS
+        strangeness *= _DOUBT_FROM_STRANGENESS
         self._sums = sums.reshape(len(sums), 1, -1)
 
     @classmethod
@@ -105,7 +123,11 @@ class Judge:
         # To a witness that has had nothing to look at, nothing is surprising.
         usually_unseen = (later[:, UNSEEN] + 1) / (later[:, SPEAKS] + 1)
         share_of_spam = is_spam.mean(keepdims=True)
-        return cls(Experience(trust, usually_unseen, share_of_spam, np.array([slip_rate])))
+        headers = statements[is_spam, HEADERS]
+        shares = headers[headers[:, SPEAKS] > 0, STRANGE]
+        strangeness = np.median(shares[len(shares) // 2 :]) if len(shares) else 0.0
+        figures = np.array([[slip_rate], [strangeness]])
+        return cls(Experience(trust, usually_unseen, share_of_spam, *figures))
 
     def weights(self, statements: Doubles) -> Doubles:
         """What each opinion is multiplied by."""
@@ -123,7 +145,8 @@ class Judge:
         baseline = self._baseline(hams, spams)
         log_odds = sums[0] / np.sqrt(sums[1]) + baseline
         # That this is good mail of a kind that no lesson has shown.
-        doubt = np.maximum(sums[2] / sums[3], 0.0) + _doubt_in_lessons(hams, spams)
+        doubt = np.maximum(np.maximum(sums[2] / sums[3], sums[4]), 0.0)
+        doubt += _doubt_in_lessons(hams, spams)
         # Doubt raises the evidence needed for a spam verdict, and leaves lower scores alone.
         doubted = np.minimum(doubt, np.maximum(log_odds - _DOUBTED_FROM, 0.0) / (1 + 1 / doubt))
         return Ruling(log_odds - doubted, baseline, doubted, doubt)

@@ -12,14 +12,14 @@ from hamwise.evidence import WITNESSES, Clues, find_clues, name_clues
 from hamwise.mail.reading import Reading
 from hamwise.model.judge import Experience, Judge, Ruling
 from hamwise.model.table import DenseTable, Table
-from hamwise.model.testimony import WEIGHED, Doubles, Labels, Testimony
+from hamwise.model.testimony import STATEMENT, WEIGHED, Doubles, Labels, Testimony
 from hamwise.model.witnesses import Witnesses
 from hamwise.verdict import Cutoffs
 
 if TYPE_CHECKING:
     from hamwise.explanation import Clue
 
-VERSION = 5
+VERSION = 6
 DEFAULT_CUTOFFS = Cutoffs(ham_below=0.1, spam_from=0.98)
 
 CluesOf = Callable[[list[list[int]]], Iterable[Clues]]
@@ -75,7 +75,7 @@ class Model:
         model, labels = cls(), np.array(is_spam, bool)
         order = mixed_order(labels)
         judged = order[-_JUDGED_ON:]
-        statements = np.zeros((len(judged), len(WITNESSES), 4))
+        statements = np.zeros((len(judged), len(WITNESSES), len(STATEMENT)))
         done = len(judged) - len(order)
         first: list[tuple[list[int], Clues]] = []
         for numbers, clues in _in_batches(order, clues_of):

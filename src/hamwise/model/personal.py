@@ -32,6 +32,7 @@ _FAMILIAR, _SURE, _TAUGHT = (0.3, 0.5), (3.0, 5.5), (0.97, 1.0)
 # Many people only ever report spam. A model with few lessons of one kind is sure of nearly any
 # mail, and after a hundred lessons most mail is familiar, so it must know the sender as well.
 _BALANCED, _KNOWN_FROM = (10, 50), 2
+_SHARED_SUSPECTS = 2.0
 
 
 class PersonalModel(Model):
@@ -100,8 +101,10 @@ class PersonalView:
         fewer = min(own.hams, own.spams)
         usual = _USUAL_SAY * fewer / (fewer + _LESSONS_FOR_HALF)
         likeness = _rise(familiarity, *_FAMILIAR) * _rise(np.abs(own_odds), *_SURE)
-        if fewer < _BALANCED[1] and likeness.any():
-            balance = _rise(np.array([fewer], float), *_BALANCED)
+        # However many, a user's hams may all be of one kind, and then the rest looks like spam.
+        condemns = (own_odds > 0) & (shared_odds < _SHARED_SUSPECTS)
+        balance = _rise(np.array([fewer], float), *_BALANCED) * ~condemns
+        if likeness[balance < 1].any():
             likeness *= np.where(_knows_senders(own, readings), 1.0, balance)
         precedent: Doubles = np.maximum(likeness, _rise(familiarity, *_TAUGHT))
         # Where the shared model agrees and is surer still, there is nothing to overrule.

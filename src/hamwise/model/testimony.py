@@ -9,9 +9,9 @@ from hamwise.model.table import CERTAINTY, HAMS, SPAMS, WEIGHT, Floats
 Doubles = NDArray[np.float64]
 Labels = NDArray[np.bool_]
 
-WEIGHED, EXCLUSIVE, UNSEEN, SPEAKS = range(4)
-"""What a witness says of a message: its two opinions, the share of its clues that it has never
-seen, and whether it found any."""
+WEIGHED, EXCLUSIVE, UNSEEN, STRANGE, SPEAKS = STATEMENT = range(5)
+"""What a witness says of a message: its two opinions, the shares of its clues that it has never
+seen and that ham has hardly had, and whether it found any."""
 
 
 def _single(value: float) -> Floats:
@@ -25,6 +25,9 @@ _LEAST_EMPHASIS = _single(0.5)
 _LEAN_AS_WEIGHT = _single(0.3)
 _PRIOR_CERTAINTY = _single(1 / 6)
 _SHORT_PASSAGE = 10.0
+_HARDLY = 1 / 20
+_FEW_CLUES = 40.0
+"""Added to a witness's count of clues, since a share of a handful says little."""
 _ONE, _NEARLY_ZERO = _single(1), _single(1e-12)
 
 
@@ -40,27 +43,30 @@ class Testimony:
         self.variance = _ONE / (columns[CERTAINTY] + _PRIOR_CERTAINTY)
 
         # The last column stays zero, for empty groups at the end to point at.
-        terms = np.zeros((5, len(lean) + 1), np.float32)
+        terms = np.zeros((6, len(lean) + 1), np.float32)
         lean *= _LEAN_AS_WEIGHT
         lean += columns[WEIGHT]
         self._weighed = np.multiply(lean, self.emphasis, terms[0, :-1])
         np.multiply(self.variance + _ONE, self.emphasis * self.emphasis, terms[1, :-1])
         np.sign(self.seen, terms[2, :-1])
-        np.sign(columns[HAMS : SPAMS + 1], terms[3:, :-1])
+        np.sign(columns[HAMS : SPAMS + 1], terms[3:5, :-1])
+        as_good_as_none = self.spams * _single(hams_per_spam * _HARDLY)
+        np.less_equal(self.hams, as_good_as_none, terms[5, :-1])
 
         speaks = self.sizes.astype(bool)
         sums = np.multiply(np.add.reduceat(terms, clues.bounds, 1)[:, :-1], speaks, dtype=float)
         self.scale: Doubles = 1 / np.sqrt(sums[1] + _SHORT_PASSAGE)
         # A clue that was seen, and not in ham, was seen only in spam.
-        self._exclusives = sums[2] - sums[3:]
+        self._exclusives = sums[2] - sums[3:5]
         logs = np.log1p(self._exclusives)
-        said = np.empty((len(speaks), 4))
+        said = np.empty((len(speaks), len(STATEMENT)))
         np.multiply(sums[0], self.scale, said[:, WEIGHED])
         np.subtract(logs[0], logs[1], said[:, EXCLUSIVE])
         np.subtract(speaks, sums[2] / (self.sizes + ~speaks), said[:, UNSEEN])
+        np.divide(sums[5], self.sizes + _FEW_CLUES, said[:, STRANGE])
         said[:, SPEAKS] = speaks
-        self.statements: Doubles = said.reshape(-1, len(WITNESSES), 4)
-        """By reading, then witness, then WEIGHED, EXCLUSIVE, UNSEEN and SPEAKS."""
+        self.statements: Doubles = said.reshape(-1, len(WITNESSES), len(STATEMENT))
+        """By reading, then witness, then STATEMENT."""
 
     def shares(self) -> tuple[Doubles, Doubles]:
         """Each clue's part in its witness's weighed opinion, and in its exclusive one."""
