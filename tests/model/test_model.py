@@ -183,3 +183,16 @@ def test_reporting_only_spam_from_a_new_mailbox_loses_none_of_its_ham(settled):
             spam_filter.settle()
         verdicts = spam_filter.classify_many(map(from_a_shop, range(900, 930)))
         assert "spam" not in {verdict.label for verdict in verdicts}
+
+
+def test_ham_that_is_all_of_one_sort_does_not_make_spam_of_the_other_sorts():
+    listed = "".join(f"List-{name}: <mailto:{name}@lists.example>\n" for name in "abcdefgh")
+
+    def from_a_friend(number):
+        """Not through the list, and with some of the words of spam."""
+        return mail("spam", number, text("ham", number)).replace(b"promo", b"friends")
+
+    hams = [(listed.encode() + mail("ham", number), "ham") for number in range(100)]
+    with trained(hams + [(mail("spam", number), "spam") for number in range(100)]) as spam_filter:
+        verdicts = spam_filter.classify_many(map(from_a_friend, range(900, 930)))
+        assert "spam" not in {verdict.label for verdict in verdicts}

@@ -60,6 +60,7 @@ _DOUBTED_FROM = math.log(0.95 / 0.05)
 _DOUBT_FROM_NOVELTY, _ORDINARY_NOVELTY = 20.0, 0.05
 _DOUBT_FROM_STRANGENESS, _ORDINARY_STRANGENESS = 50.0, 0.16
 _NOVELTY_WEIGHTS = np.array([one.novelty for one in _PRIORS])
+_DOUBT_BY_HALLMARKS = (12, 24), (0, 8)
 _DOUBT_FROM_FEW_HAMS, _DOUBT_FROM_LOPSIDEDNESS = 8.0, 0.6
 
 
@@ -85,6 +86,8 @@ class Experience(NamedTuple):
     """The share of lessons that seem to have been given the wrong label."""
     usual_strangeness: Doubles = np.ones(1)
     """The share of a typical spam's header clues that ham has hardly had."""
+    hallmarks: Doubles = np.zeros(1)
+    """How many clues nearly every ham has had, and hardly any spam."""
 
 
 class Judge:
@@ -93,6 +96,9 @@ class Judge:
         self._trust = experience.trust[:-1].reshape(-1, 2)
         self._without_clues = float(experience.trust[-1])
         self._usual_share_of_spam = float(experience.usual_share_of_spam[0])
+        # Where all the ham is of one sort, such as sent mail or one list's, any other sort lacks
+        # its hallmarks just as spam does.
+        self._doubt_in_ham = float(np.interp(experience.hallmarks[0], *_DOUBT_BY_HALLMARKS))
         # A ruling rests on five weighted sums of what the witnesses said, taken in one step.
         sums = np.zeros((5, len(WITNESSES), len(STATEMENT)))
         opinion, voices, novelty, heard, strangeness = sums
@@ -109,7 +115,7 @@ class Judge:
         self._sums = sums.reshape(len(sums), 1, -1)
 
     @classmethod
-    def fit(cls, statements: Doubles, is_spam: Labels) -> Self:
+    def fit(cls, statements: Doubles, is_spam: Labels, hallmarks: int) -> Self:
         """From what the witnesses said of each lesson before they learned it."""
         inputs = np.ones((len(statements), len(_PRIOR_MEAN)))
         inputs[:, :-1] = (statements[:, :, _OPINIONS] * _voice(statements)).reshape(len(inputs), -1)
@@ -126,7 +132,7 @@ class Judge:
         headers = statements[is_spam, HEADERS]
         shares = headers[headers[:, SPEAKS] > 0, STRANGE]
         strangeness = np.median(shares[len(shares) // 2 :]) if len(shares) else 0.0
-        figures = np.array([[slip_rate], [strangeness]])
+        figures = np.array([[slip_rate], [strangeness], [hallmarks]])
         return cls(Experience(trust, usually_unseen, share_of_spam, *figures))
 
     def weights(self, statements: Doubles) -> Doubles:
@@ -146,7 +152,7 @@ class Judge:
         log_odds = sums[0] / np.sqrt(sums[1]) + baseline
         # That this is good mail of a kind that no lesson has shown.
         doubt = np.maximum(np.maximum(sums[2] / sums[3], sums[4]), 0.0)
-        doubt += _doubt_in_lessons(hams, spams)
+        doubt += _doubt_in_lessons(hams, spams) + self._doubt_in_ham
         # Doubt raises the evidence needed for a spam verdict, and leaves lower scores alone.
         doubted = np.minimum(doubt, np.maximum(log_odds - _DOUBTED_FROM, 0.0) / (1 + 1 / doubt))
         return Ruling(log_odds - doubted, baseline, doubted, doubt)

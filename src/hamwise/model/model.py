@@ -32,6 +32,7 @@ AT_ONCE = 64
 _KNOWN_PER_LESSON_IN_A_STEP = 16
 _JUDGED_ON = 40_000
 _REVISED = 2_000
+_SAMPLE_OF_HAMS = 4
 _MOST_INSISTED, _ALWAYS_INSISTED = 1_000, 10
 _ROOM = 1.5
 """How far past its cut-off, in log odds, a lesson is put when it is insisted on."""
@@ -91,7 +92,9 @@ class Model:
             testimony = model._witnesses.hear(clues, counted_as=labels[numbers])
             model._witnesses.reweigh(testimony, labels[numbers])
         if model.hams and model.spams:
-            model._judge = Judge.fit(statements, labels[judged])
+            [(_, some_hams)] = _in_batches(order[~labels[order]][:_SAMPLE_OF_HAMS], clues_of)
+            hallmarks = model._witnesses.hallmarks(some_hams)
+            model._judge = Judge.fit(statements, labels[judged], hallmarks)
         if insist is not None:
             marked = np.array(insist, bool)[judged]
             judged, statements = judged[marked], statements[marked]

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues
-from hamwise.model.table import CERTAINTY, HAMS, WEIGHT, Slots, Table
+from hamwise.model.table import CERTAINTY, HAMS, SPAMS, WEIGHT, Slots, Table
 from hamwise.model.testimony import WEIGHED, Doubles, Labels, Testimony
 
 _MARGIN = 2.2
 _CERTAINTY_GAIN = 2.0
 _LARGEST_SURPRISE = 4.0
+_NEARLY_ALL, _FEW, _HAMS_BEYOND_CHANCE = 0.95, 0.1, 20
 
 
 class Witnesses:
@@ -37,6 +38,12 @@ class Witnesses:
         # Another copy of the message may have been the one counted.
         self.table.add(slots, column, -np.minimum(self.table.rows(slots)[:, column], 1))
         self.lessons[int(was_spam)] -= min(1, self.lessons[int(was_spam)])
+
+    def hallmarks(self, of_some_hams: Clues) -> int:
+        """How many clues nearly every ham has had, and hardly any spam."""
+        rows, (hams, spams) = self.table.rows(np.unique(of_some_hams.slots)), self.lessons.tolist()
+        is_hallmark = (rows[:, HAMS] >= _NEARLY_ALL * hams) & (rows[:, SPAMS] <= _FEW * spams)
+        return int(is_hallmark.sum()) if hams >= _HAMS_BEYOND_CHANCE else 0
 
     def reweigh(self, testimony: Testimony, is_spam: Labels) -> None:
         """Assumed-density filtering for a probit likelihood, with a margin."""
