@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,13 @@ def _personal_kind() -> "tuple[type[PersonalModel], int]":
     return PersonalModel, VERSION
 
 
+@cache
+def _personal_view() -> "type[PersonalView]":
+    from hamwise.model.personal import PersonalView
+
+    return PersonalView
+
+
 class Models:
     def __init__(self, database: Database, folder: Path | None, upkeep: Upkeep, jobs: int) -> None:
         self._database, self._folder, self._upkeep = database, folder, upkeep
@@ -52,16 +60,15 @@ class Models:
             with self._shared.in_use:
                 yield self._shared.current(head)
             return
-        from hamwise.model.personal import PersonalView
-
+        view = _personal_view()
         if not (own_head := Scope(self._database, user).head()).last_seq:
             with self._shared.in_use:
-                yield PersonalView(self._shared.current(head), None)
+                yield view(self._shared.current(head), None)
             return
         live = self._cache.get(user, self._own)
         live.prepare(own_head)
         with live.in_use, self._shared.in_use:
-            yield PersonalView(self._shared.current(head), live.current(own_head))
+            yield view(self._shared.current(head), live.current(own_head))
 
     def after_learning(self, user: str) -> None:
         for live in self._of([user]):

@@ -28,7 +28,7 @@ _SHORT_PASSAGE = 10.0
 _HARDLY = 1 / 20
 _FEW_CLUES = 40.0
 """Added to a witness's count of clues, since a share of a handful says little."""
-_ONE, _NEARLY_ZERO = _single(1), _single(1e-12)
+_ZERO, _NEARLY_ZERO, _ONE = _single(0), _single(1e-12), _single(1)
 
 
 class Testimony:
@@ -48,24 +48,26 @@ class Testimony:
         lean += columns[WEIGHT]
         self._weighed = np.multiply(lean, self.emphasis, terms[0, :-1])
         np.multiply(self.variance + _ONE, self.emphasis * self.emphasis, terms[1, :-1])
-        np.sign(self.seen, terms[2, :-1])
-        np.sign(columns[HAMS : SPAMS + 1], terms[3:5, :-1])
-        as_good_as_none = self.spams * _single(hams_per_spam * _HARDLY)
-        np.less_equal(self.hams, as_good_as_none, terms[5, :-1])
+        is_seen, in_ham, in_spam, is_strange = flags = np.empty((4, len(lean)), bool)
+        np.greater(self.hams, _ZERO, in_ham)
+        np.greater(self.spams, _ZERO, in_spam)
+        np.logical_or(in_ham, in_spam, is_seen)
+        np.less_equal(self.hams, self.spams * _single(hams_per_spam * _HARDLY), is_strange)
+        terms[2:, :-1] = flags
 
-        speaks = self.sizes.astype(bool)
-        sums = np.multiply(np.add.reduceat(terms, clues.bounds, 1)[:, :-1], speaks, dtype=float)
-        self.scale: Doubles = 1 / np.sqrt(sums[1] + _SHORT_PASSAGE)
+        # NumPy is slow to mix types, so from here on all are doubles.
+        sizes = self.sizes.astype(float)
+        speaks = np.sign(sizes)
+        sums = np.add.reduceat(terms, clues.bounds, 1)[:, :-1].astype(float)
+        sums *= speaks
+        self.scale: Doubles = 1.0 / np.sqrt(sums[1] + _SHORT_PASSAGE)
         # A clue that was seen, and not in ham, was seen only in spam.
         self._exclusives = sums[2] - sums[3:5]
         logs = np.log1p(self._exclusives)
-        said = np.empty((len(speaks), len(STATEMENT)))
-        np.multiply(sums[0], self.scale, said[:, WEIGHED])
-        np.subtract(logs[0], logs[1], said[:, EXCLUSIVE])
-        np.subtract(speaks, sums[2] / (self.sizes + ~speaks), said[:, UNSEEN])
-        np.divide(sums[5], self.sizes + _FEW_CLUES, said[:, STRANGE])
-        said[:, SPEAKS] = speaks
-        self.statements: Doubles = said.reshape(-1, len(WITNESSES), len(STATEMENT))
+        unseen = speaks - sums[2] / np.maximum(sizes, 1.0)
+        strange = sums[5] / (sizes + _FEW_CLUES)
+        said = np.array([sums[0] * self.scale, logs[0] - logs[1], unseen, strange, speaks])
+        self.statements: Doubles = said.T.copy().reshape(-1, len(WITNESSES), len(STATEMENT))
         """By reading, then witness, then STATEMENT."""
 
     def shares(self) -> tuple[Doubles, Doubles]:
