@@ -3,7 +3,6 @@
 import re
 import time
 from dataclasses import dataclass, field
-from email.utils import formatdate
 from functools import lru_cache
 
 _MACROS = (b"i", b"j", b"v", b"tls_version", b"auth_authen")
@@ -61,5 +60,4 @@ def _word(text: bytes) -> bytes:
 
 @lru_cache(maxsize=1)
 def _date(now: int) -> bytes:
-    zone = time.localtime(now).tm_zone
-    return f"{formatdate(now, localtime=True)} ({zone})".encode()
+    return time.strftime("%a, %d %b %Y %H:%M:%S %z (%Z)", time.localtime(now)).encode()
