@@ -13,6 +13,7 @@ from benchmarks.speed.table import Race
 _PEER_LESSONS = 2000
 _REQUESTS = 6000
 _LATENCY_TARGETS = {"spamd": 3, "milter": 2, "http": 2}
+_OK = b"HTTP/1.1 200"
 _TITLES = {"spamd": "spamd", "milter": "milter", "http": "HTTP", "spamd REPORT": "Exim's REPORT"}
 
 
@@ -23,13 +24,17 @@ def daemon(bench):
     messages = [message.read() for message in islice(cycle(sample), _REQUESTS)]
     with bench.peer("rspamd", _PEER_LESSONS) as peer:
         requests = [load.http_request(message, b"/checkv2") for message in messages]
-        their_delays, their_rate = _timed(partial(_ask_rspamd, peer.socket), requests)
+        their_delays, their_rate = _timed(partial(_ask, str(peer.socket), _OK), requests)
         their_memory = load.megabytes(_rspamd_processes(os.getpid()))
     for way, title in _TITLES.items():
         listener = way.split()[0]
-        with load.Daemon(bench.lessons.store, f"--{listener}={bench.scratch / 'a.sock'}") as ours:
+        path = str(bench.scratch / "hamwise.sock")
+        with load.Daemon(bench.lessons.store, f"--{listener}={path}") as ours:
             requests = list(map(load.ENCODERS[way], messages))
-            delays, rate = _timed(partial(load.is_judged, ours, way), requests)
+            ask = partial(_ask, path, _OK if way == "http" else b"\r\nSpam: ")
+            if way == "milter":
+                ask = partial(load.is_judged, ours, way)
+            delays, rate = _timed(ask, requests)
             memory = load.megabytes(ours.workers())
         target = _LATENCY_TARGETS.get(way)
         alone, crowd = f"{title}, one client", f"{title}, {load.CLIENTS} clients"
@@ -45,11 +50,11 @@ def _timed(ask, requests):
     return load.Delays.of(ask, requests[::3]), load.rate(ask, requests[1::3] + requests[2::3])
 
 
-def _ask_rspamd(path, request):
+def _ask(path, wanted, request):
     with socket.socket(socket.AF_UNIX) as link:
-        link.connect(str(path))
+        link.connect(path)
         link.sendall(request)
-        return link.makefile("rb").read().startswith(b"HTTP/1.1 200")
+        return wanted in link.makefile("rb").read()
 
 
 def _rspamd_processes(parent):
