@@ -99,8 +99,13 @@ class Model:
             marked = np.array(insist, bool)[judged]
             judged, statements = judged[marked], statements[marked]
         hardest = judged[model._hardest(statements, labels[judged])]
-        for numbers, clues in _in_batches(hardest, clues_of):
-            model._insist(clues, labels[numbers])
+        hard = [(clues, labels[numbers]) for numbers, clues in _in_batches(hardest, clues_of)]
+        for clues, wanted_labels in hard:
+            model._insist(clues, wanted_labels)
+        # Lessons that are much alike pull against each other, so some have lost their labels again.
+        for clues, wanted_labels in hard:
+            for at in model._is_hard(model.weigh(clues)[0], wanted_labels).nonzero()[0].tolist():
+                model._insist(clues.of_readings(at, at + 1), wanted_labels[at : at + 1])
         return model
 
     def learn(
