@@ -5,9 +5,9 @@ score is a mean of its log odds and the shared model's. Its say grows with how m
 taught, and with how much of this very message they have taught.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from hamwise.evidence.sources import HEADERS
 from hamwise.mail import Reading
 from hamwise.model.model import AT_ONCE, CluesOf, Model, Parts
 from hamwise.model.sparse_table import SparseTable
+from hamwise.model.table import HAMS, SPAMS, Floats, Slots
 from hamwise.model.testimony import Doubles, Testimony
 
 if TYPE_CHECKING:
@@ -51,9 +52,21 @@ class PersonalModel(Model):
     def _table_from(arrays: Mapping[str, NDArray[Any]]) -> SparseTable:
         return SparseTable.from_arrays(arrays)
 
+    def sightings(self, slots: Slots) -> Floats:
+        """How many lessons have had each clue."""
+        rows = self._witnesses.table.rows(slots)
+        return rows[:, HAMS] + rows[:, SPAMS]
+
     @property
     def size_in_bytes(self) -> int:
         return sum(array.nbytes for array in self.arrays().values())
+
+
+class _Opinions(NamedTuple):
+    shared_odds: float
+    own_odds: float
+    say: float
+    """The share of the score that the user's own model decides."""
 
 
 class PersonalView:
@@ -69,15 +82,15 @@ class PersonalView:
             return self._shared.log_odds(readings)
         found: list[float] = []
         for start in range(0, len(readings), AT_ONCE):
-            shared, own, say = self._consult(self._own, readings[start : start + AT_ONCE])
-            found += ((1 - say) * shared + say * own).tolist()
+            opinions = self._consult(self._own, readings[start : start + AT_ONCE])
+            found += [(1 - say) * shared + say * own for shared, own, say in opinions]
         return found
 
     def parts(self, reading: Reading) -> Parts:
         if self._own is None:
             [log_odds] = self._shared.log_odds([reading])
             return Parts(log_odds, 0.0, {SHARED: log_odds})
-        shared, own, say = (float(one[0]) for one in self._consult(self._own, [reading]))
+        [(shared, own, say)] = self._consult(self._own, [reading])
         _, baseline, totals = self._own.parts(reading)
         totals = {part: say * said for part, said in totals.items()} | {SHARED: (1 - say) * shared}
         return Parts(totals[SHARED] + say * own, say * baseline, totals)
@@ -86,46 +99,58 @@ class PersonalView:
         """The user's own only."""
         if self._own is None:
             return []
-        say = float(self._consult(self._own, [reading])[2][0])
+        [(_, _, say)] = self._consult(self._own, [reading])
         return [
             replace(one, contribution=say * one.contribution) for one in self._own.clues(reading)
         ]
 
-    def _consult(self, own: Model, readings: Sequence[Reading]) -> tuple[Doubles, Doubles, Doubles]:
-        """The shared model's log odds, the user's own, and the say that their own has."""
+    def _consult(self, own: PersonalModel, readings: Sequence[Reading]) -> Iterator[_Opinions]:
         clues = find_clues(readings)
         shared_odds, shared_testimony = self._shared.weigh(clues)
         own_odds, own_testimony = own.weigh(clues)
-        lessons = self._shared.hams + self._shared.spams
-        familiarity = _familiarity(own_testimony, shared_testimony, lessons, clues)
-        fewer = min(own.hams, own.spams)
+        fewer, lessons = min(own.hams, own.spams), self._shared.hams + self._shared.spams
         usual = _USUAL_SAY * fewer / (fewer + _LESSONS_FOR_HALF)
-        likeness = _rise(familiarity, *_FAMILIAR) * _rise(np.abs(own_odds), *_SURE)
-        # However many, a user's hams may all be of one kind, and then the rest looks like spam.
-        condemns = (own_odds > 0) & (shared_odds < _SHARED_SUSPECTS)
-        balance = _rise(np.array([fewer], float), *_BALANCED) * ~condemns
-        if likeness[balance < 1].any():
-            likeness *= np.where(_knows_senders(own, readings), 1.0, balance)
-        precedent: Doubles = np.maximum(likeness, _rise(familiarity, *_TAUGHT))
-        # Where the shared model agrees and is surer still, there is nothing to overrule.
-        precedent *= shared_odds * np.sign(own_odds) < np.abs(own_odds)
-        return shared_odds, own_odds, usual + (1 - usual) * precedent
+        familiarities: list[float] = []
+        both = zip(shared_odds.tolist(), own_odds.tolist(), strict=True)
+        for at, (shared, mine) in enumerate(both):
+            precedent = 0.0
+            # Where the shared model agrees and is surer still, there is nothing to overrule.
+            if shared * mine < mine * mine:
+                familiarities = familiarities or _familiarity(
+                    own_testimony, shared_testimony, lessons, clues
+                )
+                precedent = _precedent(own, readings[at], familiarities[at], shared, mine)
+            yield _Opinions(shared, mine, usual + (1 - usual) * precedent)
 
 
-def _rise(values: Doubles, start: float, end: float) -> Doubles:
-    return ((values - start) / (end - start)).clip(0.0, 1.0)
+def _precedent(
+    own: PersonalModel, reading: Reading, familiarity: float, shared_odds: float, own_odds: float
+) -> float:
+    """From 0 to 1, how far the user's lessons settle this message."""
+    taught = _rise(familiarity, *_TAUGHT)
+    likeness = _rise(familiarity, *_FAMILIAR) * _rise(abs(own_odds), *_SURE)
+    # However many, a user's hams may all be of one kind, and then the rest looks like spam.
+    condemns = own_odds > 0 and shared_odds < _SHARED_SUSPECTS
+    balance = 0.0 if condemns else _rise(min(own.hams, own.spams), *_BALANCED)
+    if likeness > taught and balance < 1 and not _knows_sender(own, reading):
+        likeness *= balance
+    return max(likeness, taught)
 
 
-def _knows_senders(own: Model, readings: Sequence[Reading]) -> NDArray[np.bool_]:
-    """By the clues of each address, since a model keeps no text. One sighting may be chance."""
-    addresses = [reading.sender.rpartition("<")[2] for reading in readings]
-    clues = find_clues([Reading("mail", f"From: {address}\n") for address in addresses])
-    sightings = np.minimum.reduceat(own.weigh(clues)[1].seen, clues.bounds[:-1])
-    is_known: NDArray[np.bool_] = sightings[HEADERS :: len(WITNESSES)] >= _KNOWN_FROM
-    return is_known & np.array(["@" in address for address in addresses], np.bool_)
+def _rise(value: float, start: float, end: float) -> float:
+    return min(max((value - start) / (end - start), 0.0), 1.0)
 
 
-def _familiarity(own: Testimony, shared: Testimony, lessons: int, clues: Clues) -> Doubles:
+def _knows_sender(own: PersonalModel, reading: Reading) -> bool:
+    """By the clues of the address, since a model keeps no text. One sighting may be chance."""
+    if "@" not in (address := reading.sender.rpartition("<")[2]):
+        return False
+    clues = find_clues([Reading("mail", f"From: {address}\n")])
+    start, stop = clues.bounds[HEADERS : HEADERS + 2]
+    return bool(own.sightings(clues.slots[start:stop]).min() >= _KNOWN_FROM)
+
+
+def _familiarity(own: Testimony, shared: Testimony, lessons: int, clues: Clues) -> list[float]:
     """The share of each message's clues that the user has taught, rare ones counting most."""
     terms = np.zeros((2, len(own.hams) + 1), np.float32)
     rarity, taught = terms[:, :-1]
@@ -135,5 +160,5 @@ def _familiarity(own: Testimony, shared: Testimony, lessons: int, clues: Clues) 
     speaks = own.sizes > 0
     sums = np.add.reduceat(terms, clues.bounds, 1)[:, :-1].astype(np.float64)
     shares = (speaks * sums[1] / np.maximum(sums[0], 1e-6)).reshape(-1, len(WITNESSES))
-    familiarity: Doubles = shares.cumsum(1)[:, -1] / speaks.reshape(shares.shape).sum(1).clip(1)
-    return familiarity
+    familiarity: Doubles = shares.cumsum(1)[:, -1] / speaks.reshape(shares.shape).sum(1)
+    return list(familiarity.tolist())
