@@ -38,6 +38,7 @@ def parse():
     add("--rows", nargs="+", choices=ROWS, default=ROWS, help="what to time (everything)")
     add("--messages", type=int, default=20_000, help="the most to train on, and classify (20000)")
     add("--scale", type=int, default=1, help="that many times the messages, all distinct (1)")
+    add("--turns", type=int, default=3, help="runs of train and classify, for the median (3)")
     add("--stored", type=int, default=100_000, help="lessons in the large store (100000)")
     add(
         "--peers",

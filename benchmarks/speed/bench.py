@@ -103,7 +103,7 @@ class Bench:
         corpus = listed_in(args.index)
         self.earlier, self.later = corpus[: len(corpus) // 2], corpus[len(corpus) // 2 :]
         self.size = min(args.messages, len(corpus)) * args.scale
-        self.is_text = corpus[0].is_text
+        self.is_text, self.turns = corpus[0].is_text, args.turns
         self.mail_folder, self.scratch = mail_folder, scratch
         self._stored, self._harness = args.stored, args.peers
 

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import statistics
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -11,10 +12,10 @@ from benchmarks.speed.bench import require
 from benchmarks.speed.table import Race
 
 _PEER_LESSONS = 2000
-_REQUESTS = 6000
+_REQUESTS, _TURNS = 7500, 5
 _LATENCY_TARGETS = {"spamd": 3, "milter": 2, "http": 2}
-_OK = b"HTTP/1.1 200"
 _TITLES = {"spamd": "spamd", "milter": "milter", "http": "HTTP", "spamd REPORT": "Exim's REPORT"}
+_OK = b"HTTP/1.1 200"
 
 
 def daemon(bench):
@@ -22,32 +23,40 @@ def daemon(bench):
     require("rspamd", "redis-server")
     sample = bench.traffic[:: max(1, bench.size // _REQUESTS)]
     messages = [message.read() for message in islice(cycle(sample), _REQUESTS)]
+    path = str(bench.scratch / "hamwise.sock")
     with bench.peer("rspamd", _PEER_LESSONS) as peer:
         requests = [load.http_request(message, b"/checkv2") for message in messages]
-        their_delays, their_rate = _timed(partial(_ask, str(peer.socket), _OK), requests)
-        their_memory = load.megabytes(_rspamd_processes(os.getpid()))
-    for way, title in _TITLES.items():
-        listener = way.split()[0]
-        path = str(bench.scratch / "hamwise.sock")
-        with load.Daemon(bench.lessons.store, f"--{listener}={path}") as ours:
-            requests = list(map(load.ENCODERS[way], messages))
-            ask = partial(_ask, path, _OK if way == "http" else b"\r\nSpam: ")
-            if way == "milter":
-                ask = partial(load.is_judged, ours, way)
-            delays, rate = _timed(ask, requests)
-            memory = load.megabytes(ours.workers())
-        target = _LATENCY_TARGETS.get(way)
-        alone, crowd = f"{title}, one client", f"{title}, {load.CLIENTS} clients"
-        yield Race(f"{alone}, median", "ms", delays.p50, "rspamd", their_delays.p50, target)
-        yield Race(f"{alone}, p99", "ms", delays.p99, "rspamd", their_delays.p99, target)
-        yield Race(crowd, "a second", rate, "rspamd", their_rate, target and 5)
-        if target:
-            yield Race(f"{title}, the worker's memory", "MB", memory, "rspamd", their_memory, 3)
+        rspamd = partial(_ask, str(peer.socket), _OK), requests
+        for way, title in _TITLES.items():
+            with load.Daemon(bench.lessons.store, f"--{way.split()[0]}={path}") as ours:
+                ask = partial(_ask, path, _OK if way == "http" else b"\r\nSpam: ")
+                if way == "milter":
+                    ask = partial(load.is_judged, ours, way)
+                hamwise = ask, list(map(load.ENCODERS[way], messages))
+                (their_delays, their_rate), (delays, rate) = _in_turns(rspamd, hamwise)
+                memory = load.megabytes(ours.workers())
+            target = _LATENCY_TARGETS.get(way)
+            alone, crowd = f"{title}, one client", f"{title}, {load.CLIENTS} clients"
+            yield Race(f"{alone}, median", "ms", delays.p50, "rspamd", their_delays.p50, target)
+            yield Race(f"{alone}, p99", "ms", delays.p99, "rspamd", their_delays.p99, target)
+            yield Race(crowd, "a second", rate, "rspamd", their_rate, target and 5)
+            if target:
+                theirs = load.megabytes(_rspamd_processes(os.getpid()))
+                yield Race(f"{title}, the worker's memory", "MB", memory, "rspamd", theirs, 3)
+
+
+def _in_turns(*daemons):
+    """The median turn of each. In a turn, one client sends some new messages and many send more."""
+    turns = [
+        [_timed(ask, requests[turn::_TURNS]) for ask, requests in daemons] for turn in range(_TURNS)
+    ]
+    for results in zip(*turns, strict=True):
+        *delays, rate = map(statistics.median, zip(*results, strict=True))
+        yield load.Delays(*delays), rate
 
 
 def _timed(ask, requests):
-    """One client sends a third of the messages and many send the rest, so none is seen twice."""
-    return load.Delays.of(ask, requests[::3]), load.rate(ask, requests[1::3] + requests[2::3])
+    return *load.Delays.of(ask, requests[::3]), load.rate(ask, requests[1::3] + requests[2::3])
 
 
 def _ask(path, wanted, request):
