@@ -1,7 +1,6 @@
 """One worker process: an event loop that answers on every listener."""
 
 import asyncio
-import ctypes
 import signal
 import sys
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import NamedTuple
 import uvloop
 
 from hamwise.filter import Filter
+from hamwise.serve import heap
 from hamwise.serve.connections import Connections
 from hamwise.serve.dialogue import Connection
 from hamwise.serve.listeners import BACKLOG, Listener
@@ -26,8 +26,6 @@ from hamwise.settings.serve import ServeSettings
 GRACE_SECONDS = 20
 
 _TICK_SECONDS = 0.5
-# glibc would keep for ever the memory that one large message needed.
-_give_memory_back = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
 class WorkerPlan(NamedTuple):
@@ -45,6 +43,7 @@ def work(plan: WorkerPlan, lifeline: int) -> None:
     """Serve until SIGTERM, or until the supervisor closes `lifeline` or dies."""
     # A thread that is reading a large message hands the interpreter back this soon.
     sys.setswitchinterval(0.0005)
+    heap.share_between_threads()
     uvloop.run(_serve(plan, lifeline))
 
 
@@ -69,8 +68,7 @@ async def _serve(plan: WorkerPlan, lifeline: int) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(stop.wait(), _TICK_SECONDS)
         connections.sweep()
-        if _give_memory_back:
-            _give_memory_back(0)
+        heap.trim()
         plan.filter.review_log.tidy()
         trouble = _catch_up(service, trouble)
     loop.remove_reader(lifeline)
