@@ -3,6 +3,7 @@
 import os
 import socket
 import statistics
+import time
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -13,6 +14,8 @@ from benchmarks.speed.table import Race
 
 _PEER_LESSONS = 2000
 _REQUESTS, _TURNS = 7500, 5
+_REST_SECONDS = 1
+"""Before memory is read. rspamd has had as long, since its turn comes first."""
 _LATENCY_TARGETS = {"spamd": 3, "milter": 2, "http": 2}
 _TITLES = {"spamd": "spamd", "milter": "milter", "http": "HTTP", "spamd REPORT": "Exim's REPORT"}
 _OK = b"HTTP/1.1 200"
@@ -34,6 +37,7 @@ def daemon(bench):
                     ask = partial(load.is_judged, ours, way)
                 hamwise = ask, list(map(load.ENCODERS[way], messages))
                 (their_delays, their_rate), (delays, rate) = _in_turns(rspamd, hamwise)
+                time.sleep(_REST_SECONDS)
                 memory = load.megabytes(ours.workers())
             target = _LATENCY_TARGETS.get(way)
             alone, crowd = f"{title}, one client", f"{title}, {load.CLIENTS} clients"
