@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hamwise.evidence.operands import number
+
 Numbers = NDArray[np.uint32]
 Offsets = NDArray[np.intp]
 
@@ -34,11 +36,6 @@ def _shapes() -> Numbers:
 
 
 KINDS, SHAPES = _kinds(), _shapes()
-
-
-def number(value: int) -> Numbers:
-    """NumPy would convert a Python number afresh at each use, which costs as much as the sum."""
-    return np.array(value % 2**32, np.uint32)
 
 
 BASE = 0x9E3779B1

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamwise.evidence.characters import MIXER, Numbers, Offsets, number
+from hamwise.evidence.characters import MIXER, Numbers, Offsets
+from hamwise.evidence.operands import number
 from hamwise.evidence.passages import PILES, Passages
 from hamwise.evidence.run_clues import Runs
 from hamwise.evidence.sources import WITNESSES

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hamwise.evidence.characters import BASE, SHAPES, Numbers, code_points, number
+from hamwise.evidence.characters import BASE, SHAPES, Numbers, code_points
+from hamwise.evidence.operands import number
 
 LETTERS_IN_A_RUN, SHAPES_IN_A_RUN = 4, 5
 

@@ -13,11 +13,11 @@ from hamwise.evidence.characters import (
     Numbers,
     Offsets,
     code_points,
-    number,
 )
 from hamwise.evidence.disguise import undisguised
+from hamwise.evidence.operands import byte, number
 
-_JOINS, _ALL_BUT_SIGNS = np.array(JOINS, np.uint8), np.array(SIGN - 1, np.uint8)
+_JOINS, _ALL_BUT_SIGNS = byte(JOINS), byte(SIGN - 1)
 _NUL, _ZERO, _TEN = number(0), number(ord("0")), number(10)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues
+from hamwise.evidence.operands import single
 from hamwise.model.table import CERTAINTY, HAMS, SPAMS, WEIGHT, Floats
 
 Doubles = NDArray[np.float64]
@@ -14,21 +15,16 @@ WEIGHED, EXCLUSIVE, UNSEEN, STRANGE, SPEAKS = STATEMENT = range(5)
 seen and that ham has hardly had, and whether it found any."""
 
 
-def _single(value: float) -> Floats:
-    """NumPy would convert a Python number afresh at each use, which costs as much as the sum."""
-    return np.array(value, np.float32)
-
-
-_SMOOTHING = _single(0.25)
-_MOST_HAMMY, _MOST_SPAMMY = _single(-4), _single(4)
-_LEAST_EMPHASIS = _single(0.5)
-_LEAN_AS_WEIGHT = _single(0.3)
-_PRIOR_CERTAINTY = _single(1 / 6)
+_SMOOTHING = single(0.25)
+_MOST_HAMMY, _MOST_SPAMMY = single(-4), single(4)
+_LEAST_EMPHASIS = single(0.5)
+_LEAN_AS_WEIGHT = single(0.3)
+_PRIOR_CERTAINTY = single(1 / 6)
 _SHORT_PASSAGE = 10.0
 _HARDLY = 1 / 20
 _FEW_CLUES = 40.0
 """Added to a witness's count of clues, since a share of a handful says little."""
-_ZERO, _NEARLY_ZERO, _ONE = _single(0), _single(1e-12), _single(1)
+_ZERO, _NEARLY_ZERO, _ONE = single(0), single(1e-12), single(1)
 
 
 class Testimony:
@@ -52,7 +48,7 @@ class Testimony:
         np.greater(self.hams, _ZERO, in_ham)
         np.greater(self.spams, _ZERO, in_spam)
         np.logical_or(in_ham, in_spam, is_seen)
-        np.less_equal(self.hams, self.spams * _single(hams_per_spam * _HARDLY), is_strange)
+        np.less_equal(self.hams, self.spams * single(hams_per_spam * _HARDLY), is_strange)
         terms[2:, :-1] = flags
 
         # NumPy is slow to mix types, so from here on all are doubles.
@@ -86,7 +82,7 @@ class Testimony:
 
 def _lean(hams: Floats, spams: Floats, seen: Floats, hams_per_spam: float) -> Floats:
     """The textbook's ln(p/q), drawn towards 0 for a clue seen only a few times."""
-    as_spam = spams * _single(hams_per_spam)
+    as_spam = spams * single(hams_per_spam)
     scaled = as_spam + hams
     scaled += _NEARLY_ZERO
     as_spam *= np.divide(seen, scaled, scaled)
