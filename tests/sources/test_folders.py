@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hamwise.sources import Found, find_messages
+from hamwise.sources import Found, find_messages, folder_names
 from hamwise.sources.filing import objection
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.plan import Plan
@@ -46,6 +46,9 @@ def taken(path, label):
         ("junk", ["Courrier ind&AOk-sirable", "&BCEEPwQwBDw-", "&V4NXPpCuTvY-"]),
         ("junk", [unicodedata.normalize("NFD", "Indésirables"), "Correo no deseado"]),
         ("trash", ["Trash", "Deleted Items", "Gel&APY-schte Elemente", "Trash/Junk", "Junk/Bin"]),
+        ("junk", ["Nevyžiadaná pošta", "Neželjena pošta", "Rämpspost", "จดหมายขยะ", "स्पैम"]),
+        ("trash", ["[Gmail]/Kôš", "Odstránené položky", "Coș de gunoi", "Šiukšlinė", "废件箱"]),
+        ("sent", ["Odesláno", "Gönderilmiş Postalar", "Изпратени", "פריטים שנשלחו", "Anfonwyd"]),
         ("drafts", ["Drafts", "Entwürfe", "Unsent Messages"]),
         ("sent", ["Sent", "[Gmail]/Sent Mail", "Éléments envoyés", "Archive/Sent 2024"]),
         ("other", ["Archive", "INBOX/Work", "Not spam", "Junk/Not spam", "spamassassin-users"]),
@@ -54,6 +57,11 @@ def taken(path, label):
 )
 def test_folders_are_known_by_name(role, paths):
     assert {path: role_of(*path.split("/")) for path in paths} == dict.fromkeys(paths, role)
+
+
+@pytest.mark.parametrize("role", ["inbox", "junk", "trash", "sent", "drafts"])
+def test_no_listed_name_passes_for_another_kind_of_folder(role):
+    assert [name for name in getattr(folder_names, role.upper()) if role_of(name) != role] == []
 
 
 @given(st.lists(st.text() | st.text("&AOk,+-"), max_size=3))

@@ -97,8 +97,8 @@ def _own_role(name: str) -> Role:
 
 
 @cache
-def _keys(names: str) -> frozenset[str]:
-    return frozenset("".join(_words(name)) for name in names.split(","))
+def _keys(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset("".join(_words(name)) for name in names)
 
 
 def _words(name: str) -> list[str]:
