@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, chdir, suppress
 
@@ -35,6 +36,23 @@ def is_cut(link):
     with suppress(ConnectionResetError):
         return link.recv(1) == b""
     return True
+
+
+def with_limits(**limits):
+    return patched(f"from hamwise.serve import connections; vars(connections).update({limits})")
+
+
+def judged(daemon, protocol):
+    series = f'messages_total{{protocol="{protocol}",verdict="'
+    return {
+        name.removeprefix(series).rstrip('"}'): count
+        for name, count in daemon.metrics().items()
+        if name.startswith(series) and count
+    }
+
+
+def resident_mb(pid):
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
 
 
 def is_refusing(daemon):
@@ -141,9 +159,9 @@ def test_a_client_that_falls_silent_is_cut(store):
 
 
 def test_past_the_memory_limit_the_greediest_connection_is_cut(store):
-    lower = "from hamwise.serve import connections; connections.MOST_HELD_BYTES = 1_000_000"
+    command = with_limits(MOST_HELD_BYTES=1_000_000)
     with (
-        Daemon(trained(store), *LISTENERS, command=patched(lower)) as daemon,
+        Daemon(trained(store), *LISTENERS, command=command) as daemon,
         daemon.connect("spamd") as modest,
         daemon.connect("spamd") as greedy,
     ):
@@ -153,6 +171,65 @@ def test_past_the_memory_limit_the_greediest_connection_is_cut(store):
         assert is_cut(greedy)
         modest.sendall(CHECK[-10:])
         assert b"Spam: True" in modest.makefile("rb").read()
+        assert judged(daemon, "spamd") == {"spam": 1, "unscored": 1}
+
+
+def test_large_messages_that_would_not_fit_together_take_turns_and_all_get_a_verdict(store):
+    large = SPAM + b"\n" * 1_000_000
+    requests = [
+        ("milter", MILTER_OFFER + milter_message(large)),
+        ("spamd", spamd_request("CHECK", large)),
+        (
+            "http",
+            b"POST /v1/classify HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (len(large), large),
+        ),
+    ]
+    command = with_limits(CROWDED_BYTES=1_000_000, MOST_HELD_BYTES=15_000_000, TURN_SECONDS=999)
+    with Daemon(trained(store), *LISTENERS, command=command) as daemon:
+        with ThreadPoolExecutor(24) as clients:
+            list(clients.map(lambda request: daemon.exchange(*request), requests * 8))
+        assert [judged(daemon, protocol) for protocol, _ in requests] == [{"spam": 8}] * 3
+
+
+def test_a_client_that_stalls_in_its_turn_is_passed_over_and_loses_nothing(store):
+    large = spamd_request("CHECK", SPAM + b"\n" * 2_000_000)
+    command = with_limits(CROWDED_BYTES=1, TURN_SECONDS=0.1)
+    with (
+        Daemon(
+            trained(store, "[serve]\nidle_seconds = 999"), *LISTENERS, command=command
+        ) as daemon,
+        daemon.connect("spamd") as stalled,
+    ):
+        stalled.sendall(large[:-10])
+        for request in CHECK, large:
+            assert b"Spam: True" in daemon.exchange("spamd", request)
+        stalled.sendall(large[-10:])
+        assert b"Spam: True" in stalled.makefile("rb").read()
+
+
+def test_a_message_is_counted_as_unscored_if_its_connection_ends_but_not_if_it_is_withdrawn(store):
+    begun = MILTER_OFFER + milter_message(SPAM).removesuffix(packet(b"E"))
+    with Daemon(trained(store), *LISTENERS) as daemon:
+        for ending in b"", packet(b"A"), packet(b"Q"), packet(b"E"):
+            daemon.exchange("milter", begun + ending)
+        assert judged(daemon, "milter") == {"spam": 1, "unscored": 1}
+
+
+def test_requests_are_read_no_faster_than_their_replies_and_all_are_answered(store):
+    ask = b"GET /healthz HTTP/1.1\r\n\r\n"
+    with Daemon(trained(store), *LISTENERS) as daemon:
+        [worker] = daemon.workers()
+        replies = daemon.exchange("http", ask * 1000 + b"GET /healthz HTTP/1.0\r\n\r\n")
+        assert replies.count(b"200 OK") == 1001
+        before = resident_mb(worker)
+        with daemon.connect("http") as deaf:
+            deaf.settimeout(1)
+            with pytest.raises(TimeoutError):
+                for _ in range(200):
+                    deaf.sendall(ask * 10_000)
+            assert resident_mb(worker) < before + 20
+        eventually(lambda: daemon.metrics()['connections{protocol="http"}'] == 1)
+        assert daemon.metrics()["failures_total"] == 0
 
 
 def test_classifying_goes_on_while_lessons_wait_for_the_store(store):

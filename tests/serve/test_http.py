@@ -139,9 +139,13 @@ def test_a_bad_request_is_told_why(http, daemon, path, request_, status, says):
     assert says in reply.json()["error"]
 
 
-def test_endless_headers_are_cut_off(daemon):
+@pytest.mark.parametrize(
+    ("start", "repeated"),
+    [(b"X: ", b"xxxxx"), (b"Transfer-Encoding: chunked\r\n\r\n0\r\n", b"X:x\r\n")],
+)
+def test_endless_headers_and_trailers_are_cut_off(daemon, start, repeated):
     with daemon.connect("http") as link, pytest.raises(ConnectionError):
-        link.sendall(b"GET /healthz HTTP/1.1\r\nX: " + b"x" * 20_000_000)
+        link.sendall(b"POST /v1/classify HTTP/1.1\r\n" + start + repeated * 4_000_000)
 
 
 def test_health(http):

@@ -1,7 +1,7 @@
 """Limits on a worker's connections: how many, how long silent, and how much memory they hold.
 
-At a limit the connection most to blame is cut, never the newcomer, so one client cannot lock
-others out.
+When memory runs short, large requests take turns to arrive. At a limit the connection most to
+blame is cut, never the newcomer, so one client cannot lock others out.
 """
 
 import asyncio
@@ -12,6 +12,11 @@ from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.settings.serve import ServeSettings
 
+CROWDED_BYTES = 50_000_000
+"""While connections hold more than this together, only one large request is read at a time."""
+LARGE_BYTES = 100_000
+TURN_SECONDS = 5
+"""After this long a slow client goes to the back of the queue."""
 MOST_HELD_BYTES = 500_000_000
 MILTER_IDLE_SECONDS = 7200
 """A mail server says nothing to its milter while a slow sender is still transmitting."""
@@ -19,11 +24,26 @@ MILTER_IDLE_SECONDS = 7200
 _QUIET_SECONDS = 0.5
 
 
+class Valve:
+    """Reads from a transport only while there is no reason not to."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._reasons: set[str] = set()
+
+    def shut(self, reason: str, applies: bool) -> None:
+        was_shut = bool(self._reasons)
+        (self._reasons.add if applies else self._reasons.discard)(reason)
+        if was_shut != bool(self._reasons) and not self._transport.is_closing():
+            (self._transport.resume_reading if was_shut else self._transport.pause_reading)()
+
+
 class Limited:
     """What the limits need to know of a connection."""
 
     protocol: str
     transport: asyncio.Transport
+    valve: Valve
     heard_at = 0.0
     held_bytes = 0
 
@@ -34,12 +54,54 @@ class Limited:
         raise NotImplementedError
 
 
+class _Queue:
+    """The connections that hold a large request, oldest first. The first may always go on."""
+
+    def __init__(self) -> None:
+        self._members: dict[Limited, None] = {}
+        self._first: Limited | None = None
+        self._first_since = 0.0
+        self.held_back: set[Limited] = set()
+
+    def place(self, connection: Limited, *, is_large: bool, is_crowded: bool) -> None:
+        if is_large:
+            self._members.setdefault(connection)
+        else:
+            self._members.pop(connection, None)
+        if (first := next(iter(self._members), None)) is not self._first:
+            self._first, self._first_since = first, monotonic()
+        if is_large and is_crowded and connection is not first:
+            self.held_back.add(connection)
+            connection.valve.shut("its turn has not come", True)
+        else:
+            self._let_on(connection)
+        if not is_crowded:
+            for waiting in list(self.held_back):
+                self._let_on(waiting)
+        elif first:
+            self._let_on(first)
+
+    def pass_over_a_slow_client(self) -> None:
+        first, is_overdue = self._first, monotonic() - self._first_since > TURN_SECONDS
+        if first and is_overdue and self.held_back and not first.is_waiting_for_us():
+            del self._members[first]
+            self._members[first] = None
+            self.place(next(iter(self._members)), is_large=True, is_crowded=True)
+
+    def _let_on(self, connection: Limited) -> None:
+        if connection in self.held_back:
+            self.held_back.remove(connection)
+            connection.heard_at = monotonic()
+            connection.valve.shut("its turn has not come", False)
+
+
 class Connections:
     def __init__(self, settings: ServeSettings, metrics: Metrics) -> None:
         self._settings, self._metrics = settings, metrics
         self._open: set[Limited] = set()
         self._counts: Counter[str] = Counter()
         self._held_bytes = 0
+        self._queue = _Queue()
         self._dropped: Counter[str] = Counter()
 
     def __len__(self) -> int:
@@ -49,7 +111,7 @@ class Connections:
         protocol = connection.protocol
         if self._counts[protocol] >= self._settings.max_connections:
             rivals = (other for other in self._open if other.protocol == protocol)
-            quietest = min(rivals, key=lambda one: (one.is_waiting_for_us(), one.heard_at))
+            quietest = min(rivals, key=lambda one: (self._is_kept_waiting(one), one.heard_at))
             self.drop(quietest, "connections")
         connection.heard_at = monotonic()
         self._open.add(connection)
@@ -59,31 +121,32 @@ class Connections:
     def release(self, connection: Limited) -> None:
         if connection in self._open:
             self._open.remove(connection)
-            self._held_bytes -= connection.held_bytes
+            self._account(connection, 0)
             self._counts[connection.protocol] -= 1
             self._metrics.add("connections", connection.protocol, amount=-1)
 
     def holds(self, connection: Limited, size: int) -> None:
         """Note that the connection is alive, and how much memory it ties up now."""
         if connection in self._open:
-            self._held_bytes += size - connection.held_bytes
-            connection.heard_at, connection.held_bytes = monotonic(), size
+            connection.heard_at = monotonic()
+            self._account(connection, size)
             while self._held_bytes > MOST_HELD_BYTES:
                 self.drop(max(self._open, key=lambda one: one.held_bytes), "memory")
 
     def drop(self, connection: Limited, reason: str) -> None:
-        self.release(connection)
         connection.transport.abort()
+        self.release(connection)
         self._metrics.add("connections_dropped_total", reason)
         self._dropped[f"{connection.protocol} connections cut ({reason})"] += 1
 
     def sweep(self) -> None:
         """Close those that are silent too long, and log all cuts together."""
+        self._queue.pass_over_a_slow_client()
         now = monotonic()
         for connection in list(self._open):
             is_milter = connection.protocol == "milter"
             allowed = MILTER_IDLE_SECONDS if is_milter else self._settings.idle_seconds
-            if now - connection.heard_at > allowed and not connection.is_waiting_for_us():
+            if now - connection.heard_at > allowed and not self._is_kept_waiting(connection):
                 self.drop(connection, "idle")
         for what, count in self._dropped.items():
             log.warning("%s: %d", what, count)
@@ -95,3 +158,12 @@ class Connections:
         for connection in list(self._open):
             if not connection.has_work_in_hand() and now - connection.heard_at > _QUIET_SECONDS:
                 connection.transport.close()
+
+    def _account(self, connection: Limited, size: int) -> None:
+        self._held_bytes += size - connection.held_bytes
+        connection.held_bytes = size
+        is_crowded = self._held_bytes > CROWDED_BYTES
+        self._queue.place(connection, is_large=size > LARGE_BYTES, is_crowded=is_crowded)
+
+    def _is_kept_waiting(self, connection: Limited) -> bool:
+        return connection.is_waiting_for_us() or connection in self._queue.held_back

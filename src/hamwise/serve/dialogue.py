@@ -6,7 +6,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import NamedTuple, Protocol, cast
 
-from hamwise.serve.connections import Connections, Limited
+from hamwise.serve.connections import Connections, Limited, Valve
 from hamwise.serve.log import log
 
 _STEPS_PER_TURN = 8
@@ -37,17 +37,21 @@ class Dialogue(Protocol):
     def held_bytes(self) -> int:
         """The size of what it has taken of an unfinished request; above 0 once one has begun."""
 
+    def cut(self) -> None:
+        """The connection has gone, and any request in hand will get no reply."""
+
 
 class Connection(asyncio.Protocol, Limited):
     def __init__(self, protocol: str, dialogue: Dialogue, connections: Connections) -> None:
         self.protocol, self._dialogue, self._connections = protocol, dialogue, connections
         self._buffer = bytearray()
-        self._ended = self._is_backed_up = False
+        self._ended = False
         self._answering: asyncio.Task[None] | None = None
         self._to_acknowledge: socket.socket | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
+        self.valve = Valve(self.transport)
         self._connections.admit(self)
         if self.protocol == "milter" and hasattr(socket, "TCP_QUICKACK"):
             link = transport.get_extra_info("socket")
@@ -55,13 +59,15 @@ class Connection(asyncio.Protocol, Limited):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._connections.release(self)
+        if self._answering:
+            self._answering.cancel()
+        self._dialogue.cut()
 
     def data_received(self, data: bytes) -> None:
         self._buffer += data
         if self._answering:
             self._connections.holds(self, self.held_bytes + len(data))
-            if len(self._buffer) > _READ_AHEAD_BYTES:
-                self._read(False)
+            self.valve.shut("requests are queued", len(self._buffer) > _READ_AHEAD_BYTES)
         else:
             self._advance()
             if not self._answering:
@@ -70,27 +76,22 @@ class Connection(asyncio.Protocol, Limited):
     def eof_received(self) -> bool:
         # spamc and Exim close their side before they read the reply.
         self._ended = True
+        self.valve.shut("all is read", True)
         if not self._answering:
             self._advance()
         return True
 
     def pause_writing(self) -> None:
-        self._is_backed_up = True
-        self._read(False)
+        self.valve.shut("replies are unread", True)
 
     def resume_writing(self) -> None:
-        self._is_backed_up = False
-        self._read(True)
+        self.valve.shut("replies are unread", False)
 
     def is_waiting_for_us(self) -> bool:
         return self._answering is not None
 
     def has_work_in_hand(self) -> bool:
         return bool(self._answering or self._buffer or self._dialogue.held_bytes)
-
-    def _read(self, wanted: bool) -> None:
-        if not self._ended and not self.transport.is_closing():
-            (self.transport.resume_reading if wanted else self.transport.pause_reading)()
 
     def _acknowledge(self) -> None:
         """Most milter packets get no reply, and the next would wait 40 ms for a delayed ACK."""
@@ -133,8 +134,8 @@ class Connection(asyncio.Protocol, Limited):
             self.transport.abort()
         self._answering = None
         self._advance()
-        if not self._answering and not self._is_backed_up:
-            self._read(True)
+        if not self._answering:
+            self.valve.shut("requests are queued", False)
 
     def _send(self, reply: Reply) -> None:
         if not self.transport.is_closing():

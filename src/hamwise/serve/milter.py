@@ -67,6 +67,10 @@ class MilterDialogue:
     def held_bytes(self) -> int:
         return min(self._message.size, self._limit)
 
+    def cut(self) -> None:
+        if self._message.size and not self._message.is_outgoing:
+            self._service.cut_short("milter")
+
     def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
         for _ in range(_PACKETS_PER_STEP):
             if len(buffer) < _PREFACE.size:
@@ -97,11 +101,8 @@ class MilterDialogue:
                 message.recipient = data.partition(b"\0")[0]
             case b"E":
                 self._keep(message.body, data)
-                self._message = _Message()
                 queue_id = _QUEUE_ID.fullmatch(self._session.take(b"i"))
-                if message.is_outgoing:
-                    return Reply(_ACCEPT)
-                return self._judge(message, queue_id[0].decode() if queue_id else "")
+                return self._finish(queue_id[0].decode() if queue_id else "")
             case b"C":
                 self._session.note_client(data)
             case b"H":
@@ -118,6 +119,7 @@ class MilterDialogue:
             case b"O":
                 return self._negotiate(data)
             case b"Q":
+                self._message = _Message()
                 return Reply(b"", last=True)
             case _ if command not in b"TNU":
                 raise PeerError
@@ -146,6 +148,12 @@ class MilterDialogue:
         if self._message.size <= self._limit and not self._message.is_outgoing:
             kept += piece
 
+    async def _finish(self, queue_id: str) -> Reply:
+        message = self._message
+        reply = Reply(_ACCEPT) if message.is_outgoing else await self._judge(message, queue_id)
+        self._message = _Message()
+        return reply
+
     async def _judge(self, message: _Message, queue_id: str) -> Reply:
         if message.forged.total() > MAX_FORGED_HEADERS:
             return Reply(_packet(b"y", _DEFERRAL))
@@ -159,6 +167,7 @@ class MilterDialogue:
             service.check_size(message.size)
             received = self._session.received(queue_id, recipient)
             raw = b"".join([received, message.headers, b"\r\n", message.body])
+            message.body.clear()
             verdict = await service.classify(raw, "milter", user, seen_by="milter")
         except Exception as error:
             service.let_through("milter", error, queue_id)

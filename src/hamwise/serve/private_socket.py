@@ -24,6 +24,9 @@ class PrivateDialogue:
     def __init__(self, service: Service, identity: Identity) -> None:
         self._service, self._identity = service, identity
 
+    def cut(self) -> None:
+        """The command does the work itself."""
+
     def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
         end = wire.SIZE_BYTES + int.from_bytes(buffer[: wire.SIZE_BYTES])
         if end > self._service.settings.max_message_bytes + _ROOM_FOR_SETTINGS:

@@ -130,6 +130,10 @@ class Service:
         self.metrics.add("messages_total", protocol, "unscored")
         self.failed(f"{protocol}: {queue_id or 'a message'} went through unscored", error)
 
+    def cut_short(self, protocol: str) -> None:
+        """The client decides what becomes of a message whose connection ended with no verdict."""
+        self.metrics.add("messages_total", protocol, "unscored")
+
 
 def _log_failure(chore: Future[None]) -> None:
     if error := chore.exception():

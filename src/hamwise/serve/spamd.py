@@ -18,6 +18,7 @@ from hamwise.verdict import Verdict
 
 _OK = "SPAMD/1.1 0 EX_OK\r\n"
 _NAMING_WITNESSES = ("SYMBOLS", "REPORT", "REPORT_IFSPAM")
+_NOT_JUDGING = ("PING", "SKIP", "TELL")
 _EXIM_ENVELOPE = re.compile(rb"From .*\n(?:X-Envelope-(?:From|To):.*\n(?:[ \t].*\n)*){0,2}")
 # spamc appends what follows the first of these to a HEADERS reply, so that must end just there.
 _END_OF_HEADERS = re.compile(rb"\r\n\r\n|\n\n")
@@ -34,10 +35,15 @@ class SpamdDialogue:
         self._request: Request | None = None
         self._body = bytearray()
         self._size = 0
+        self._awaits_verdict = True
 
     @property
     def held_bytes(self) -> int:
         return len(self._body) + bool(self._request)
+
+    def cut(self) -> None:
+        if self._request and self._request.verb not in _NOT_JUDGING and self._awaits_verdict:
+            self._service.cut_short("spamd")
 
     def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
         try:
@@ -95,6 +101,7 @@ class SpamdDialogue:
                 verdict = await service.classify(message, "spamd", user, seen_by="spamd")
         except Exception as error:
             service.let_through("spamd", error)
+        self._awaits_verdict = False
         if verb == "HEADERS" and (
             blank := await service.run_by_size(raw, _END_OF_HEADERS.search, raw)
         ):
