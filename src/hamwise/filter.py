@@ -75,8 +75,7 @@ class Filter:
             self._written_settings = load_settings(self.folder)
         self._upkeep, self._closed = Upkeep(upkeep, address), False
         read_head(self._ledger)
-        is_shared = self.store != str(self.folder)
-        self.review_log = ReviewLog(self._ledger, self.folder, has_other_hosts=is_shared)
+        self.review_log = ReviewLog(self._ledger, self.folder)
         self._models = Models(self._ledger, self.folder, self._upkeep, jobs)
 
     def close(self) -> None:
@@ -226,12 +225,13 @@ class Filter:
         """Refit now, after which scores depend only on the set of lessons.
 
         That is the shared model and a named user's own, or else every user's. With `if_due`,
-        only finish the routine upkeep that learning has called for.
+        only finish the routine upkeep that learning has called for; without, also a scrub.
         """
         if if_due:
             self._models.keep_up(self._admit(user))
         else:
             self._learner.settle(self._admit(user), progress)
+            self.scrub()
 
     def forget(self, message: AnyMessage, *, user: str = "") -> bool:
         """Erase the lesson and its text, then refit. False if it had not been learned."""
@@ -267,10 +267,16 @@ class Filter:
             progress=progress,
         )
 
-    def scrub(self, progress: Progress | None = None) -> None:
-        """Rewrite the ledger and the review log, so that no copy of what was forgotten stays."""
+    def scrub(self) -> None:
+        """Rewrite the ledger and the review log, so that no copy of what was removed stays."""
         self._admit()
-        self._eraser.scrub(progress)
+        self._eraser.scrub()
+
+    @property
+    def needs_scrub(self) -> bool:
+        """Whether the ledger's files may still hold the text of lessons that were removed."""
+        self._admit()
+        return self._ledger.needs_scrub()
 
     def forget_user(self, user: str, *, progress: Progress | None = None) -> int:
         """Erase a named user's lessons, history, tokens, model and watched accounts.
@@ -285,10 +291,14 @@ class Filter:
         *,
         user: str = "",
         wait: bool = True,
+        scrub: bool = True,
         progress: Progress | None = None,
     ) -> "Run":
-        """Take back the latest run that taught, or the one with that number, then refit."""
-        return self._eraser.undo(run, self._admit(user), wait, progress)
+        """Take back the latest run that taught, or the one with that number, then refit.
+
+        Its text is erased. `wait` and `scrub` are as for `forget_many`.
+        """
+        return self._eraser.undo(run, self._admit(user), wait=wait, scrub=scrub, progress=progress)
 
     def history(
         self, *, limit: int | None = None, before: int | None = None, user: str = ""
@@ -359,6 +369,7 @@ class Filter:
     ) -> "Tally":
         """Learn the lessons in an export, all or none, then refit.
 
-        They keep their users, unless `user` is named to receive one person's export.
+        They keep their users, unless `user` is named to receive one person's export. Where it
+        and the store disagree on a message, the later decision wins.
         """
         return self._learner.import_(require_many(lines), name, self._admit(user), progress)

@@ -11,7 +11,7 @@ from hamwise.derived.models import Models
 from hamwise.errors import InputError, StoreError
 from hamwise.forgetting import Eraser
 from hamwise.labels import LABELS, Label
-from hamwise.ledger import removal
+from hamwise.ledger import notices, removal
 from hamwise.ledger.database import Database
 from hamwise.ledger.head import user_names
 from hamwise.ledger.packing import for_entry
@@ -41,7 +41,7 @@ class Learner:
         entries = (entry_for(pair, user) for pair in pairs)
         try:
             if on_contradiction:
-                _teach_consistent(self.ledger, teaching, entries, on_contradiction)
+                _teach_consistent(self.eraser, teaching, entries, on_contradiction)
             else:
                 teach_all(teaching, entries)
         except Exception:
@@ -60,16 +60,29 @@ class Learner:
     ) -> Tally:
         from hamwise.ledger import archive
 
+        self.ledger.catch_up()
         teaching = Teaching(self.ledger, "import", user, quick=False)
+        entries = archive.read(lines, name, user)
         try:
-            teach_all(teaching, archive.read(lines, name, user))
+            # To name a user is to ask for their lessons, even if they were once taken out.
+            teach_all(teaching, entries if user else self._of_present_users(entries, teaching))
         except BaseException:
             if teaching.run:
                 with suppress(StoreError):
-                    self.eraser.undo(teaching.run, user, wait=False, progress=None)
+                    self.eraser.undo(teaching.run, user, wait=False, scrub=True, progress=None)
             raise
+        self.eraser.forget_as_imported(progress)
         self.settle(user, progress)
         return teaching.tally
+
+    def _of_present_users(self, entries: Iterable[Entry], teaching: Teaching) -> Iterator[Entry]:
+        """Leave out what users had decided before they were taken out."""
+        departures = notices.departures(self.ledger)
+        for entry in entries:
+            if entry.time > departures.get(notices.alias(entry.user), -1):
+                yield entry
+            elif entry.label:
+                teaching.tally.overruled += 1
 
     def settle(self, user: str, progress: Progress | None) -> None:
         self.ledger.catch_up()
@@ -100,7 +113,7 @@ def teach_all(teaching: Teaching, entries: Iterable[Entry]) -> None:
 
 
 def _teach_consistent(
-    database: Database,
+    eraser: Eraser,
     teaching: Teaching,
     entries: Iterable[Entry],
     on_contradiction: Callable[[str], None],
@@ -123,4 +136,5 @@ def _teach_consistent(
         teach_all(teaching, consistent())
     finally:
         if contradicted and teaching.run:
-            removal.withdraw(database, teaching, contradicted)
+            removal.withdraw(eraser.ledger, teaching, contradicted)
+            eraser.scrub("The mail with both labels was left out")

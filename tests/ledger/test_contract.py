@@ -4,6 +4,8 @@ import gzip
 import io
 import itertools
 import random
+import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -135,17 +137,105 @@ def test_forgetting_by_message_id_and_date(opened):
     assert scores(second) == scores_of(lessons(6, start=2))
 
 
-def test_forgetting_leaves_the_text_in_no_local_file(opened):
-    word = "zqxplantedjvk"
+WORD = "zqxplantedjvk"
+PLANTED = Lesson(WORD, "spam", f"/mail/{WORD}")
+
+
+def holding(spam_filter):
+    """In another process, since closing a file drops this one's locks on it."""
+    return subprocess.run(["grep", "-rl", WORD, spam_filter.folder], capture_output=True).stdout
+
+
+def export_after(*steps):
+    """An export from after each step in the life of one store."""
+    with Filter.in_memory() as source:
+        return [(step(source), exported(source))[1] for step in steps]
+
+
+@pytest.mark.parametrize("removal", ["forget", "undo", "import"])
+def test_a_removal_leaves_the_text_in_no_local_file(opened, removal):
     spam_filter = opened()
-    spam_filter.learn_many([*lessons(30), Lesson(word, "spam", f"/mail/{word}")])
+    before, after = export_after(lambda f: f.learn_many([PLANTED]), lambda f: f.forget(WORD))
+    spam_filter.learn_many(lessons(30))
+    spam_filter.import_(before)
+    spam_filter.review_log.turn_on()
+    spam_filter.classify(WORD, seen_by="milter")
+    assert holding(spam_filter)
+    if removal == "undo":
+        spam_filter.review_log.turn_off()
+        spam_filter.undo()
+    elif removal == "forget":
+        spam_filter.forget(WORD)
+    else:
+        assert spam_filter.import_(after) == Tally(forgotten=1)
+    assert not holding(spam_filter)
+    assert scores(spam_filter) == scores_of(lessons(30))
 
-    def holding():
-        return [path for path in spam_filter.folder.iterdir() if word.encode() in path.read_bytes()]
 
-    assert holding()
-    spam_filter.forget(word)
-    assert not holding()
+def test_what_a_run_leaves_out_is_in_no_local_file(opened):
+    spam_filter = opened()
+    spam_filter.learn_many([PLANTED, (WORD, "ham")], on_contradiction=lambda _: None)
+    assert not holding(spam_filter)
+    [backup] = export_after(lambda f: f.learn_many([PLANTED]))
+    with pytest.raises(InputError, match="cut short"):
+        spam_filter.import_(backup[:-1])
+    assert not holding(spam_filter)
+
+
+def test_an_older_backup_reverses_no_later_decision(opened):
+    spam_filter = opened()
+    spam_filter.learn_many([*lessons(8), (OFFER, "ham"), PLANTED])
+    spam_filter.learn_many([PLANTED, (WORD, "ham")], user="ann")
+    backup = exported(spam_filter)
+    spam_filter.learn(OFFER, "spam")
+    spam_filter.forget(WORD)
+    spam_filter.forget_user("ann")
+
+    assert spam_filter.import_(backup) == Tally(known=16, overruled=3)
+
+    assert not holding(spam_filter)
+    assert scores(spam_filter) == scores_of([*lessons(8), (OFFER, "spam")])
+
+
+def test_a_user_who_was_taken_out_comes_back_when_asked_for_by_name(opened):
+    spam_filter = opened()
+    spam_filter.learn(OFFER, "spam", user="ann")
+    backup = exported(spam_filter)
+    spam_filter.forget_user("ann")
+    assert spam_filter.import_(backup, user="ann") == Tally(new=1)
+    assert [run.id for run in spam_filter.history(user="ann")] == [1]
+
+
+def test_a_correction_is_the_later_decision_even_by_a_slow_clock(opened, monkeypatch):
+    spam_filter = opened()
+    spam_filter.learn_many([(OFFER, "ham"), PLANTED])
+    backup, yesterday = exported(spam_filter), time.time() - 86_400
+    monkeypatch.setattr(time, "time", lambda: yesterday)
+    spam_filter.learn(OFFER, "spam")
+    spam_filter.forget(WORD)
+    assert spam_filter.import_(backup) == Tally(overruled=2)
+
+
+@pytest.mark.parametrize("last", ["ham", "spam", None])
+def test_backups_in_any_order_end_as_the_latest_does(last):
+    def decide(label):
+        return lambda f: f.learn(OFFER, label) if label else f.forget(OFFER)
+
+    earlier = ["ham", None, "spam"] if last != "spam" else ["spam", None, "ham"]
+    backups = export_after(*map(decide, [*earlier, last]))
+    for order in itertools.permutations(backups, len(backups)):
+        with Filter.in_memory() as restored:
+            restored.import_(itertools.chain(*order))
+            assert exported(restored) == backups[-1]
+
+
+def test_a_bad_export_erases_nothing(opened):
+    before, after = export_after(lambda f: f.learn(OFFER, "spam"), lambda f: f.forget(OFFER))
+    spam_filter = opened()
+    spam_filter.import_(before)
+    with pytest.raises(InputError, match="cut short"):
+        spam_filter.import_(after[:-1])
+    assert exported(spam_filter) == before
 
 
 def test_undo_brings_back_what_stood_before(opened):

@@ -196,26 +196,57 @@ def test_a_running_daemon_and_the_pipe_filter_follow_the_switch(store, hamwise):
         assert logged(spam_filter) == {identify(served), identify(alone)}
 
 
-def test_a_forget_on_another_host_empties_the_log_here(needs, tmp_path):
-    secret, kept = mail("ham", 1), mail("ham", 2)
+@pytest.fixture(scope="module")
+def postgres(needs):
     with Postgres(needs(initdb_program()), "fsync=off") as server:
-        url = server.new_store()
-        with open_host(url, tmp_path / "a") as here, open_host(url, tmp_path / "b") as there:
-            here.review_log.turn_on()
-            there.learn(secret, "ham")
-            for forget in (
-                lambda: there.forget(secret),
-                lambda: there.forget(secret),  # By now it is no lesson.
-                lambda: there.forget_user("ann"),
-            ):
-                here.classify(secret, seen_by="milter")
-                assert logged(here)
-                forget()
-                eventually(lambda: not logged(here))
-                assert not has_trace(here.folder, secret)
+        yield server
 
-            here.classify(kept, seen_by="milter")
-            here.learn(secret, "spam")
-            here.undo()
-            here.forget(secret)
-            assert logged(here) == {identify(kept)}
+
+@pytest.fixture
+def hosts(postgres, tmp_path):
+    url = postgres.new_store()
+    with open_host(url, tmp_path / "a") as here, open_host(url, tmp_path / "b") as there:
+        here.review_log.turn_on()
+        yield here, there
+
+
+@pytest.mark.parametrize("kind", [kind for kind in FORGETS if kind != "turning off"])
+def test_a_forget_on_another_host_erases_the_same_here_and_no_more(hosts, kind):
+    here, there = hosts
+    secret, bobs, undated = mail("ham", 1, "zebra"), mail("ham", 2), "no date"
+    here.classify(secret, seen_by="milter", user="ann")
+    here.classify(undated, seen_by="milter", user="ann")
+    here.classify(bobs, seen_by="milter", user="bob")
+    assert len(logged(here, "ann")) == 2
+
+    FORGETS[kind](there, secret)
+
+    here.catch_up()
+    assert logged(here, "ann") == (set() if kind == "a user" else {identify(undated)})
+    assert logged(here, "bob") == {identify(bobs)}
+    assert not has_trace(here.folder, secret)
+
+
+def test_no_undo_and_no_other_users_forget_erases_a_verdict_on_any_host(hosts):
+    here, there = hosts
+    here.classify("hello", seen_by="milter", user="ann")
+    here.review_log.flush()
+    for host in here, there:
+        host.learn("hello", "ham", user="ann")
+        host.undo(user="ann")
+        host.forget("hello", user="bob")
+    here.catch_up()
+    assert logged(here, "ann") == {identify("hello")}
+
+
+def test_a_host_that_cannot_tell_what_was_forgotten_erases_everything(hosts, monkeypatch):
+    here, there = hosts
+    secret, now = mail("ham", 1), time.time()
+    here.classify(secret, seen_by="milter")
+    assert logged(here)
+    with monkeypatch.context() as long_ago:
+        long_ago.setattr(time, "time", lambda: now - 8 * DAY)
+        there.forget(secret)
+    there.forget("something else")
+    here.catch_up()
+    assert not logged(here)

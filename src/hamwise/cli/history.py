@@ -51,9 +51,7 @@ def _run_line(run: Run) -> str:
 
 def _run_json(run: Run) -> str:
     record = {"run": run.id, "time": run.time.isoformat(), "action": run.action}
-    return json.dumps(
-        record | asdict(run.tally) | {"forgotten": run.forgotten, "undone": run.undone}
-    )
+    return json.dumps(record | asdict(run.tally) | {"undone": run.undone})
 
 
 def _lesson_line(lesson: Taught) -> str:

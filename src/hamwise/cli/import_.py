@@ -5,7 +5,7 @@ import sys
 
 from hamwise.cli.opening import open_filter
 from hamwise.cli.parallel import add_jobs_option
-from hamwise.cli.terminal import Progress, printable
+from hamwise.cli.terminal import Progress, counted, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,9 +26,12 @@ def run(args: argparse.Namespace) -> int:
             user=args.user,
             progress=progress.share("Refitting"),
         )
-    overruled = f", {tally.overruled:,} overruled" if tally.overruled else ""
     print(
         f"Imported {tally.new:,} new, {tally.corrected:,} corrected, {tally.known:,} already known"
-        f"{overruled} into {printable(spam_filter.store)}"
+        f" into {printable(spam_filter.store)}"
     )
+    if tally.overruled:
+        print(f"Left out {tally.overruled:,} overruled here, as by a later correction or forget")
+    if tally.forgotten:
+        print(f"Erased {counted(tally.forgotten, 'message')} that the export lists as forgotten")
     return 0

@@ -16,6 +16,7 @@ Row = tuple[Any, ...]
 # a run's rows brings back what stood before it. Its `effect` is what it does to the model until
 # the next refit: 'new', 'correction', 'none', or 'waiting' for the end of a training run. It has
 # that effect on its user's own model and, if `shared`, on everyone's.
+# The rows of `runs` with an id below 0 are not runs: see `notices`.
 # PostgreSQL's tables are made from these, which asks that each but `head` has a one-column key.
 SCHEMA = """
 CREATE TABLE head (
@@ -81,6 +82,8 @@ class Session(Protocol):
 class Database(Protocol):
     """Safe across threads. Every failure is a StoreError."""
 
+    has_other_hosts: bool
+
     def read(self, sql: str, values: Sequence[Value] = ()) -> list[Row]:
         """Run one query, without waiting for any writer."""
 
@@ -93,8 +96,11 @@ class Database(Protocol):
     def catch_up(self) -> None:
         """Make reads show what other hosts have committed, which else takes a moment."""
 
+    def needs_scrub(self) -> bool:
+        """Whether this host's files may hold copies of deleted lessons."""
+
     def scrub(self) -> None:
-        """Remove every trace of deleted rows from the files."""
+        """Remove every such copy. What fails or is interrupted stays due."""
 
     def close(self) -> None: ...
 

@@ -20,13 +20,13 @@ def runs_where(
 ) -> list[Run]:
     """Newest first."""
     rows = query(
-        "SELECT id, time, action, forgotten, undone, new, corrected, known, overruled FROM runs"
+        "SELECT id, time, action, undone, new, corrected, known, overruled, forgotten FROM runs"
         f" WHERE user_name = ? AND {condition} ORDER BY id DESC LIMIT ?",
         [user, *values, _bounded(limit)],
     )
     return [
-        Run(number, _moment(time), action, Tally(*tally), forgotten, bool(undone))
-        for number, time, action, forgotten, undone, *tally in rows
+        Run(number, _moment(time), action, Tally(*tally), bool(undone))
+        for number, time, action, undone, *tally in rows
     ]
 
 

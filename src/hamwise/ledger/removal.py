@@ -1,53 +1,80 @@
 """Taking lessons out of the ledger. Each removal calls for a refit."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from hamwise.errors import InputError
 from hamwise.ledger.database import Database, Session, Value
 from hamwise.ledger.head import Query, head_in, mark_refit
 from hamwise.ledger.history import runs_where
+from hamwise.ledger.notices import Notice, count_removal
 from hamwise.ledger.records import Entry
 from hamwise.ledger.reports import Run
-from hamwise.ledger.teaching import Teaching, add_markers, start_run
+from hamwise.ledger.teaching import Teaching, add_markers
 
 SHORTEST_ID = 6
 _OF_MESSAGE = "user_name = ? AND identity = ?"
 
 
-def forget(database: Database, user: str, identities: Iterable[str]) -> int:
-    """Erase the messages, leaving markers. Returns how many of them had been learned."""
+def forget(database: Database, user: str, notice: Notice) -> int:
+    """Erase its messages, leaving markers. Returns how many of them had been learned."""
     with database.write() as session:
         learned = [
             identity
-            for identity in sorted(set(identities))
+            for identity in notice.identities
             if session.execute(
                 f"SELECT 1 FROM lessons WHERE {_OF_MESSAGE} AND label IS NOT NULL",
                 [user, identity],
             )
         ]
         if learned:
-            run = start_run(session, "forget", user)
-            session.execute("UPDATE runs SET forgotten = ? WHERE id = ?", [len(learned), run])
-            _delete(session, _OF_MESSAGE, [(user, identity) for identity in learned])
-            add_markers(session, run, user, learned)
-            mark_refit(session, [user])
+            add_markers(session, user, learned)
+            _delete_forgotten(session, [(user, identity) for identity in learned])
+        if learned or database.has_other_hosts:
+            count_removal(database, session, notice)
     return len(learned)
 
 
-def forget_user(database: Database, user: str) -> int:
+def still_held(database: Database) -> dict[str, list[str]]:
+    """By user, the messages that have lessons from before a marker, as an import leaves them."""
+    held: dict[str, list[str]] = {}
+    for user, identity in database.read(
+        "SELECT DISTINCT user_name, identity FROM lessons AS marker JOIN lessons AS lesson"
+        " USING (user_name, identity)"
+        " WHERE marker.label IS NULL AND lesson.label IS NOT NULL AND lesson.seq < marker.seq"
+    ):
+        held.setdefault(user, []).append(identity)
+    return held
+
+
+def finish_forgetting(database: Database, user: str, notice: Notice) -> None:
+    """Erase messages that have their markers already."""
+    with database.write() as session:
+        _delete_forgotten(session, [(user, identity) for identity in notice.identities])
+        count_removal(database, session, notice)
+
+
+def _delete_forgotten(session: Session, messages: Sequence[tuple[str, str]]) -> None:
+    of_message = "user_name = ?1 AND identity = ?2"
+    marker = f"SELECT max(seq) FROM lessons WHERE {of_message} AND label IS NULL"
+    _delete(session, f"{of_message} AND seq < ({marker})", messages)
+    mark_refit(session, {user for user, _ in messages})
+
+
+def forget_user(database: Database, user: str, notice: Notice) -> int:
     """Erase all that the ledger has of a named user. Returns how many messages that was."""
     with database.write() as session:
-        learned: int = session.execute(
-            "SELECT count(DISTINCT identity) FROM lessons"
-            " WHERE user_name = ? AND label IS NOT NULL",
+        [(learned, latest)] = session.execute(
+            "SELECT count(DISTINCT identity) FILTER (WHERE label IS NOT NULL), ifnull(max(time), 0)"
+            " FROM lessons WHERE user_name = ?",
             [user],
-        )[0][0]
+        )
         _delete(session, "user_name = ?", [[user]])
         for table in "runs", "tokens", "users":
             session.execute(f"DELETE FROM {table} WHERE user_name = ?", [user])
+        count_removal(database, session, notice, after=latest)
         mark_refit(session, [])
-    return learned
+    return int(learned)
 
 
 def identity_starting(database: Database, user: str, prefix: str) -> str:
@@ -93,6 +120,7 @@ def undo(database: Database, user: str, run: int | None) -> tuple[Run, list[str]
             " AND NOT EXISTS (SELECT 1 FROM lessons WHERE user_name = ?1)",
             zip(users),
         )
+        count_removal(database, session, Notice())
         mark_refit(session, users)
     return chosen, users
 
@@ -133,6 +161,7 @@ def withdraw(database: Database, teaching: Teaching, entries: Sequence[Entry]) -
                 teaching.tally.corrected -= before is not None
         teaching.write_tally(session, teaching.run)
         _delete(session, unsettled, cases)
+        count_removal(database, session, Notice())
         mark_refit(session, {entry.user for entry in entries})
 
 
@@ -142,4 +171,3 @@ def _delete(session: Session, condition: str, cases: Sequence[Sequence[Value]]) 
     )
     session.executemany(f"DELETE FROM lessons WHERE {condition}", cases)
     session.execute("DELETE FROM word_counts")
-    session.execute("UPDATE head SET removals = removals + 1")

@@ -15,7 +15,8 @@ class Tally:
     corrected: int = 0
     known: int = 0
     overruled: int = 0
-    """Inferred lessons that lost to an explicit one, or to a request to forget."""
+    """Those that lost: an inferred one to a person's word, an imported one to a later decision."""
+    forgotten: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +27,11 @@ class Run:
     time: datetime
     action: str
     tally: Tally
-    forgotten: int
     undone: bool
+
+    @property
+    def forgotten(self) -> int:
+        return self.tally.forgotten
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,6 +53,8 @@ class _Link:
 
 
 class MemoryDatabase:
+    has_other_hosts = False
+
     def __init__(self, more_tables: str = "") -> None:
         self._link = _Link()
         self._link.connection = _blank(more_tables)
@@ -71,6 +73,9 @@ class MemoryDatabase:
     def catch_up(self) -> None:
         """There are no other hosts."""
 
+    def needs_scrub(self) -> bool:
+        return False
+
     def scrub(self) -> None:
         """There are no files."""
 
@@ -81,8 +86,11 @@ class MemoryDatabase:
 class FileDatabase:
     """Nothing is created until the first write: until then it reads as empty."""
 
+    has_other_hosts = False
+
     def __init__(self, folder: Path, name: str = FILE_NAME, more_tables: str = "") -> None:
         self._path, self._more_tables = folder / name, more_tables
+        self._scrub_record = self._path.with_suffix(".scrubbed")
         self._reader, self._writer = _Link(), _Link()
         self._empty: MemoryDatabase | None = None
         pause_for_forks(Stage.CONNECTIONS, self)
@@ -109,13 +117,33 @@ class FileDatabase:
     def catch_up(self) -> None:
         """There are no other hosts."""
 
+    def needs_scrub(self) -> bool:
+        return self._unscrubbed() is not None
+
     def scrub(self) -> None:
+        if point := self._unscrubbed():
+            self.rewrite()
+            record = self._scrub_record
+            with explained(record), replacing(record, in_store=True, durable=False) as file:
+                file.write(point)
+
+    def _unscrubbed(self) -> bytes | None:
+        """Names the latest removal, unless the file has been rewritten since."""
+        [(store_id, removals)] = self.read("SELECT store_id, removals FROM head")
+        point = f"{store_id} {removals}\n".encode()
+        with suppress(OSError):
+            if self._scrub_record.read_bytes() == point:
+                return None
+        return point if removals else None
+
+    def rewrite(self) -> None:
+        """`secure_delete` zeroes a row, but not its copies in the log or in rearranged pages."""
         with self._writing() as link:
-            # `secure_delete` has zeroed the rows, but not copies left where pages were once
-            # rearranged. Rewriting the file needs room; without it, the zeroing has to do.
-            with suppress(apsw.FullError):
+            try:
                 link.execute("VACUUM")
-            self.empty_log()
+            finally:
+                # After a failure too, when the log has taken all the room that was left.
+                self.empty_log()
 
     def empty_log(self) -> None:
         with self._writing() as link:

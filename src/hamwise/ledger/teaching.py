@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import NamedTuple
 
+from hamwise.batches import batches
 from hamwise.ledger.database import Database, Session, Value, marks
 from hamwise.ledger.head import advance, head_in, mark_refit_if_grown, rows_since
+from hamwise.ledger.lessons import PAGE
 from hamwise.ledger.records import Entry
 from hamwise.ledger.reports import Tally
 from hamwise.ledger.scopes import QUICK_SHARE
@@ -17,6 +20,7 @@ class _Standing(NamedTuple):
     seq: int
     label: str | None
     inferred: bool
+    time: int
     copy_rank: int
     effect: str
 
@@ -39,7 +43,7 @@ class Teaching:
             return
         with self._database.write() as session:
             run = self.run or start_run(session, self._action, self._user)
-            batch = _Batch(session, run, entries, quick=self._quick)
+            batch = _Batch(session, run, entries, quick=self._quick, dated=self._action == "import")
             for entry in entries:
                 batch.consider(entry, self.tally)
             batch.store()
@@ -51,15 +55,15 @@ class Teaching:
         self.run = run
 
     def write_tally(self, session: Session, run: int) -> None:
-        tally = self.tally
         session.execute(
-            "UPDATE runs SET new = ?, corrected = ?, known = ?, overruled = ? WHERE id = ?",
-            [tally.new, tally.corrected, tally.known, tally.overruled, run],
+            "UPDATE runs SET (new, corrected, known, overruled, forgotten) = (?, ?, ?, ?, ?)"
+            " WHERE id = ?",
+            [*astuple(self.tally), run],
         )
 
 
 def start_run(session: Session, action: str, user: str) -> int:
-    run: int = session.execute("SELECT coalesce(max(id), 0) + 1 FROM runs")[0][0]
+    run: int = session.execute("SELECT ifnull(max(id), 0) + 1 FROM runs WHERE id > 0")[0][0]
     session.execute(
         "INSERT INTO runs (id, user_name, time, action) VALUES (?, ?, ?, ?)",
         [run, user, int(time.time()), action],
@@ -67,17 +71,28 @@ def start_run(session: Session, action: str, user: str) -> int:
     return run
 
 
-def add_markers(session: Session, run: int, user: str, identities: Sequence[str]) -> None:
-    now = int(time.time())
-    batch = _Batch(session, run, [], quick=False)
-    for identity in identities:
-        batch.consider(Entry(user, identity, None, False, now, ""), Tally())
-    batch.store()
+def add_markers(session: Session, user: str, identities: Sequence[str]) -> None:
+    """As one run. The lessons that they replace are the caller's to delete."""
+    run, now = start_run(session, "forget", user), int(time.time())
+    session.execute("UPDATE runs SET forgotten = ? WHERE id = ?", [len(identities), run])
+    for page in batches(identities, PAGE):
+        markers = [Entry(user, identity, None, False, now, "") for identity in page]
+        batch = _Batch(session, run, markers, quick=False, dated=False)
+        for marker in markers:
+            batch.consider(marker, Tally())
+        batch.store()
 
 
 class _Batch:
-    def __init__(self, session: Session, run: int, entries: Sequence[Entry], *, quick: bool):
-        self._session, self._run, self._quick = session, run, quick
+    """Of two words on a message a person's beats a folder's, and then the later one wins.
+
+    Entries that are `dated` were decided when they say. Others are the latest, by any clock.
+    """
+
+    def __init__(
+        self, session: Session, run: int, entries: Sequence[Entry], *, quick: bool, dated: bool
+    ) -> None:
+        self._session, self._run, self._quick, self._dated = session, run, quick, dated
         head = head_in(session)
         self._seq, self._refit_seq = head.last_seq, head.refit_seq
         self._rows: list[Sequence[Value]] = []
@@ -91,7 +106,7 @@ class _Batch:
                 self._share_left[user] = QUICK_SHARE - used
             identities = [entry.identity for entry in entries if entry.user == user]
             for identity, *row in session.execute(
-                "SELECT identity, seq, label, inferred, copy_rank, effect FROM lessons"
+                "SELECT identity, seq, label, inferred, time, copy_rank, effect FROM lessons"
                 f" WHERE user_name = ? AND identity IN ({marks(identities)})"
                 " ORDER BY identity, seq",
                 [user, *identities],
@@ -99,26 +114,36 @@ class _Batch:
                 self._standing[user, identity] = _Standing._make(row)
 
     def consider(self, entry: Entry, tally: Tally) -> None:
-        old = self._standing.get((entry.user, entry.identity))
-        if entry.packed is None:
-            if old is None:
-                self._append(entry, "none")
+        if (old := self._standing.get((entry.user, entry.identity))) is None:
+            tally.new += entry.label is not None
+            self._append(entry, "new" if entry.label else "none")
             return
-        if old and entry.inferred and not old.inferred and old.label != entry.label:
+        if not self._dated:
+            entry = entry._replace(time=max(entry.time, old.time + 1))
+        wins = (not entry.inferred, entry.time) > (not old.inferred, old.time)
+        if entry.label == old.label:
+            tally.known += entry.label is not None
+            self._confirm(old, entry, wins=wins)
+        elif not wins:
             tally.overruled += 1
-        elif old is None or old.label is None:
+        elif entry.label is None:
+            tally.forgotten += 1
+            self._append(entry, "none")
+        elif old.label is None:
             tally.new += 1
             self._append(entry, "new")
-        elif old.label != entry.label:
+        else:
             tally.corrected += 1
             self._replace(old, entry, "new" if self._is_waiting(entry.user, old) else "correction")
-        else:
-            tally.known += 1
-            entry = entry._replace(inferred=entry.inferred and bool(old.inferred))
-            waiting = self._is_waiting(entry.user, old)
-            is_better = entry.copy_rank < old.copy_rank or entry.inferred != old.inferred
-            if is_better or (waiting and self._quick):
-                self._replace(old, entry, "new" if waiting else "none")
+
+    def _confirm(self, old: _Standing, entry: Entry, *, wins: bool) -> None:
+        """The same word again gets a row only if it brings a better copy or weighs more."""
+        if not wins:
+            entry = entry._replace(inferred=bool(old.inferred), time=old.time)
+        weighs_more = entry.inferred != old.inferred or (wins and self._dated)
+        waiting = self._is_waiting(entry.user, old)
+        if weighs_more or entry.copy_rank < old.copy_rank or (waiting and self._quick):
+            self._replace(old, entry, "new" if waiting else "none")
 
     def store(self) -> None:
         if self._rows:
@@ -154,4 +179,4 @@ class _Batch:
         self._last_seqs[user] = self._seq
         if packed:
             self._readings[self._seq] = packed
-        self._standing[user, identity] = _Standing(self._seq, label, inferred, rank, effect)
+        self._standing[user, identity] = _Standing(self._seq, label, inferred, when, rank, effect)

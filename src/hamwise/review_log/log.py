@@ -2,16 +2,17 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from hamwise import probe_message
-from hamwise.errors import StoreError
 from hamwise.labels import VerdictLabel
+from hamwise.ledger import notices
 from hamwise.ledger.database import Database
 from hamwise.ledger.folder import PATIENCE_MS, explained
 from hamwise.ledger.head import read_head, user_names
+from hamwise.ledger.notices import Notice, alias
 from hamwise.ledger.side_file import SideFile
 from hamwise.mail import Reading
 from hamwise.prepared import AnyMessage, Prepared, identity_of
@@ -27,10 +28,10 @@ _TIDY_SECONDS = 2
 
 
 class ReviewLog:
-    """Each host has its own. `has_other_hosts` says that a forget may be made elsewhere."""
+    """Each host has its own, and follows the ledger's notices of what others have forgotten."""
 
-    def __init__(self, ledger: Database, folder: Path | None, *, has_other_hosts: bool) -> None:
-        self._ledger, self._folder, self._has_other_hosts = ledger, folder, has_other_hosts
+    def __init__(self, ledger: Database, folder: Path | None) -> None:
+        self._ledger, self._folder = ledger, folder
         self._path = str(folder / LAYOUT.file_name) if folder else ""
         self._writer = BackgroundWriter(self._write)
         self._next_tidy = 0.0
@@ -105,49 +106,30 @@ class ReviewLog:
         with self._flushed() as file:
             return [name for (name,) in file.run(sql, most)] if file else []
 
-    @contextmanager
-    def forgetting(
-        self, user: str, identities: Iterable[str] | None, before: float | None = None
-    ) -> Iterator[int]:
-        """Around a forget in the ledger: erase the same here, and yield how many that was.
-
-        No identities means all.
-        """
-        erased, held = 0, "SELECT count(*) FROM verdicts"
-        with self._removing() as file:
-            if file:
-                [(erased,)] = file.run(held)
-                whose = self._whose(user)
-                file.run("UPDATE state SET erased_at = ?", time.time())
-                if identities is None:
-                    tables.erase_where(file, *whose)
-                else:
-                    tables.erase(file, whose, identities)
-                if before is not None:
-                    tables.erase_before(file, whose, before)
-                erased -= file.run(held)[0][0]
-            yield erased
+    def forget(self, notice: Notice) -> int:
+        """Returns how many verdicts that erased."""
+        with self._flushed() as file:
+            if not file:
+                return 0
+            with file.transaction():
+                return self._erase(file, notice)
 
     def scrub(self) -> None:
         """Remove every trace of erased verdicts from the file."""
         with self._tidied() as file:
             if file:
-                _scrub(file)
+                tables.rewrite(file)
 
-    def tell_other_hosts(self) -> None:
-        """For a forget that found no lesson: their logs may hold the message all the same."""
-        if self._has_other_hosts:
-            with self._ledger.write() as session:
-                session.execute("UPDATE head SET removals = removals + 1")
-
-    @contextmanager
-    def undoing(self) -> Iterator[None]:
-        """Around an undo in the ledger, which is no reason to erase anything here."""
-        if not self._has_other_hosts:
-            yield
-            return
-        with self._removing():
-            yield
+    def _erase(self, file: SideFile, notice: Notice) -> int:
+        if not notice.whose:
+            return 0
+        file.run("UPDATE state SET erased_at = ?", time.time())
+        held = "SELECT count(*) FROM verdicts"
+        before: int = file.run(held)[0][0]
+        for user in {"", *tables.users(file)}:
+            if alias(user) == notice.whose:
+                tables.forget(file, self._whose(user), notice)
+        return before - int(file.run(held)[0][0])
 
     def _whose(self, user: str) -> tables.Whose:
         """The owner's share is all that the shared model judged alone.
@@ -156,22 +138,9 @@ class ReviewLog:
         """
         return tables.only(user) if user else tables.all_but(user_names(self._ledger))
 
-    @contextmanager
-    def _removing(self) -> Iterator[SideFile | None]:
-        """Locked throughout, so that no process here takes this removal for another host's."""
-        with self._flushed() as file:
-            if file is None:
-                yield None
-                return
-            with file.transaction():
-                yield file
-                file.run("UPDATE state SET removals = removals + 1")
-
     def _write(self, notes: list[Note]) -> None:
-        with self._tidied(_WRITERS_PATIENCE_MS) as file:
-            if file and notes:
-                with file.transaction():
-                    tables.add(file, notes)
+        with self._tidied(_WRITERS_PATIENCE_MS, notes):
+            pass
 
     @contextmanager
     def _flushed(self) -> Iterator[SideFile | None]:
@@ -180,7 +149,9 @@ class ReviewLog:
             yield file
 
     @contextmanager
-    def _tidied(self, patience_ms: int = PATIENCE_MS) -> Iterator[SideFile | None]:
+    def _tidied(
+        self, patience_ms: int = PATIENCE_MS, adding: Sequence[Note] = ()
+    ) -> Iterator[SideFile | None]:
         """The file, with nothing in it that is due to go; or None if the log is off."""
         if not self._folder or not self.is_on:
             yield None
@@ -189,34 +160,32 @@ class ReviewLog:
             if tables.holds_older(file, oldest := time.time() - KEPT_SECONDS):
                 with file.transaction():
                     tables.erase_where(file, "time < ?", oldest)
-            if self._is_behind(file):
+            if adding:
+                with file.transaction():
+                    tables.add(file, adding)
+            if self._ledger.has_other_hosts:
                 self._follow_other_hosts(file)
             yield file
 
-    def _is_behind(self, file: SideFile) -> bool:
-        if not self._has_other_hosts:
-            return False
-        return file.run("SELECT removals FROM state") != [(read_head(self._ledger).removals,)]
-
     def _follow_other_hosts(self, file: SideFile) -> None:
-        """The ledger keeps no record of what went, so all of the text has to."""
+        [(followed,)] = file.run("SELECT removals FROM state")
+        if (removals := read_head(self._ledger).removals) == followed:
+            return
+        missed = notices.between(self._ledger, followed, removals)
         with file.transaction():
-            if not self._is_behind(file):
-                return
-            removals = read_head(self._ledger).removals
-            file.run("UPDATE state SET removals = ?, erased_at = ?", removals, time.time())
-            tables.erase_where(file, "TRUE")
-        _scrub(file)
+            if missed is None:
+                # There is no telling what was forgotten, so all of the text has to go.
+                file.run("UPDATE state SET erased_at = ?", time.time())
+                tables.erase_where(file, "TRUE")
+            for notice in missed or ():
+                self._erase(file, notice)
+        if missed is None or any(notice.whose for notice in missed):
+            tables.rewrite(file)
+        # Last, so that whatever failed is tried again.
+        file.run("UPDATE state SET removals = ?", removals)
 
 
 def _is_probe(reading: Reading) -> bool:
     """By all that it shows, since any sender could copy a header to stay off the review page."""
     shown = reading.subject, reading.text, reading.links, reading.attachments
     return shown == (probe_message.HEADERS["Subject"], probe_message.TEXT, "", "")
-
-
-def _scrub(file: SideFile) -> None:
-    # `secure_delete` has zeroed the rows, but not copies left where pages were once rearranged.
-    # Rewriting the file needs room; without it, the zeroing has to do.
-    with suppress(StoreError):
-        file.run("VACUUM")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hamwise.labels import VerdictLabel
+from hamwise.ledger.notices import Notice
 from hamwise.ledger.packing import pack, unpack
 from hamwise.ledger.side_file import Layout, SideFile
 from hamwise.mail import Reading, sent_at
@@ -108,9 +109,23 @@ def erase(file: SideFile, whose: Whose, identities: Iterable[str]) -> bool:
     return sum(len(file.run(sql, whose.value, identity)) for identity in identities) > 0
 
 
-def erase_before(file: SideFile, whose: Whose, moment: float) -> None:
-    older = f"{whose.condition} AND (sent_at < ?2 OR time < ?2)"
-    file.run(f"DELETE FROM verdicts WHERE {older}", whose.value, moment)
+def forget(file: SideFile, whose: Whose, notice: Notice) -> None:
+    erase(file, whose, notice.identities)
+    if notice.before is not None:
+        older = f"{whose.condition} AND (sent_at < ?2 OR time < ?2)"
+        file.run(f"DELETE FROM verdicts WHERE {older}", whose.value, notice.before)
+    if notice.everything:
+        erase_where(file, *whose)
+
+
+def rewrite(file: SideFile) -> None:
+    """`secure_delete` zeroes a row, but not copies left where pages were once rearranged."""
+    file.run("VACUUM")
+
+
+def users(file: SideFile) -> list[str]:
+    both = "SELECT user_name FROM verdicts UNION SELECT user_name FROM tallies"
+    return [name for (name,) in file.run(both)]
 
 
 def erase_where(file: SideFile, condition: str, *values: str | float) -> None:

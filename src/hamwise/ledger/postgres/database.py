@@ -21,6 +21,8 @@ from hamwise.ledger.postgres.tables import EMPTY
 class PostgresDatabase:
     """Nothing is created on the server until the first write."""
 
+    has_other_hosts = True
+
     def __init__(self, url: DatabaseUrl, folder: Path, after_erasure: AfterErasure) -> None:
         self._url = url
         self._replica = Replica(folder, url.shown, after_erasure)
@@ -57,6 +59,9 @@ class PostgresDatabase:
 
     def write_cache(self) -> AbstractContextManager[Session]:
         return self._replica.database.write()
+
+    def needs_scrub(self) -> bool:
+        return self._replica.needs_scrub()
 
     def scrub(self) -> None:
         with self._follower.at_work:

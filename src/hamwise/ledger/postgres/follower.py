@@ -1,6 +1,7 @@
 """The thread that keeps the replica up with the server, so that no reader waits on the network."""
 
 import threading
+from time import monotonic
 
 from hamwise.database_url import DatabaseUrl
 from hamwise.errors import StoreError
@@ -13,6 +14,8 @@ _POLL_SECONDS = 0.5
 """Between looks at the server when no notification comes, and between attempts to reach it."""
 _START_SECONDS = 2
 """How long a host that has a replica waits for the server before it starts without."""
+_SCRUB_AGAIN_SECONDS = 600
+"""An attempt that lacks room fills the disk for a moment, and holds up learning."""
 
 
 class Follower:
@@ -25,6 +28,7 @@ class Follower:
         self._answered, self._tried = threading.Event(), threading.Event()
         self._failure: StoreError | None = None
         self._reported: set[str] = set()
+        self._next_scrub = 0.0
 
     def start(self) -> None:
         """Returns with every lesson acknowledged so far, unless the server is not to be had."""
@@ -79,10 +83,18 @@ class Follower:
                 return
             self._replica.catch_up(server, latest)
             self._tried.set()
-            self._replica.scrub(wait=False)
+            self._scrub()
         if self._reported:
             self._reported.clear()
             log_warning(f"{self._store} is being followed again")
+
+    def _scrub(self) -> None:
+        try:
+            if monotonic() >= self._next_scrub:
+                self._replica.scrub(wait=False)
+        except StoreError as error:
+            self._next_scrub = monotonic() + _SCRUB_AGAIN_SECONDS
+            log_warning(f"the text of removed lessons is not yet wiped from this host: {error}")
 
     def _report(self, error: StoreError) -> None:
         with self.at_work:

@@ -27,6 +27,7 @@ FILE_NAME = "replica.sqlite3"
 # brings `scrubbed` level with it.
 _STATE = "CREATE TABLE replica (version BIGINT, stamp TEXT, erasures BIGINT, scrubbed BIGINT)"
 _VERSION = "SELECT version, stamp FROM replica"
+_UNSCRUBBED = "SELECT erasures FROM replica WHERE erasures > scrubbed"
 _HEAD = f"SELECT {HEAD.columns} FROM head"
 _WATCHED = {"INSERT": ["new"], "UPDATE": ["old", "new"], "DELETE": ["old"]}
 
@@ -64,14 +65,16 @@ class Replica:
                 _set_version(session, version)
             _stop_recording(session)
 
+    def needs_scrub(self) -> bool:
+        return bool(self.database.read(_UNSCRUBBED))
+
     def scrub(self, *, wait: bool) -> None:
         """Once for each removal, by whichever process comes first, even after a crash."""
-        due = "SELECT erasures FROM replica WHERE erasures > scrubbed"
-        if self.database.read(due):
+        if self.needs_scrub():
             with locked(self._folder, "scrub", wait=wait) as held:
-                while held and (erasures := self.database.read(due)):
+                while held and (erasures := self.database.read(_UNSCRUBBED)):
                     self._after_erasure(self.database, self._folder)
-                    self.database.scrub()
+                    self.database.rewrite()
                     with self.database.write() as session:
                         session.execute("UPDATE replica SET scrubbed = ?", erasures[0])
 

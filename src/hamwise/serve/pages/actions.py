@@ -39,8 +39,8 @@ def just_taught(visit: Visit) -> JustTaught | None:
 def undo(visit: Visit) -> Redirect:
     if not (run := visit.number("run")):
         raise InputError("choose the run to undo")
-    visit.filter.undo(run, user=visit.user, wait=False)
-    return _back(visit, done="undone")
+    visit.filter.undo(run, user=visit.user, wait=False, scrub=False)
+    return _back(visit, done="undone")._replace(afterwards=visit.filter.scrub)
 
 
 def forget(visit: Visit) -> Redirect:
