@@ -13,11 +13,11 @@ from hamwise.derived.user_folders import delete_departed
 from hamwise.errors import StoreError
 from hamwise.labels import Label
 from hamwise.ledger import lessons
-from hamwise.ledger.head import read_head
+from hamwise.ledger.head import is_blank, read_head
 from hamwise.ledger.opening import Opened, open_store
 from hamwise.ledger.sqlite import MemoryDatabase
 from hamwise.place import settings_path
-from hamwise.prepared import AnyMessage, Labelled, Lesson, identity_of, require_many
+from hamwise.prepared import AnyMessage, Labelled, Lesson, identity_of, refuse_table, require_many
 from hamwise.review_log import ReviewLog
 from hamwise.users import checked_user
 from hamwise.verdict import Cutoffs, Verdict
@@ -183,6 +183,7 @@ class Filter:
         progress: Progress | None = None,
     ) -> "WordReport":
         """The textbook's counts and shares for these words, and their combined value."""
+        refuse_table(words)
         return self._classifier.word_report(words, prior, self._admit(user), progress)
 
     @property
@@ -328,6 +329,14 @@ class Filter:
         """Wait until other hosts' lessons are here. StoreError if the database is out of reach."""
         self._admit()
         self._ledger.catch_up()
+
+    def check_writing(self) -> None:
+        """StoreError unless the ledger would take a lesson now. No store is created for this."""
+        from hamwise.ledger.teaching import rehearse
+
+        self._admit()
+        if not is_blank(self._ledger):
+            rehearse(self._ledger)
 
     def label_of(self, message: AnyMessage, *, user: str = "") -> Label | None:
         """What the message has been learned as, if anything."""

@@ -54,7 +54,18 @@ def require_many(items: Iterable[T]) -> Iterable[T]:
     """One message is iterable too, and would be taken a letter or a header's name at a time."""
     if is_one_message(items):
         raise TypeError(f"expected an iterable of many, not one {type(items).__name__}")
+    refuse_table(items)
     return items
+
+
+def refuse_table(given: object) -> None:
+    """A data frame is iterable too, but gives its columns or their names, not its rows."""
+    if not callable(getattr(given, "columns", list)):
+        raise TypeError(
+            f"expected an iterable of many, not a whole {type(given).__name__}. Give one column, "
+            'as in frame["text"]; rows as mappings, as in frame.to_dict("records"); or, to learn, '
+            'zip(frame["text"], frame["label"])'
+        )
 
 
 def is_one_message(given: object) -> bool:

@@ -46,6 +46,24 @@ def test_missing_training_is_named_and_no_store_is_made(failures, store):
     assert failures()["training"][1] == "hamwise train --spam PATH"
 
 
+def test_a_remedy_acts_on_the_store_and_user_that_were_checked(failures, tmp_path):
+    _, remedy = failures("--store", tmp_path / "my store", "--user", "ann")["training"]
+    assert remedy.endswith(f" --user ann --store '{tmp_path}/my store'")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses a POSIX limit")
+def test_a_ledger_that_takes_no_lesson_is_a_failure(trained, hamwise):
+    import resource
+
+    def quota():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    assert "ledger.sqlite3" in hamwise("doctor", status=1, preexec_fn=quota).stdout
+    before = hamwise("export", "-").stdout, hamwise("history").stdout
+    hamwise("doctor")
+    assert (hamwise("export", "-").stdout, hamwise("history").stdout) == before
+
+
 def test_a_new_user_needs_no_training_of_their_own(trained, failures):
     assert failures("--user", "ann") == {}
 

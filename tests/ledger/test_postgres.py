@@ -159,6 +159,13 @@ def test_a_commit_that_the_server_refuses_leaves_nothing_on_the_host(postgres, u
     assert teacher.learn("goodbye", "ham").new == 1
 
 
+def test_the_doctor_finds_a_database_that_takes_no_lesson(postgres, url, hamwise, host):
+    host("here").learn_many(lessons(5))
+    hamwise("doctor")
+    postgres.sql(url, "REVOKE INSERT ON hamwise_readings FROM hamwise")
+    assert "permission denied" in hamwise("doctor", status=1).stdout
+
+
 def test_a_writer_waits_for_the_one_before_while_readers_do_not(url, host):
     teacher = host("a")
     teacher.learn("hello", "ham")

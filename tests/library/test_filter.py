@@ -125,6 +125,21 @@ def test_one_message_is_not_mistaken_for_many_or_for_a_pair(trained, one):
         trained.learn_many([one])
 
 
+class DataFrame:
+    """As pandas has it: iterating gives the names of the columns."""
+
+    columns = ("text",)
+
+    def __iter__(self):
+        return iter(self.columns)
+
+
+def test_a_table_is_not_mistaken_for_the_names_of_its_columns(trained):
+    for call in trained.classify_many, trained.forget_many, trained.learn_many, trained.words:
+        with pytest.raises(TypeError, match="one column"):
+            call(DataFrame())
+
+
 def test_a_closed_filter_says_so():
     with Filter() as spam_filter:
         pass

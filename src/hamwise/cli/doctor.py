@@ -3,6 +3,7 @@
 import argparse
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +16,10 @@ from hamwise.cli.terminal import Progress, counted, printable
 from hamwise.cli.wording import training_command
 from hamwise.errors import HamwiseError
 from hamwise.filter import Filter
+from hamwise.place import locate
 from hamwise.serve.client import QuickFilter
+
+_SPARE_BYTES = 2**20
 
 
 class Finding(NamedTuple):
@@ -49,8 +53,8 @@ def _findings(args: argparse.Namespace) -> Iterator[Finding]:
         with open_filter(args) as spam_filter:
             label = spam_filter.classify(probes.MESSAGE).label
             _read_everything(spam_filter)
-            yield _store(spam_filter.store, folder)
-            yield _training(spam_filter, args.user)
+            yield _store(args, spam_filter, folder)
+            yield _training(args, spam_filter)
     except HamwiseError as error:
         yield Finding("store", False, str(error))
     try:
@@ -60,7 +64,7 @@ def _findings(args: argparse.Namespace) -> Iterator[Finding]:
         return
     yield _daemon(args, needed=bool(listeners))
     for protocol, address in listeners.items():
-        yield _round_trip(protocol, address, label)
+        yield _round_trip(args, protocol, address, label)
 
 
 def _read_everything(spam_filter: Filter) -> None:
@@ -71,7 +75,7 @@ def _read_everything(spam_filter: Filter) -> None:
         spam_filter.export(nowhere, progress=progress.share("Reading the lessons"))
 
 
-def _store(name: str, folder: Path) -> Finding:
+def _store(args: argparse.Namespace, spam_filter: Filter, folder: Path) -> Finding:
     nearest = next(place for place in (folder, *folder.parents) if os.path.exists(place))
     if not os.access(nearest, os.W_OK):
         return Finding(
@@ -80,7 +84,33 @@ def _store(name: str, folder: Path) -> Finding:
             f"{nearest} cannot be written, so nothing can be learned",
             f"run hamwise as {installation.owner_of(nearest)}, or choose another store",
         )
+    if (free := shutil.disk_usage(nearest).free) < (needed := _room_needed(folder)):
+        return Finding(
+            "store",
+            False,
+            f"the disk of {nearest} has {free / 2**20:,.1f} MB free, and learning and forgetting "
+            f"need {needed / 2**20:,.1f} MB",
+            "free some space",
+        )
+    spam_filter.check_writing()
+    if spam_filter.needs_scrub:
+        text = "its files may still hold the text of lessons that were forgotten or undone"
+        return Finding("store", False, text, _on_this_store(args, "hamwise settle"))
+    name = spam_filter.store
     return Finding("store", True, name if nearest == folder else f"{name} (not made yet)")
+
+
+def _room_needed(folder: Path) -> int:
+    """A refit writes a second snapshot, and a removal a second copy of the ledger."""
+    needed = _SPARE_BYTES
+    for path in *folder.glob("*.snapshot"), *folder.glob("*.sqlite3"):
+        with suppress(FileNotFoundError):
+            needed += path.stat().st_size
+    return needed
+
+
+def _on_this_store(args: argparse.Namespace, command: str) -> str:
+    return f"{command} --store {shlex.quote(locate(args.store)[0])}" if args.store else command
 
 
 def _ownership(folder: Path) -> Finding:
@@ -123,18 +153,21 @@ def _trouble_as_owner(folder: Path) -> str:
     return (done.stderr.strip().rpartition("\n")[2] or "it failed") if done.returncode else ""
 
 
-def _training(spam_filter: Filter, user: str) -> Finding:
-    status = spam_filter.status(user=user)
+def _training(args: argparse.Namespace, spam_filter: Filter) -> Finding:
+    status = spam_filter.status(user=args.user)
     text = f"{status.hams:,} ham, {status.spams:,} spam"
     if status.waiting:
         text += f"; {counted(status.waiting, 'lesson')} of an unfinished run not in force"
-        return Finding("training", False, text, "hamwise settle")
+        return Finding("training", False, text, _on_this_store(args, "hamwise settle"))
     if status.hams and status.spams:
         return Finding("training", True, text)
-    # Only a model that lacks a class gives exactly even odds.
-    if spam_filter.classify(probes.MESSAGE, user=user).log_odds:
-        return Finding("training", True, f"{text}, and what other users have taught")
-    return Finding("training", False, f"{text}; every verdict is unsure", training_command(status))
+    # Only a model that cannot judge gives exactly even odds.
+    if spam_filter.classify(probes.MESSAGE, user=args.user).log_odds:
+        others = ", and what other users have taught" if args.user or status.users else ""
+        return Finding("training", True, text + others)
+    whose = f" --user {shlex.quote(args.user)}" if args.user else ""
+    remedy = _on_this_store(args, training_command(status) + whose)
+    return Finding("training", False, f"{text}; every verdict is unsure", remedy)
 
 
 def _daemon(args: argparse.Namespace, *, needed: bool) -> Finding:
@@ -151,14 +184,16 @@ def _daemon(args: argparse.Namespace, *, needed: bool) -> Finding:
     return Finding("daemon", True, f"process {daemon.pid}")
 
 
-def _round_trip(protocol: str, address: str, expected: str | None) -> Finding:
+def _round_trip(
+    args: argparse.Namespace, protocol: str, address: str, expected: str | None
+) -> Finding:
     try:
         label = probes.label_from(protocol, installation.destination(address))
     except PermissionError:
         remedy = "let this account enter the socket's folder, or add it to serve.socket_group"
         return Finding(protocol, False, f"{address}: permission denied", remedy)
     except (ConnectionRefusedError, FileNotFoundError):
-        remedy = shlex.join(["hamwise", "serve", f"--{protocol}", address])
+        remedy = _on_this_store(args, shlex.join(["hamwise", "serve", f"--{protocol}", address]))
         return Finding(protocol, False, f"nothing listens on {address}", remedy)
     except (OSError, probes.WrongAnswerError) as error:
         cause = f" ({error})" if str(error) else ""

@@ -62,6 +62,14 @@ class Teaching:
         )
 
 
+def rehearse(database: Database) -> None:
+    """Commit as much as a large lesson would, under a number that none has, and delete it."""
+    with database.write() as session:
+        session.execute("REPLACE INTO readings VALUES (0, zeroblob(100000))")
+    with database.write() as session:
+        session.execute("DELETE FROM readings WHERE seq = 0")
+
+
 def start_run(session: Session, action: str, user: str) -> int:
     run: int = session.execute("SELECT ifnull(max(id), 0) + 1 FROM runs WHERE id > 0")[0][0]
     session.execute(
