@@ -1,6 +1,7 @@
 """The review page of `hamwise web`, in headless Chromium."""
 
 from email.header import Header
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -64,12 +65,12 @@ def page(browser, site):
 
 
 def press(page, key):
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.keyboard.press(key)
 
 
 def click(page, name, role="link"):
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.get_by_role(role, name=name, exact=True).first.click()
 
 
@@ -95,6 +96,86 @@ def test_one_key_teaches_the_chosen_message_and_one_undoes_it(page, spam_filter)
     assert labels == [None, "spam", None]
     press(page, "o")
     assert identify(third) in page.url
+
+
+@pytest.fixture
+def listed(page, spam_filter, request):
+    """Review, for a user of the test's own with more rows than fit. Gives what they have taught."""
+    user, messages = request.node.name, [message for message, _ in lessons(20, start=400)]
+    list(spam_filter.classify_many(messages, seen_by="watch", user=user))
+    spam_filter.review_log.flush()
+    page.goto(f"{page.url}review?{urlencode({'user': user})}")
+    return lambda: [lesson.id for lesson in spam_filter.lessons(user=user)]
+
+
+def ids(page):
+    return page.locator("#waiting [name=id]").evaluate_all("all => all.map(one => one.value)")
+
+
+def test_after_going_back_a_key_teaches_the_message_that_was_opened(page, listed):
+    opened = ids(page)[30]
+    with page.expect_navigation(url="**/message?*"):
+        page.locator("#waiting a").nth(30).click()
+    page.go_back()
+    press(page, "s")
+    assert listed() == [opened]
+
+
+def test_going_back_to_a_message_that_was_taught_leaves_none_chosen(page, listed):
+    opened = ids(page)[30]
+    with page.expect_navigation(url="**/message?*"):
+        page.locator("#waiting a").nth(30).click()
+    press(page, "s")
+    page.go_back()
+    page.go_back()
+    expect(page.locator(".chosen")).to_have_count(0)
+    page.keyboard.press("h")
+    expect(page.locator(".chosen")).to_be_in_viewport()
+    assert listed() == [opened]
+
+
+def test_a_key_shows_a_message_that_is_out_of_sight_before_it_teaches_it(page, listed):
+    first = ids(page)[0]
+    page.locator("footer").scroll_into_view_if_needed()
+    page.keyboard.press("s")
+    expect(page.locator(".chosen")).to_be_in_viewport()
+    assert listed() == []
+    press(page, "s")
+    assert listed() == [first]
+
+
+def test_new_mail_does_not_take_the_place_of_the_next_message(page, listed, spam_filter, request):
+    first, second, *_ = ids(page)
+    spam_filter.classify("quite unlike the others", seen_by="watch", user=request.node.name)
+    spam_filter.review_log.flush()
+    press(page, "s")
+    assert ids(page)[0] != second
+    press(page, "s")
+    assert listed() == [second, first]
+
+
+def test_a_double_click_teaches_one_message(page, listed):
+    first, second, *_ = ids(page)
+    spam = page.get_by_role("button", name="Spam").first
+    with page.expect_navigation(url="**/*taught=*"):
+        spam.click()
+    # As a quick second tap finds the page, however slow this machine is.
+    assert spam.evaluate(
+        """button => {
+            button.style.animationName = "none";
+            button.offsetWidth;
+            button.style.animationName = "";
+            const {x, y} = button.getBoundingClientRect();
+            return document.elementFromPoint(x + 9, y + 9) !== button;
+        }"""
+    )
+    spam.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    with page.expect_navigation(url=f"**/*taught={second}*"):
+        page.get_by_role("button", name="Ham").first.click()
+    assert listed() == [second, first]
+    expect(page.get_by_role("status")).to_contain_text("Learned as ham")
 
 
 def test_pasted_text_is_explained_and_can_be_taught(page, spam_filter):

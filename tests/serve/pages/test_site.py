@@ -4,6 +4,7 @@ import gzip
 import html
 import os
 import re
+import shlex
 import stat
 import sys
 from itertools import count
@@ -227,7 +228,8 @@ Filter.scrub = scrub
 """
 
 
-def test_forget_answers_at_once_and_the_text_is_wiped_before_the_daemon_stops(store):
+@pytest.mark.parametrize("removal", ["forget", "undo"])
+def test_a_removal_answers_at_once_and_the_text_is_wiped_before_the_daemon_stops(store, removal):
     secret = mail("ham", 1, "zebra")
     packed = pack(read(secret))
     with Filter(store) as spam_filter:
@@ -238,11 +240,24 @@ def test_forget_answers_at_once_and_the_text_is_wiped_before_the_daemon_stops(st
 
         with Daemon(store, "--http", "0", command=patched(SLOW_SCRUB)) as daemon:
             with daemon.http_client(daemon.token) as client:
-                reply = client.post("forget", data={"id": identify(secret)})
+                reply = client.post(removal, data={"id": identify(secret), "run": 1})
+                assert "not yet wiped" in client.get("").text
             assert (reply.status_code, spam_filter.label_of(secret)) == (303, None)
             assert is_on_disk()
             (store / "go on").touch()
         assert not is_on_disk()
+
+
+def test_the_command_on_an_untrained_overview_trains_that_store(tmp_path, hamwise, examples):
+    store = tmp_path / "it's <mine>"
+    with web(store, "--no-open") as link, httpx.Client(**CLIENT) as client:
+        address, _, token = link.partition("#")
+        page = client.get(address, headers={"Authorization": f"Bearer {token}"}).text
+    command = html.unescape(re.search(r"<pre.*?>(.*)</pre>", page)[1])
+    mailboxes = iter([examples / "ham.mbox", examples / "spam.mbox"])
+    hamwise(*(next(mailboxes) if word == "PATH" else word for word in shlex.split(command)[1:]))
+    with Filter(store) as trained:
+        assert trained.status().spams
 
 
 def score(response):

@@ -8,13 +8,14 @@ from hamwise.review_log import KEPT_DAYS
 from hamwise.serve.pages.visit import Page, Visit
 
 _CHARTED_DAYS = 28
+_ANY_MAIL = b"From: someone@example.org\nSubject: hello\n\nHello\n"
 
 
 def overview(visit: Visit) -> Page:
     spam_filter, user = visit.filter, visit.user
     status = spam_filter.status(user=user)
-    # With too few lessons of their own, a user may still be served by those of others.
-    is_trained = (status.hams and status.spams) or spam_filter.explain("", user=user).parts
+    # A model may judge mail without lessons of both kinds, such as by those of other users.
+    is_trained = (status.hams and status.spams) or spam_filter.explain(_ANY_MAIL, user=user).parts
     seen = spam_filter.review_log.verdicts(user)
     given = spam_filter.labels_given([one.id for one in seen], user=user)
 
@@ -30,6 +31,7 @@ def overview(visit: Visit) -> Page:
         {
             "status": status,
             "is_trained": bool(is_trained),
+            "needs_scrub": spam_filter.needs_scrub,
             "is_logging": spam_filter.review_log.is_on,
             "unsure": sum(one.label == "unsure" and one.id not in given for one in seen),
             "days": days,

@@ -16,7 +16,10 @@ def review(visit: Visit) -> Page:
     waiting = [one for one in seen if one.id not in given]
     chosen = [one.id for one in waiting if kind in ("", one.label)]
     last_page = max(0, len(chosen) - 1) // ROWS_PER_PAGE
-    page = min(visit.number("page") or 0, last_page)
+    # By its id, since new mail shifts the rows between one look and the next.
+    at = visit.text("at")
+    page = chosen.index(at) // ROWS_PER_PAGE if at in chosen else visit.number("page") or 0
+    page = min(page, last_page)
     notes = log.notes(visit.user, chosen[page * ROWS_PER_PAGE :][:ROWS_PER_PAGE])
     return Page(
         "review",
@@ -29,8 +32,14 @@ def review(visit: Visit) -> Page:
             "notes": notes,
             "page": page,
             "last_page": last_page,
-            "at": min(visit.number("at") or 0, max(0, len(notes) - 1)),
+            "at": at or (notes[0].seen.id if notes else ""),
+            "after": _next_to_review(chosen),
             "taught": just_taught(visit),
             "others": log.named_users(_MOST_USERS_NAMED) if visit.is_operator else [],
         },
     )
+
+
+def _next_to_review(ids: list[str]) -> dict[str, str]:
+    """For each message the one below it; for the last, the one above."""
+    return dict(zip(ids, [*ids[1:], *ids[-2:-1]], strict=False))

@@ -1,5 +1,6 @@
 """One signed-in request, as the views see it, and what they answer with."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,6 +32,11 @@ class Visit:
         if not text.isdecimal() or len(text) > 15:
             raise InputError(f"the address is wrong: {name} must be a whole number")
         return int(text)
+
+    def command(self, words: str) -> str:
+        """For the operator to run, on this store and for this user."""
+        whose = ["--user", self.user] if self.user else []
+        return f"hamwise {words} {shlex.join(['--store', self.filter.store, *whose])}"
 
     def link(self, page: str, /, **query: object) -> str:
         """Relative, so that it stays under the path that this sign-in was given."""

@@ -12,6 +12,11 @@ addEventListener("submit", (event) => {
   setTimeout(stay, PATIENCE_MS);
 });
 
+// The style sheet stops a quick second click. This stops a slow one, which the system counts.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
+
 function signInFromLink() {
   const form = document.getElementById("sign-in");
   if (!form || !location.hash) return;
@@ -28,12 +33,35 @@ function choose(row) {
   row.classList.add("chosen");
 }
 
+// Back loads the page afresh, and must choose the message that was opened.
+function rememberPlace(row) {
+  const address = new URL(location);
+  address.searchParams.set("at", row.dataset.id);
+  history.replaceState(null, "", address);
+}
+
+function isInSight(row) {
+  const { left, top, height } = row.querySelector("a").getBoundingClientRect();
+  return row.contains(document.elementFromPoint(left + 1, top + height / 2));
+}
+
 function move(step) {
-  const row = rows[rows.indexOf(chosenRow()) + step];
+  const row = chosenRow() ? rows[rows.indexOf(chosenRow()) + step] : rows.find(isInSight) ?? rows[0];
   if (!row) return;
   choose(row);
   row.querySelector("a").focus({ preventScroll: true });
   row.scrollIntoView({ block: "nearest" });
+  if (!isInSight(row)) row.scrollIntoView({ block: "center" });
+}
+
+const press = (scope, key) => scope.querySelector(`[data-key="${key}"]`)?.click();
+
+// In a list, a key teaches only a message that can be seen to be chosen. Else it shows one.
+function teach(key) {
+  if (!rows.length) press(document, key);
+  else if (!chosenRow()) move(0);
+  else if (isInSight(chosenRow())) press(chosenRow(), key);
+  else chosenRow().scrollIntoView({ block: "center" });
 }
 
 function onKey(event) {
@@ -43,10 +71,9 @@ function onKey(event) {
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "j" || event.key === "k") move(event.key === "j" ? 1 : -1);
   if (event.key === "o") chosenRow()?.querySelector("a").click();
-  if (["h", "s", "u"].includes(event.key) && !event.repeat) {
-    const scope = (event.key !== "u" && chosenRow()) || document;
-    scope.querySelector(`[data-key="${event.key}"]`)?.click();
-  }
+  if (event.repeat) return;
+  if (event.key === "h" || event.key === "s") teach(event.key);
+  if (event.key === "u") press(document, "u");
 }
 
 function takeFiles(form) {
@@ -78,6 +105,7 @@ addEventListener("hashchange", signInFromLink);
 for (const row of rows) {
   row.addEventListener("focusin", () => choose(row));
   row.addEventListener("click", () => choose(row));
+  row.querySelector("a").addEventListener("click", () => rememberPlace(row));
 }
 if (chosenRow()?.getBoundingClientRect().bottom > innerHeight - 80) {
   chosenRow().scrollIntoView({ block: "center" });
