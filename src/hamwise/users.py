@@ -1,5 +1,7 @@
 """What may be a user's name. The store's owner has the empty one."""
 
+from unicodedata import normalize
+
 from hamwise.errors import InputError
 
 LONGEST_NAME = 320
@@ -14,3 +16,8 @@ def checked_user(user: str) -> str:
             f"it must be at most {LONGEST_NAME} printable characters"
         )
     return user
+
+
+def plain_name(user: str) -> str:
+    """The form that all spellings of one name share."""
+    return normalize("NFC", user.strip().lower())

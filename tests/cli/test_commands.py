@@ -119,7 +119,7 @@ def test_forget_reports_a_message_that_was_only_in_the_review_log(hamwise, train
 def test_taking_back_from_a_mistyped_store_creates_nothing(hamwise, store):
     hamwise("undo", status=1)
     hamwise("forget", "--all", "--user", "ann")
-    hamwise("token", "revoke", "--user", "ann")
+    hamwise("token", "revoke", "--user", "ann", status=1)
     assert not store.exists()
 
 

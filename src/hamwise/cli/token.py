@@ -4,6 +4,7 @@ import argparse
 
 from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import counted, warn
+from hamwise.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,5 +21,7 @@ def run(args: argparse.Namespace) -> int:
             print(spam_filter.issue_token(args.user))
             warn("keep this token now: it cannot be shown again")
         else:
-            print(f"Revoked {counted(spam_filter.revoke_tokens(args.user), 'token')}")
+            if not (revoked := spam_filter.revoke_tokens(args.user)):
+                raise InputError(f"{args.user!r} has no token in {spam_filter.store}")
+            print(f"Revoked {counted(revoked, 'token')}")
     return 0

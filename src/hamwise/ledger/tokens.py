@@ -6,6 +6,7 @@ from hashlib import sha256
 from hamwise.errors import InputError
 from hamwise.ledger.database import Database
 from hamwise.ledger.head import is_blank
+from hamwise.users import plain_name
 
 
 def issue(database: Database, user: str) -> str:
@@ -18,10 +19,17 @@ def issue(database: Database, user: str) -> str:
 
 
 def revoke(database: Database, user: str) -> int:
+    """Under any spelling of the name, for a token that is missed stays in a stranger's hands."""
     if is_blank(database):
         return 0
     with database.write() as session:
-        return len(session.execute("DELETE FROM tokens WHERE user_name = ? RETURNING 1", [user]))
+        theirs = [
+            [digest]
+            for digest, name in session.execute("SELECT digest, user_name FROM tokens")
+            if plain_name(name) == plain_name(user)
+        ]
+        session.executemany("DELETE FROM tokens WHERE digest = ?", theirs)
+    return len(theirs)
 
 
 def user_of(database: Database, token: str) -> str | None:
