@@ -101,6 +101,23 @@ def test_authenticated_mail_is_left_alone_but_not_the_next_message(daemon):
     assert "X-Spam-Flag" in added(incoming)
 
 
+@pytest.mark.parametrize(
+    ("client", "mailer", "is_judged"),
+    [
+        (b"127.0.0.1", b"smtp", False),
+        (b"192.168.1.9", b"smtp", False),
+        (b"127.0.0.1", b"lmtp", True),
+        (b"192.168.1.9", b"relay", True),
+        (b"2.3.4.5", b"smtp", True),
+    ],
+)
+def test_mail_from_our_own_network_to_elsewhere_is_left_alone(daemon, client, mailer, is_judged):
+    session = packet(b"C", b"host\x004\0\x19%b\0" % client)
+    session += packet(b"D", b"R{rcpt_mailer}\0%b\0" % mailer)
+    [reply] = deliver(daemon, session + milter_message(SPAM))
+    assert bool(added(reply)) == is_judged
+
+
 def test_an_aborted_message_leaves_nothing_behind(daemon):
     aborted = milter_message(FORGED + SPAM).removesuffix(packet(b"E")) + packet(b"A") * 2
     assert deliver(daemon, aborted + milter_message(HAM)) == deliver(daemon, milter_message(HAM))

@@ -31,6 +31,7 @@ _NO_REPLY = {b"C": 0x1000, b"H": 0x2000, b"M": 0x4000, b"R": 0x8000, b"L": 0x80,
 _WANTED = _OMIT_UNUSED_STEPS | _LEADING_SPACE | sum(_NO_REPLY.values())
 
 _FORGEABLE = {name.lower().encode(): name.encode() for name in VERDICT_HEADERS}
+_LONE_CR = re.compile(rb"\r(?!\n)")
 _QUEUE_ID = re.compile(rb"\w{1,40}")
 _DEFERRAL = b"451 4.7.1 This message has too many spam verdict headers\0"
 _REJECTION = b"550 5.7.1 This message was judged to be spam\0"
@@ -98,6 +99,7 @@ class MilterDialogue:
                 self._message = _Message(size=1, is_outgoing=is_outgoing)
             case b"R":
                 message.recipients += 1
+                message.is_outgoing |= self._session.is_sending_out()
                 message.recipient = data.partition(b"\0")[0]
             case b"E":
                 self._keep(message.body, data)
@@ -140,6 +142,8 @@ class MilterDialogue:
         name, _, value = data.removesuffix(b"\0").partition(b"\0")
         if forged := _FORGEABLE.get(name.rstrip().lower()):
             self._message.forged[forged] += 1
+        # The mail server sees one header where our reader would see a CR start another.
+        value = _LONE_CR.sub(b" ", value)
         colon = b":" if self._agreed & _LEADING_SPACE else b": "
         self._keep(self._message.headers, b"%b%b%b\r\n" % (name, colon, value))
 

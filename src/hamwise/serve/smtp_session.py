@@ -2,16 +2,20 @@
 
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from ipaddress import ip_address
 
-_MACROS = (b"i", b"j", b"v", b"tls_version", b"auth_authen")
+_MACROS = (b"i", b"j", b"v", b"tls_version", b"auth_authen", b"rcpt_mailer")
+_ONWARD_MAILERS = (b"smtp", b"esmtp")
 _WORD = re.compile(rb"[!-~]{1,320}")
 
 
 @dataclass(slots=True)
 class SmtpSession:
     client: bytes = b""
+    address: bytes = b""
     helo: bytes = b""
     macros: dict[bytes, bytes] = field(default_factory=dict)
 
@@ -19,7 +23,7 @@ class SmtpSession:
         """A name, then a byte for the address family, two for the port, and the address."""
         name, _, rest = data.partition(b"\0")
         if rest.startswith((b"4", b"6")):
-            address = _word(rest[3:]).removeprefix(b"IPv6:")
+            address = self.address = _word(rest[3:]).removeprefix(b"IPv6:")
             name = b"unknown" if name.startswith(b"[") else _word(name)
             self.client = b"%b [%b%b]" % (name, b"IPv6:" * rest.startswith(b"6"), address)
 
@@ -35,6 +39,16 @@ class SmtpSession:
     def take(self, macro: bytes) -> bytes:
         """A macro that is true of one message only."""
         return self.macros.pop(macro, b"")
+
+    def is_sending_out(self) -> bool:
+        """Whether a client on our own network is writing to a recipient elsewhere.
+
+        Neither shows it alone: fetchmail brings mail in, and a gateway passes mail on.
+        """
+        if self.take(b"rcpt_mailer") in _ONWARD_MAILERS:
+            with suppress(ValueError):
+                return ip_address(self.address.decode()).is_private
+        return False
 
     def received(self, queue_id: str, recipient: bytes | None) -> bytes:
         """The server hides its own header from a milter, yet every copy that is learned has it."""
