@@ -2,7 +2,16 @@
 
 import math
 
-VERDICT_HEADERS = ("X-Hamwise", "X-Spam-Status", "X-Spam-Flag")
+VERDICT_HEADERS = (
+    "X-Hamwise",
+    "X-Spam",
+    "X-Spam-Bar",
+    "X-Spam-Flag",
+    "X-Spam-Level",
+    "X-Spam-Score",
+    "X-Spam-Status",
+)
+"""Ours, and those that rules written for another filter would take for ours."""
 SPAM_POINTS = 5.0
 
 _MOST_POINTS = 999.9

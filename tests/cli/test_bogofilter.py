@@ -131,13 +131,14 @@ def test_a_failure_exits_3_after_reading_all_input(flags):
 
 @pytest.mark.parametrize("flags", ["-ep --nonsense", "-p -c missing", "--passthrough -o 0.2,0.9"])
 def test_a_mistake_in_the_options_gives_the_mail_back(flags):
-    done = bogofilter(*flags.split(), stdin=HAM)
+    done = bogofilter(*flags.split(), stdin=b"X-Bogosity: Spam\n" + HAM)
     assert (done.returncode, done.stdout) == (3, HAM)
 
 
 def test_a_broken_installation_exits_3_and_gives_the_mail_back(trained, tmp_path):
     (tmp_path / "numpy.py").write_text("raise ImportError('half upgraded')")
-    done = bogofilter("-M", "-p", "-e", stdin=BOX, env={**os.environ, "PYTHONPATH": "."})
+    forged = BOX.replace(b"\nSubject:", b"\nX-Bogosity: Spam\nSubject:")
+    done = bogofilter("-M", "-p", "-e", stdin=forged, env={**os.environ, "PYTHONPATH": "."})
     assert (done.returncode, done.stdout) == (3, BOX)
 
 

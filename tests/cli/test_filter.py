@@ -14,7 +14,8 @@ from hamwise.mail import MAX_MESSAGE_BYTES
 from hamwise.stamp import stamp
 
 SPAM, HAM = made_up.mail("spam", 900), made_up.mail("ham", 900)
-AWKWARD = b"X-Spam-Flag: YES\r\nSubject: \xff\0\r\n\r\n" + b"\x80 lone \r and \n" * 100_000
+UNFORGED = b"Subject: \xff\0\r\n\r\n" + b"\x80 lone \r and \n" * 100_000
+AWKWARD = b"X-Spam-Flag: YES\r\n" + UNFORGED
 
 
 def piped(message, *arguments, python=(), **options):
@@ -38,7 +39,7 @@ def test_it_adds_the_verdict_and_removes_forged_ones(trained):
 def test_an_untrained_filter_is_unsure_and_changes_no_other_byte():
     done = piped(AWKWARD)
     assert done.returncode == 0 and done.stdout.startswith(b"X-Hamwise: unsure; ")
-    assert done.stdout.split(b"\r\n", 2)[2] == AWKWARD.split(b"\r\n", 1)[1]
+    assert done.stdout.split(b"\r\n", 2)[2] == UNFORGED
 
 
 def test_a_trusted_senders_points_stay_under_the_threshold(trained, store):
@@ -59,7 +60,7 @@ def test_a_trusted_senders_points_stay_under_the_threshold(trained, store):
 )
 def test_bad_options_give_the_message_back(arguments):
     done = piped(AWKWARD, *arguments)
-    assert (done.returncode, done.stdout == AWKWARD) == (75, True) and done.stderr
+    assert (done.returncode, done.stdout == UNFORGED) == (75, True) and done.stderr
 
 
 @pytest.mark.parametrize(("name", "said"), [("settings.toml", b"line 1"), ("ledger*3", b"damaged")])
@@ -69,7 +70,7 @@ def test_a_broken_store_gives_the_message_back(name, said, trained, store):
         leftover.unlink()
     next(store.glob(name), store / name).write_bytes(b"rubbish " * 1000)
     done = piped(AWKWARD)
-    assert (done.returncode, done.stdout == AWKWARD) == (75, True)
+    assert (done.returncode, done.stdout == UNFORGED) == (75, True)
     assert said in done.stderr and b"Traceback" not in done.stderr
 
 
@@ -118,7 +119,9 @@ def test_maildrop_files_spam_with_the_documented_rule(trained, needs, tmp_path):
 def without_verdicts(message):
     """Written apart from the product's own way of removing them."""
     end = re.search(rb"(?m)^\r?\n|\Z", message).start()
-    field = rb"(?im)^(?:X-Hamwise|X-Spam-Status|X-Spam-Flag)[ \t]*:.*\n?(?:[ \t].*\n?)*"
+    field = (
+        rb"(?im)^X-(?:Hamwise|Spam(?:-(?:Status|Flag|Level|Score|Bar))?)[ \t]*:.*\n?(?:[ \t].*\n?)*"
+    )
     return re.sub(field, b"", message[:end]) + message[end:]
 
 

@@ -21,7 +21,7 @@ def configure(parser: "ArgumentParser") -> None:
     parser.epilog = (
         "Reads one message on standard input and writes it to standard output with X-Hamwise, "
         "X-Spam-Status and, for spam, X-Spam-Flag. On any failure it writes the message "
-        f"unchanged and exits {_TRY_LATER}."
+        f"with no verdict headers and exits {_TRY_LATER}."
     )
 
 
@@ -41,9 +41,22 @@ def run(args: "Namespace | SimpleNamespace") -> int:
     return 0 if _pass_on(stamped) else _TRY_LATER
 
 
-def give_back(already_read: bytes = b"") -> int:
-    """Write the original whole, and return the status that says it was not judged."""
-    _pass_on(already_read)
+def give_back(raw: bytes = b"", verdict_header: str | None = None) -> int:
+    """Write the message whole, and return the status that says it was not judged.
+
+    `raw` is what has been read. A sender's verdict headers are left out: ours, or else that one.
+    """
+    try:
+        from hamwise.stamp import VERDICT_HEADERS, stamp
+
+        while b"\n\n" not in raw and b"\n\r\n" not in raw and not sys.stdin.isatty():
+            if not (more := sys.stdin.buffer.read(len(raw) + _CHUNK_BYTES)):
+                break
+            raw += more
+        raw = stamp(raw, [], replacing=(verdict_header,) if verdict_header else VERDICT_HEADERS)
+    except BaseException as error:
+        report(error)
+    _pass_on(raw)
     return _TRY_LATER
 
 

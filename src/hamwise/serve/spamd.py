@@ -13,7 +13,7 @@ from hamwise.labels import Label
 from hamwise.serve.dialogue import Answer, Reply
 from hamwise.serve.service import QUICK_BYTES, Service
 from hamwise.serve.spamd_request import RefusedError, Request, take_head
-from hamwise.stamp import SPAM_POINTS, VERDICT_HEADERS, stamp, verdict_headers
+from hamwise.stamp import SPAM_POINTS, stamp, verdict_headers
 from hamwise.verdict import Verdict
 
 _OK = "SPAMD/1.1 0 EX_OK\r\n"
@@ -22,7 +22,6 @@ _NOT_JUDGING = ("PING", "SKIP", "TELL")
 _EXIM_ENVELOPE = re.compile(rb"From .*\n(?:X-Envelope-(?:From|To):.*\n(?:[ \t].*\n)*){0,2}")
 # spamc appends what follows the first of these to a HEADERS reply, so that must end just there.
 _END_OF_HEADERS = re.compile(rb"\r\n\r\n|\n\n")
-_LEVEL = "X-Spam-Level"
 _MOST_STARS = 50
 
 # A few kilobytes can inflate to the size limit, so such messages are handled one at a time.
@@ -124,9 +123,8 @@ class SpamdDialogue:
         return (_OK + head).encode() + body
 
     def _stamped(self, raw: bytes, verdict: Verdict | None, points: float) -> bytes:
-        stars = [(_LEVEL, "*" * min(int(points), _MOST_STARS))] if verdict else []
-        headers = self._service.headers(verdict) + stars
-        return stamp(raw, headers, replacing=(*VERDICT_HEADERS, _LEVEL))
+        stars = [("X-Spam-Level", "*" * min(int(points), _MOST_STARS))] if verdict else []
+        return stamp(raw, self._service.headers(verdict) + stars)
 
     async def _tell(self, request: Request, message: bytes, user: str) -> bytes:
         service = self._service

@@ -26,6 +26,7 @@ Exit status: 0 spam, 1 ham, 2 unsure, 3 error. Learning exits 0.
   --user NAME whose lessons and verdicts
   -Q, -V, -h  show the settings in force, the version, this help
 """
+USUAL_HEADER = "X-Bogosity"
 
 _LETTERS = "bBc:Cd:DeE:hHI:k:lL:m:MnNo:O:pqQsStTuUvVx:y:"
 _LONG_FORMS = {
@@ -84,7 +85,7 @@ class Options:
         self.ham_cutoff = _cutoff(values.get("--ham-cutoff"))
         if (self.ham_cutoff or 0) > (self.spam_cutoff or 1):
             raise InputError("the ham cut-off is above the spam cut-off; the order is -o SPAM,HAM")
-        self.header_name = _word(values.get("--spam-header-name", "X-Bogosity"))
+        self.header_name = _word(values.get("--spam-header-name", USUAL_HEADER))
         tags = [*map(_word, values.get("--spamicity-tags", "Spam,Ham,Unsure").split(","))]
         if len(tags) not in (2, 3):
             raise InputError("spamicity-tags needs the words for spam, ham and, if wanted, unsure")

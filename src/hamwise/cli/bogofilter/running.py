@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from hamwise.cli.bogofilter.inputs import BATCH, Inputs, Named
-from hamwise.cli.bogofilter.options import HELP, Options, may_pass_through
+from hamwise.cli.bogofilter.options import HELP, USUAL_HEADER, Options, may_pass_through
 from hamwise.cli.filter import give_back, report
 from hamwise.errors import MessageTooLargeError
 from hamwise.serve.client import QuickFilter
@@ -37,14 +37,14 @@ def run(arguments: list[str]) -> int | None:
             return _work(options, output)
     except Exception:
         if not (options and (options.input_file or options.has("bBhVQ"))):
-            _use_up_stdin(passing_through=may_pass_through(arguments))
+            if may_pass_through(arguments):
+                give_back(verdict_header=options.header_name if options else USUAL_HEADER)
+            _use_up_stdin()
         raise
 
 
-def _use_up_stdin(*, passing_through: bool) -> None:
-    """Evolution takes a write that fails for a crash, and a filter's output is the mail."""
-    if passing_through:
-        give_back()
+def _use_up_stdin() -> None:
+    """Evolution takes a write that fails for a crash."""
     while not sys.stdin.isatty() and sys.stdin.buffer.read(1 << 20):
         pass
 
@@ -92,7 +92,8 @@ def _work(options: Options, output: "BinaryIO") -> int | None:
                     if not options.has("p"):
                         raise
                     # The caller may take the output for the mail without a look at the status.
-                    output.writelines(message or b"" for _, message in batch)
+                    for _, message in batch:
+                        output.write(stamp(message or b"", [], replacing=(options.header_name,)))
                     inputs.failed = True
                     report(error)
                     continue
