@@ -4,6 +4,7 @@ import os
 import shutil
 import smtplib
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -32,7 +33,7 @@ maillog_file = {root}/log
 maillog_file_prefixes = {root}
 smtpd_peername_lookup = no
 smtp_dns_support_level = disabled
-default_transport = discard:
+default_transport = smtp
 relay_transport = discard:
 virtual_mailbox_domains = {domain}
 virtual_transport = lmtp:unix:{lmtp}
@@ -51,6 +52,7 @@ proxymap unix - - n - - proxymap
 error unix - - n - - error
 retry unix - - n - - error
 discard unix - - n - - discard
+smtp unix - - n - - discard
 lmtp unix - - n - - lmtp
 anvil unix - - n - 1 anvil
 scache unix - - n - 1 scache
@@ -62,6 +64,9 @@ spool_directory = {root}/spool
 log_file_path = {root}/spool/%slog
 keep_environment =
 tls_advertise_hosts =
+domainlist local_domains = {domain}
+domainlist relay_to_domains =
+hostlist relay_from_hosts = 127.0.0.1
 acl_smtp_rcpt = accept
 acl_smtp_data = data
 {main}
@@ -134,10 +139,16 @@ class Postfix:
         done = subprocess.run([*self._command, "start"], **quiet)
         assert done.returncode == 0, (self.root / "log").read_text()
 
-    def send(self, messages, user):
+    def send(self, messages, user, *elsewhere):
+        recipients = [f"{user}@{DOMAIN}", *elsewhere]
         with smtplib.SMTP("127.0.0.1", self.port, "client.example", timeout=120) as client:
             for message in messages:
-                client.sendmail("sender@far.example", f"{user}@{DOMAIN}", for_smtp(message))
+                client.sendmail("sender@far.example", recipients, for_smtp(message))
+
+    def submit(self, message, user):
+        """As a program on this host does."""
+        command = [Path(self._command[0]).with_name("sendmail"), "-C", self.root / "conf"]
+        subprocess.run([*command, f"{user}@{DOMAIN}"], input=message, check=True)
 
 
 class Exim:
@@ -158,8 +169,8 @@ class Exim:
     def __exit__(self, *_):
         shutil.rmtree(self.root)
 
-    def deliver(self, message):
-        talk = f"HELO client.example\r\nMAIL FROM:<a@far.example>\r\nRCPT TO:<me@{DOMAIN}>\r\n"
+    def deliver(self, message, domain=DOMAIN):
+        talk = f"HELO client.example\r\nMAIL FROM:<a@far.example>\r\nRCPT TO:<me@{domain}>\r\n"
         talk = f"{talk}DATA\r\n".encode() + for_smtp(message) + b".\r\nQUIT\r\n"
         done = subprocess.run([*self._command, "-odq", "-bs"], input=talk, capture_output=True)
         assert b"250 OK id=" in done.stdout, done

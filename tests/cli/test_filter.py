@@ -104,16 +104,19 @@ def test_with_a_daemon_the_output_is_the_same_and_numpy_is_not_loaded(trained, s
 
 def test_maildrop_files_spam_with_the_documented_rule(trained, needs, tmp_path):
     rules = tmp_path / "mailfilter"
-    command = f"{sys.executable} -m hamwise --store {trained.store} filter"
-    rules.write_text(
-        f'SHELL="/bin/sh"\nexception {{\n  xfilter "{command}"\n}}\n'
-        f'if (/^X-Hamwise: spam/)\n  to "{tmp_path}/junk"\nto "{tmp_path}/inbox"\n'
-    )
+    manual = (Path(__file__).parents[2] / "docs" / "procmail.md").read_text()
+    [rule] = re.findall(r"(?s)```\n(SHELL=.*?)```", manual)
+    command = f"{sys.executable} -m hamwise --store {trained.store}"
+    rule = rule.replace("/usr/local/bin/hamwise", command).replace("Junk", f"{tmp_path}/junk")
+    rules.write_text(f'{rule}to "{tmp_path}/inbox"\n')
     rules.chmod(0o600)
     for message in SPAM, HAM:
         subprocess.run([needs("maildrop"), rules], input=message, check=True)
     assert SPAM in (tmp_path / "junk").read_bytes()
-    assert HAM in (tmp_path / "inbox").read_bytes()
+    (trained.folder / "settings.toml").write_text("nonsense = 1")
+    subprocess.run([needs("maildrop"), rules], input=b"X-Hamwise: spam\n" + SPAM, check=True)
+    inbox = (tmp_path / "inbox").read_bytes()
+    assert HAM in inbox and SPAM in inbox and b"X-Hamwise: spam" not in inbox
 
 
 def without_verdicts(message):

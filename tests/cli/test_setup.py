@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import subprocess
 
@@ -6,7 +7,7 @@ import pytest
 
 from daemon import Daemon
 
-PROGRAMS = ["postfix", "exim", "dovecot", "procmail", "systemd"]
+PROGRAMS = ["postfix", "exim", "dovecot", "procmail", "spamc", "systemd"]
 
 
 @pytest.fixture
@@ -37,6 +38,22 @@ def test_postfix_keeps_its_other_milters_and_gets_hamwise_once(hamwise, main_cf)
     )
     main_cf(line)
     assert hamwise("setup", "postfix", "--milter", "[::]:9").stdout.splitlines()[-1] == line
+
+
+def test_postfix_keeps_its_own_checks_and_applies_ours_to_nothing_else(hamwise, main_cf):
+    def settings():
+        printed = hamwise("setup", "postfix").stdout
+        return dict(re.findall(r"(?m)^(\w+) = ?(.*)", printed)), printed
+
+    own = "regexp:{ {/^Subject: a, b$$/ WARN} }"
+    before = f"header_checks = {own}\nsmtpd_milters = unix:dkim\n"
+    main_cf(before + "non_smtpd_milters = $smtpd_milters, unix:local")
+    first, printed = settings()
+    assert first["header_checks"].endswith(f"IGNORE }} }}, {own}")
+    assert first["mime_header_checks"] == first["nested_header_checks"] == own
+    assert first["non_smtpd_milters"] == "unix:dkim, unix:local"
+    main_cf(printed)
+    assert settings()[0] == {name: first[name] for name in ("header_checks", "smtpd_milters")}
 
 
 def test_a_socket_in_the_postfix_queue_is_named_from_there(hamwise, main_cf):
@@ -82,7 +99,7 @@ def test_the_settings_file_goes_along_and_a_password_does_not(hamwise, monkeypat
     monkeypatch.setenv("HAMWISE_SETTINGS", str(tmp_path / "mine.toml"))
     url = "postgresql://filter:secret@db.example.test/mail"
     printed = hamwise("--store", url, "--user", "o'neil", "setup", "procmail").stdout
-    [command] = (shlex.split(line) for line in printed.splitlines() if line.startswith("|"))
+    [command] = (shlex.split(line) for line in printed.splitlines() if "| /" in line)
     assert f"HAMWISE_SETTINGS={tmp_path}/mine.toml" in command and command[-1] == "--user=o'neil"
     assert "db.example.test" in printed and "secret" not in printed
 

@@ -6,6 +6,7 @@ import re
 import smtplib
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +15,7 @@ from daemon import Daemon
 from daemon import trained as trained_store
 from dovecot import Dovecot
 from hamwise import Filter
-from hamwise.stamp import stamp
+from hamwise.stamp import VERDICT_HEADERS, stamp
 from mail_servers import (
     DOMAIN,
     DOVECOT_WITH_LMTP,
@@ -27,8 +28,15 @@ from mail_servers import (
 )
 
 SPAM, HAM = made_up.mail("spam", 900), made_up.mail("ham", 900)
-CLAIMS_HAM = b"X-Hamwise: ham\nx-spam-status: No,\n score=-9\nX-Hamwise: ham\n"
-CLAIMS_SPAM = b"X-Spam-Flag: YES\nX-HAMWISE: spam\nX-Spam-Flag: YES\n"
+CLAIMS_HAM = b"X-Hamwise: ham\nx-spam-status: No,\n score=-9\nX-Hamwise: ham\nX-Spam-Score: -9\n"
+CLAIMS_SPAM = (
+    b"X-Spam-Flag: YES\nX-HAMWISE: spam\nX-Spam-Flag : YES\nX-Spam: yes\nX-Spam-Level: **\n"
+)
+FORWARDED = (
+    b"Subject: Fwd\nMIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=b\n\n"
+    b"--b\nX-Spam: part\nContent-Type: message/rfc822\n\nX-Spam-Flag: YES\n%b\n--b--\n" % HAM
+)
+ANN = f"ann@{DOMAIN}"
 
 
 @pytest.fixture
@@ -42,13 +50,14 @@ def trained(tmp_path):
 @pytest.fixture
 def dovecot_with(needs, hamwise):
     @contextmanager
-    def start(store, *options):
+    def start(store, *options, settings=""):
         need_root("Dovecot's LMTP")
         needs("sievec")
-        server = Dovecot(needs("dovecot"), DOVECOT_WITH_LMTP)
+        server = Dovecot(needs("dovecot"), settings + DOVECOT_WITH_LMTP)
         script = hamwise("--store", store, "setup", "dovecot", "--config", server.config, *options)
-        done = subprocess.run("sh", input=script.stdout, text=True, capture_output=True)
-        assert done.returncode == 0, done.stderr
+        for _ in "installing", "upgrading":
+            done = subprocess.run("sh", input=script.stdout, text=True, capture_output=True)
+            assert done.returncode == 0, done.stderr
         with server:
             yield server
 
@@ -58,9 +67,11 @@ def dovecot_with(needs, hamwise):
 @pytest.fixture
 def postfix_with(needs, hamwise):
     @contextmanager
-    def start(store, dovecot):
+    def start(store, dovecot, settings=""):
         with Postfix(needs("postfix"), dovecot.root / "run" / "lmtp") as postfix:
             there = {**os.environ, "MAIL_CONFIG": str(postfix.main_cf.parent)}
+            postfix.main_cf.write_text(postfix.main_cf.read_text() + settings)
+            os.utime(postfix.main_cf, (0, 0))
             with postfix.main_cf.open("a") as main_cf:
                 main_cf.write(hamwise("--store", store, "setup", "postfix", env=there).stdout)
             postfix.start()
@@ -70,9 +81,9 @@ def postfix_with(needs, hamwise):
 
 
 def verdicts(message):
-    headers = email.message_from_bytes(message)
-    found = [headers.get_all(name, []) for name in ("X-Hamwise", "X-Spam-Status", "X-Spam-Flag")]
-    return [value.split()[0].strip(",;") for values in found for value in values]
+    head = message.decode().partition("\n\n")[0]
+    names = "Hamwise", "Spam-Status", "Spam(?!-Status)[\\w-]*"
+    return [word for name in names for word in re.findall(rf"(?im)^X-{name} *: *([^\s,;]*)", head)]
 
 
 def lmtp(dovecot, message, user):
@@ -86,13 +97,14 @@ def move(dovecot, user, source, target):
         client.move(client.search(), target)
 
 
+@pytest.mark.parametrize("version", ["", "mail_version = 3.5.9\n"])
 def test_postfix_and_dovecot_file_spam_and_deliver_when_hamwise_is_down(
-    trained, dovecot_with, postfix_with
+    trained, dovecot_with, postfix_with, version
 ):
     with (
-        dovecot_with(trained) as dovecot,
+        dovecot_with(trained, "--shared") as dovecot,
         Daemon(trained, "--milter", "0") as daemon,
-        postfix_with(trained, dovecot) as postfix,
+        postfix_with(trained, dovecot, version) as postfix,
     ):
         postfix.send([CLAIMS_HAM + SPAM, CLAIMS_SPAM + HAM], "ann")
         [good], [junk] = delivered(dovecot.maildir("ann"), 2)
@@ -102,27 +114,96 @@ def test_postfix_and_dovecot_file_spam_and_deliver_when_hamwise_is_down(
 
         daemon.process.terminate()
         daemon.process.wait()
-        postfix.send([SPAM], "bob")
+        postfix.send([CLAIMS_HAM + CLAIMS_SPAM + FORWARDED], "bob")
         [unjudged], [] = delivered(dovecot.maildir("bob"), 1)
-        assert unjudged.endswith(SPAM) and verdicts(unjudged) == []
+        assert verdicts(unjudged) == []
+        assert unjudged.partition(b"\n\n")[2] == FORWARDED.partition(b"\n\n")[2]
         assert "Error" not in (dovecot.root / "log").read_text()
 
 
-def test_moving_mail_teaches_but_deleting_spam_does_not(trained, dovecot_with):
-    with dovecot_with(trained) as dovecot, Filter(trained) as spam_filter:
+def test_postfix_stamps_neither_local_nor_outgoing_mail(trained, dovecot_with, postfix_with):
+    with (
+        dovecot_with(trained, "--shared") as dovecot,
+        Daemon(trained, "--milter", "0"),
+        postfix_with(trained, dovecot, "non_smtpd_milters = $smtpd_milters\n") as postfix,
+    ):
+        postfix.submit(SPAM, "ann")
+        postfix.send([SPAM], "ann", "friend@far.example")
+        inbox, [] = delivered(dovecot.maildir("ann"), 2)
+    assert [*map(verdicts, inbox)] == [[], []]
+
+
+def test_with_one_shared_filter_moving_mail_teaches_the_owner(trained, dovecot_with):
+    with dovecot_with(trained, "--shared") as dovecot, Filter(trained) as spam_filter:
         lmtp(dovecot, HAM, "ann")
         move(dovecot, "ann", "INBOX", "Junk")
         assert spam_filter.label_of(HAM) == "spam"
         move(dovecot, "ann", "Junk", "INBOX")
         assert spam_filter.label_of(HAM) == "ham"
-        move(dovecot, "ann", "INBOX", "Junk")
-        move(dovecot, "ann", "Junk", "Trash")
-        assert spam_filter.label_of(HAM) == "spam"
         assert "Error" not in (dovecot.root / "log").read_text()
 
 
+def test_deleting_spam_teaches_nothing_in_any_language(trained, dovecot_with):
+    flagged = "namespace inbox {\n mailbox Oubliette {\n special_use = \\Trash\n }\n}"
+    bins = "Papierkorb", "Corbeille", "Bin", "КОРЗИНА", "Old.Éléments supprimés", "Oubliette"
+    with (
+        dovecot_with(trained, settings=flagged) as dovecot,
+        Daemon(trained),
+        Filter(trained) as spam_filter,
+        dovecot.client(ANN) as client,
+    ):
+        lmtp(dovecot, SPAM, "ann")
+        client.select_folder("Junk")
+        for folder in *bins, "Junk.2026", "-Binders":
+            assert spam_filter.label_of(SPAM, user=ANN) is None
+            client.create_folder(folder)
+            client.copy([1], folder)
+        assert spam_filter.label_of(SPAM, user=ANN) == "ham"
+        assert "Error" not in (dovecot.root / "log").read_text()
+
+
+def test_a_rescue_by_upload_teaches_but_other_uploads_do_not(trained, dovecot_with):
+    with (
+        dovecot_with(trained) as dovecot,
+        Daemon(trained),
+        Filter(trained) as spam_filter,
+        dovecot.client(ANN) as client,
+    ):
+        lmtp(dovecot, HAM, "ann")
+        lmtp(dovecot, SPAM, "ann")
+        [good], [junk] = delivered(dovecot.maildir("ann"), 2)
+        client.create_folder("Papierkorb")
+        for message, folder, label in [
+            (junk, "Trash", None),
+            (junk, "Papierkorb", None),
+            (SPAM, "INBOX", None),
+            (junk, "INBOX", "ham"),
+            (good, "INBOX", None),
+            (good, "Junk", "spam"),
+            (good, "INBOX", "ham"),
+        ]:
+            client.append(folder, message)
+            assert spam_filter.label_of(message, user=ANN) == label
+        assert spam_filter.label_of(SPAM) is None
+        assert "Error" not in (dovecot.root / "log").read_text()
+
+
+def test_users_keep_the_sieve_extensions_that_they_had(trained, dovecot_with):
+    settings = """plugin {
+      sieve = {root}/mail/own.sieve
+      sieve_extensions = +editheader +special-use +vnd.dovecot.environment
+    }"""
+    with dovecot_with(trained, settings=settings) as dovecot:
+        (dovecot.root / "mail" / "own.sieve").write_text(
+            'require ["editheader", "fileinto", "special-use", "vnd.dovecot.environment"];\n'
+            'fileinto :specialuse "\\\\Junk" "Elsewhere";'
+        )
+        lmtp(dovecot, HAM, "ann")
+        assert [*map(len, delivered(dovecot.maildir("ann"), 1))] == [0, 1]
+
+
 def test_sieve_gives_each_mailbox_its_own_verdict_and_keeps_mail_on_failure(trained, dovecot_with):
-    with dovecot_with(trained, "--per-mailbox") as dovecot, Filter(trained) as spam_filter:
+    with dovecot_with(trained) as dovecot, Filter(trained) as spam_filter:
         lmtp(dovecot, CLAIMS_HAM + SPAM, "ann")
         [], [junk] = delivered(dovecot.maildir("ann"), 1)
         assert verdicts(junk) == ["spam", "Yes", "YES"] and junk.endswith(SPAM)
@@ -137,23 +218,31 @@ def test_sieve_gives_each_mailbox_its_own_verdict_and_keeps_mail_on_failure(trai
         assert "Error" not in (dovecot.root / "log").read_text()
 
         (trained / "settings.toml").write_text("nonsense = 1")
-        lmtp(dovecot, SPAM, "cat")
+        lmtp(dovecot, CLAIMS_SPAM + SPAM, "cat")
         # Dovecot drops the delivery if a program that fails at once leaves its input unread.
         wrapper = dovecot.root / "hamwise" / "filter"
         wrapper.write_text(wrapper.read_text().replace("KILL 8 ", "KILL 8 /uninstalled "))
         for _ in range(20):
-            lmtp(dovecot, SPAM, "cat")
+            lmtp(dovecot, CLAIMS_HAM + SPAM, "cat")
         inbox, [] = delivered(dovecot.maildir("cat"), 21)
         assert "/uninstalled" in (dovecot.root / "log").read_text()
         assert all(kept.endswith(SPAM) and not verdicts(kept) for kept in inbox)
 
 
-def test_the_dovecot_script_replaces_no_setting_unasked(needs, hamwise):
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "sieve_before = /rules",
+        "imapsieve_mailbox3_name = Ham",
+        "sieve_extensions = +vnd.dovecot.pipe",
+    ],
+)
+def test_the_dovecot_script_replaces_no_setting_unasked(needs, hamwise, setting):
     needs("sievec")
-    with Dovecot(needs("dovecot"), "plugin {\n sieve_before = /rules\n}") as server:
+    with Dovecot(needs("dovecot"), f"plugin {{\n {setting}\n}}") as server:
         script = hamwise("setup", "dovecot", "--config", server.config).stdout
         done = subprocess.run("sh", input=script, text=True, capture_output=True)
-        assert done.returncode == 1 and "sieve_before = /rules" in done.stderr
+        assert done.returncode == 1 and setting.rpartition("+")[2] in done.stderr
         assert not (server.root / "conf.d").exists()
 
 
@@ -162,6 +251,7 @@ def test_exim_tags_spam_and_delivers_when_hamwise_is_down(trained, needs, hamwis
         main, acl = hamwise("--store", trained, "setup", "exim").stdout.split("# Part 2")
         with Exim(needs(EXIM), main, f"#{acl}") as exim:
             junk, good = exim.deliver(CLAIMS_HAM + SPAM), exim.deliver(CLAIMS_SPAM + HAM)
+            assert verdicts(exim.deliver(SPAM, "far.example")) == []
             daemon.process.terminate()
             daemon.process.wait()
             unjudged = exim.deliver(CLAIMS_HAM + SPAM)
@@ -194,8 +284,32 @@ def test_procmail_files_spam_and_delivers_when_hamwise_fails(procmail, trained, 
     assert verdicts(good) == ["ham", "No"] and HAM in good
 
     (trained / "settings.toml").write_text("nonsense = 1")
-    procmail(SPAM, "Maildir/")
-    assert SPAM in b"".join(filed(""))
+    procmail(CLAIMS_HAM + CLAIMS_SPAM + SPAM, "Maildir/")
+    [unjudged] = set(filed("")) - {good}
+    assert unjudged.startswith(SPAM)
+
+
+def test_spamc_sends_large_mail_and_the_documented_rule_covers_an_absent_daemon(
+    trained, needs, hamwise, tmp_path
+):
+    manual = (Path(__file__).parents[2] / "docs" / "procmail.md").read_text()
+    [rule] = re.findall(r"(?s)```\n(:0 fhw\n.*?)```", manual)
+    assert re.findall(r"-I (\S+):", rule) == [*VERDICT_HEADERS]
+    rule = rule.replace("| spamc", f"| {needs('spamc')} -F spamc.conf --connect-retries=1")
+    (tmp_path / "rules").write_text(f"SHELL=/bin/sh\nMAILDIR={tmp_path}\nDEFAULT=in/\n{rule}")
+
+    def deliver():
+        message = CLAIMS_HAM + SPAM + b"\n" * 600_000
+        subprocess.run([needs("procmail"), "-m", tmp_path / "rules"], input=message, check=True)
+        [file] = files_in(tmp_path / "in")
+        found = verdicts(file.read_bytes())
+        file.unlink()
+        return found
+
+    with Daemon(trained, "--spamd", "0"):
+        (tmp_path / "spamc.conf").write_text(hamwise("--store", trained, "setup", "spamc").stdout)
+        assert deliver()[:3] == ["spam", "Yes", "YES"]
+    assert deliver() == []
 
 
 def test_procmail_files_spam_into_an_mbox_where_the_inbox_is_one(procmail, tmp_path):
@@ -214,7 +328,7 @@ def test_the_milter_judges_as_it_would_the_delivered_copy(
     mail = [(label, m.partition(b"\n")[2] if m[:5] == b"From " else m) for label, m in mail]
     taught, tried = mail[::2], mail[1::2]
     with (
-        dovecot_with(store) as dovecot,
+        dovecot_with(store, "--shared") as dovecot,
         Daemon(store, "--milter", "0"),
         postfix_with(store, dovecot) as postfix,
         Filter(store) as spam_filter,

@@ -25,6 +25,7 @@ COMMANDS = {
     "import": ("import_", "learn the lessons in a backup file"),
     "evaluate": ("evaluate", "measure the filter on your own mail"),
     "filter": ("filter", "add verdict headers to a message, from procmail or Sieve"),
+    "rescue": ("rescue", "learn as ham a message that left Junk, from Dovecot"),
     "serve": ("serve", "answer Postfix, Exim, spamc and HTTP"),
     "watch": ("watch", "filter an IMAP account or a Maildir, and learn from it"),
     "web": ("web", "open the review page"),

@@ -4,23 +4,28 @@ import argparse
 import os
 import re
 import shlex
-import shutil
-import subprocess
 import sys
 from collections.abc import Callable
 from importlib.resources import files
 
 from hamwise.cli import installation
+from hamwise.cli.postfix_settings import postfix_settings
 from hamwise.cli.terminal import printable, warn
 from hamwise.errors import InputError
 from hamwise.place import locate
 from hamwise.serve.address import parse_address
 from hamwise.settings.serve import DEFAULT_ADDRESSES
+from hamwise.stamp import VERDICT_HEADERS
 
-_SIEVE_FILTER = """
-# If hamwise fails, the message stays as it was and delivery goes on.
-filter "hamwise-filter" "${env.vnd.dovecot.username}";
-"""
+_SIEVE_FILTER = "\n".join(
+    [
+        "# If hamwise fails, delivery goes on with no verdict: one already there may be forged.",
+        'if not filter "hamwise-filter" "${env.vnd.dovecot.username}" {',
+        *(f'  deleteheader "{name}";' for name in VERDICT_HEADERS),
+        "}",
+    ]
+)
+_MOST_FOR_SPAMC = 256 * 2**20
 # A mail server starts programs with an empty environment.
 _VARIABLES = ("HAMWISE_SETTINGS", "HAMWISE_REPLICAS")
 
@@ -31,10 +36,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--junk", default="Junk", metavar="NAME", help="dovecot, procmail: the spam folder (Junk)"
     )
-    parser.add_argument(
+    whose = parser.add_mutually_exclusive_group()
+    whose.add_argument(
         "--per-mailbox",
         action="store_true",
-        help="dovecot: judge at delivery, and give each mailbox its own lessons and verdicts",
+        help="dovecot: give each mailbox its own lessons and verdicts (the default)",
+    )
+    whose.add_argument(
+        "--shared",
+        action="store_true",
+        help="dovecot: take the mail server's verdict, and let everyone teach the owner's filter",
     )
     parser.add_argument(
         "--config",
@@ -54,25 +65,13 @@ def run(args: argparse.Namespace) -> int:
 
 def _postfix(args: argparse.Namespace) -> dict[str, str]:
     listener, place = _listener(args, "milter")
-    if isinstance(place, str):
-        # Postfix may be confined to its queue folder, and takes a relative path from there.
-        queue = _postconf("queue_directory") or "/var/spool/postfix"
-        endpoint = f"unix:{place.removeprefix(f'{queue}/')}"
-    else:
-        host, port = place
-        endpoint = f"inet:[{host}]:{port}" if ":" in host else f"inet:{host}:{port}"
-    in_use = re.findall(r"\{[^}]*\}|[^\s,]+", _postconf("smtpd_milters"))
-    others = [milter for milter in in_use if endpoint not in re.split(r"[\s,{}]", milter)]
-    ours = f"{{ {endpoint}, default_action=accept }}"
-    return {"LISTENER": listener, "MILTERS": ", ".join([*others, ours])}
+    return {"LISTENER": listener, "SETTINGS": "\n".join(postfix_settings(place))}
 
 
-def _postconf(name: str) -> str:
-    """A setting of the installed Postfix; empty if there is none."""
-    places = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
-    if not (postconf := shutil.which("postconf", path=places)):
-        return ""
-    return subprocess.run([postconf, "-h", name], capture_output=True, text=True).stdout.strip()
+def _spamc(args: argparse.Namespace) -> dict[str, str]:
+    listener, place = _listener(args, "spamd")
+    address = f"-U {place}" if isinstance(place, str) else f"-d {place[0]} -p {place[1]}"
+    return {"LISTENER": listener, "ADDRESS": address, "LARGEST": str(_MOST_FOR_SPAMC)}
 
 
 def _exim(args: argparse.Namespace) -> dict[str, str]:
@@ -82,21 +81,22 @@ def _exim(args: argparse.Namespace) -> dict[str, str]:
         "LISTENER": listener,
         "ADDRESS": f"<; {address}" if ":" in address else address,
         "USER": _plain(args.user or "nobody", "the user name", ".@+-"),
+        "HEADERS": " : ".join(VERDICT_HEADERS),
     }
 
 
 def _dovecot(args: argparse.Namespace) -> dict[str, str]:
     config = _plain(os.path.abspath(args.config), "the path", "./+-")
     if args.user:
-        raise InputError("Dovecot names the user itself; use --per-mailbox instead of --user")
+        raise InputError("Dovecot names the user itself; leave out --user")
     return {
         "CONFIG": config,
         "FOLDER": os.path.dirname(config),
         "ACCOUNT": _account(args),
         "HAMWISE": shlex.join(_command(args)),
         "JUNK": _junk(args),
-        "FILTER": _SIEVE_FILTER if args.per_mailbox else "",
-        "USER": ' --user="$2"' if args.per_mailbox else "",
+        "FILTER": "" if args.shared else _SIEVE_FILTER,
+        "USER": "" if args.shared else ' --user="$2"',
     }
 
 
@@ -107,6 +107,8 @@ def _procmail(args: argparse.Namespace) -> dict[str, str]:
         "HAMWISE": shlex.join(_command(args)),
         "USER": f" --user={shlex.quote(_one_line(args.user))}" if args.user else "",
         "JUNK": _junk(args),
+        "NAMES": "|".join(VERDICT_HEADERS),
+        "REMOVALS": " ".join(f"-I {name}:" for name in VERDICT_HEADERS),
         # As IMAP servers name it in a Maildir; under another name they would not show it.
         "SUBFOLDER": imap_utf7.encode(_junk(args).replace("/", ".")).decode(),
     }
@@ -131,6 +133,7 @@ _RECIPES: dict[str, Callable[[argparse.Namespace], dict[str, str]]] = {
     "exim": _exim,
     "dovecot": _dovecot,
     "procmail": _procmail,
+    "spamc": _spamc,
     "systemd": _systemd,
 }
 

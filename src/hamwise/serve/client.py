@@ -109,6 +109,9 @@ class QuickFilter:
     def has_history(self, *, user: str = "") -> bool:
         return bool(self._perform("has_history", user)[0])
 
+    def knows_as_spam(self, message: bytes, *, user: str = "") -> bool:
+        return bool(self._perform("knows_as_spam", message, user)[0])
+
     def daemon(self) -> Daemon | None:
         reply = self._ask("describe")
         return Daemon(*reply) if reply else None

@@ -47,6 +47,11 @@ def has_history(spam_filter: Filter, user: str) -> list[object]:
     return [len(spam_filter.history(limit=1, user=user))]
 
 
+def knows_as_spam(spam_filter: Filter, message: Message, user: str) -> list[object]:
+    return [int(spam_filter.label_of(message, user=user) == "spam")]
+
+
 OPERATIONS: dict[str, Operation] = {
-    operation.__name__: operation for operation in (classify, explain, learn, has_history)
+    operation.__name__: operation
+    for operation in (classify, explain, learn, has_history, knows_as_spam)
 }
