@@ -46,5 +46,5 @@ def test_the_advised_cutoff_loses_no_more_than_the_limit(scores):
         assert max(scores) > 25
     else:
         lost = sum(logistic(score) >= advice.spam_cutoff for score in scores)
-        assert 0.5 < advice.spam_cutoff <= 1
+        assert 0.9 <= advice.spam_cutoff <= 1
         assert advice.ham_lost == lost <= 0.1 * len(scores)

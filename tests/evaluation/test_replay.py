@@ -18,8 +18,9 @@ def test_evaluate_counts_each_message_once_and_leaves_the_store_alone(hamwise, s
     for method in "default", "textbook":
         done = hamwise("evaluate", "--ham", ham, "--spam", spam, "--method", method, "--json")
         figures = json.loads(done.stdout)
-        assert (figures["hams"], figures["spams"], figures["ham_lost"]) == (60, 50, 0)
-        assert 0 < figures["spam_missed"] < 40
+        assert figures["hams"] + figures["spams"] + figures["too_early"] == 110
+        assert (figures["too_early"], figures["ham_lost"]) == (2, 0)
+        assert figures["spam_missed"] < 40
         assert figures["one_minus_auc"] < 0.03
     assert "Good mail lost" in hamwise("evaluate", "--ham", ham, "--spam", spam).stdout
     assert not store.exists()

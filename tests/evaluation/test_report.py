@@ -32,9 +32,9 @@ def test_the_report_answers_in_a_browser_and_asks_for_nothing(hamwise, mailboxes
         page, requests = browser.new_page(viewport={"width": 320, "height": 640}), []
         page.on("request", lambda request: requests.append(request.url))
         page.set_content(report.read_text("utf-8"))
-        assert f"{figures['spam_missed']} of 60 spams" in page.inner_text(".tiles")
+        assert f"{figures['spam_missed']} of {figures['spams']} spams" in page.inner_text(".tiles")
         missed = page.locator("#methods tr", has_text="Spam missed").locator("b").all_inner_texts()
-        assert missed == [percent(found["spam_missed"] / 60) for found in (figures, textbook)]
+        assert missed == [percent(one["spam_missed"] / one["spams"]) for one in (figures, textbook)]
         assert "too little mail to tell" in page.inner_text("#advice")
         assert page.locator("svg:has(.trace)").count() == 4
         suspect = page.locator("#suspects li").first.inner_text()
@@ -46,13 +46,66 @@ def test_the_report_answers_in_a_browser_and_asks_for_nothing(hamwise, mailboxes
     assert report.stat().st_mode & 0o077 == 0
 
 
+@pytest.fixture
+def evaluate(hamwise, tmp_path):
+    """For mail made at these hours: the figures, the report's words and what is printed."""
+
+    def run(ham_hours, spam_hours, *options, slips=()):
+        ham = [mail("ham", n) for n in ham_hours] + [mail("spam", n) for n in slips]
+        arguments = [
+            *("--ham", write_folder(tmp_path / "ham", ham)),
+            *("--spam", write_folder(tmp_path / "spam", [mail("spam", n) for n in spam_hours])),
+            *options,
+        ]
+        done = hamwise("evaluate", *arguments, "--json", "--report", tmp_path / "r.html")
+        page = (tmp_path / "r.html").read_text("utf-8").partition("<body>")[2]
+        return (
+            json.loads(done.stdout),
+            " ".join(page.split()),
+            hamwise("evaluate", *arguments).stdout,
+        )
+
+    return run
+
+
 @pytest.mark.parametrize("options", [[], ["--threshold", "1"], ["--threshold", "0.01"]])
-def test_one_message_of_each_kind_still_makes_a_report(hamwise, tmp_path, options):
-    (tmp_path / "a").write_text("lunch?")
-    (tmp_path / "b").write_text("prize!")
-    paths = "--ham", tmp_path / "a", "--spam", tmp_path / "b", "--report", tmp_path / "r.html"
-    hamwise("evaluate", "--text", *paths, *options)
-    assert "none of your 1 good message," in " ".join((tmp_path / "r.html").read_text().split())
+def test_a_few_messages_still_make_a_report(evaluate, options):
+    figures, page, _ = evaluate([0, 2], [1, 3], *options)
+    assert (figures["hams"], figures["spams"], figures["too_early"]) == (1, 1, 2)
+    assert "of 1 good message," in page
+
+
+@pytest.mark.parametrize(
+    "hours", [(range(80), range(80, 100)), (range(20, 100), range(20)), ([0], [1])]
+)
+def test_ham_and_spam_from_different_times_measure_nothing(evaluate, hours):
+    figures, page, printed = evaluate(*hours, "--max-ham-loss", "10%")
+    assert (figures["hams"], figures["spams"], figures["one_minus_auc"]) == (0, 0, None)
+    assert figures["advice"]["spam_cutoff"] is None
+    assert "same months" in page and "same months" in printed
+    assert not any(claim in page + printed for claim in ("spam_cutoff", "expect", "<svg", "lost"))
+
+
+@pytest.mark.parametrize("misdated", [[], [-9000], range(0, 200, 100)])
+def test_years_of_ham_are_no_ground_for_advice_on_a_month_of_spam(evaluate, misdated):
+    spam_hours = [*misdated, *range(260, 300)]
+    figures, page, _ = evaluate(range(300), spam_hours, "--max-ham-loss", "2%")
+    # The month's ham from its first quarter on, and what came while both kinds were just begun.
+    assert 25 <= figures["hams"] <= 32 + 30 * bool(misdated)
+    assert figures["hams"] + figures["spams"] + figures["too_early"] == 300 + len(spam_hours)
+    assert not figures["advice"]["has_enough_mail"]
+    assert f"of {figures['hams']} good messages were called spam" in page
+    calibrated = sum(map(int, re.findall(r"of (\d+) were spam", page)))
+    assert 0 < calibrated <= figures["hams"] + figures["spams"]
+
+
+def test_a_cutoff_that_lost_too_much_is_not_recommended(evaluate):
+    figures, page, _ = evaluate(range(60), range(60), "--threshold", "0.6", slips=[61, 62])
+    assert figures["ham_lost"] >= 2
+    assert (
+        f"0.6 lost {percent(figures['ham_lost'] / figures['hams'])} of them, which is over" in page
+    )
+    assert "Keep" not in page
 
 
 def test_the_advised_setting_can_be_pasted(hamwise, mailboxes, store):

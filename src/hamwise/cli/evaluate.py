@@ -14,7 +14,7 @@ from hamwise.cli.terminal import Progress, counted, printable
 from hamwise.cli.wording import warn_of_contradiction
 from hamwise.errors import InputError
 from hamwise.evaluation.advice import DEFAULT_LIMIT, Advice, advise
-from hamwise.evaluation.figures import Figures, summarise
+from hamwise.evaluation.figures import Figures, measurable, summarise
 from hamwise.evaluation.own_mail import OwnMail, PackedSample
 from hamwise.evaluation.own_replay import replay_own
 from hamwise.evaluation.replay import Outcome, Scoring
@@ -85,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
                 cutoffs = Policy().cutoffs(args.threshold)
                 page = render_report(mail, outcomes, textbook, cutoffs, advice, suspects)
                 report.write(page.encode())
-    figures = summarise(outcomes)
+    figures = summarise(outcomes, len(mail.samples) - len(outcomes))
     if args.json:
         asked_for = {"advice": asdict(advice)} if args.max_ham_loss else {}
         print(json.dumps(asdict(figures) | asked_for))
@@ -119,12 +119,18 @@ def _replay(mail: OwnMail, scoring: Scoring, jobs: int, progress: Progress) -> l
     for outcome in replay_own(mail.samples, scoring, jobs):
         outcomes.append(outcome)
         show(len(outcomes) / len(mail.samples))
-    return outcomes
+    return measurable(outcomes)
 
 
 def _print_figures(figures: Figures, repeats: int) -> None:
+    if not figures.hams:
+        print(
+            f"Nothing could be measured: these {figures.too_early:,} messages are too few, or the "
+            "ham and the spam are from different times. Give it ham and spam from the same months."
+        )
+        return
     print(
-        f"Replayed {figures.hams:,} ham and {figures.spams:,} spam in date order, "
+        f"Measured {figures.hams:,} ham and {figures.spams:,} spam in date order, "
         "judging each before learning it.\n"
     )
     called_ham = figures.spam_missed - figures.spam_unsure
@@ -135,15 +141,16 @@ def _print_figures(figures: Figures, repeats: int) -> None:
     ):
         print(f"{title:15}{rate.share:8.2%}  {rate.part:,} of {rate.total:,} ({remark})")
     print(f"{'1-AUC':15}{figures.one_minus_auc:8.3%}  ham/spam pairs ranked the wrong way round")
-    early = figures.too_early
-    print(f"\nThe first {early:,} came before it had learned both kinds, and count as unsure.")
+    print(f"\nOnly learned: {figures.too_early:,} that came before it knew enough of both kinds.")
+    if figures.is_lopsided:
+        print("To measure more of the mail, give it ham and spam from the same months.")
     if repeats:
         print(f"Left out: {counted(repeats, 'repeat')} of a message already given.")
 
 
 def _in_words(advice: Advice) -> str:
     if not advice.has_enough_mail:
-        return f"there is too little mail to tell. It takes {advice.hams_needed:,} ham or more."
+        return f"there is too little mail to tell. It must measure {advice.hams_needed:,} ham."
     if advice.spam_cutoff is None:
         return "no cut-off does it. Some of the ham looks like certain spam; --report lists it."
     return (

@@ -9,8 +9,8 @@ from hamwise.evaluation.uncertainty import most_losses, smallest_sample
 
 DEFAULT_LIMIT = 0.001
 
-_LOWEST_CUTOFF = 0.5
-"""Under this a message is more likely ham; at it, so is all that an untrained filter says."""
+_LOWEST_CUTOFF = 0.9
+"""Good mail of a new sort scores in the middle, and no sample shows how much of it is to come."""
 _MOST_DECIMALS = 15
 
 
@@ -35,7 +35,8 @@ def advise(outcomes: Sequence[Outcome], limit: float) -> Advice:
     allowed, needed = most_losses(len(ham), limit), smallest_sample(limit)
     if allowed is None:
         return Advice(limit, needed, False)
-    cutoff = _round_figure_above(max(ham[-1 - allowed], _LOWEST_CUTOFF))
+    to_spare = ham[-1 - allowed]
+    cutoff = _LOWEST_CUTOFF if to_spare < _LOWEST_CUTOFF else _round_figure_above(to_spare)
     if cutoff is None:
         return Advice(limit, needed, True)
     missed = sum(one.label == "spam" and one.verdict.probability < cutoff for one in outcomes)

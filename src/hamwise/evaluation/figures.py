@@ -4,10 +4,12 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 from hamwise.evaluation.replay import Outcome
 from hamwise.evaluation.uncertainty import Rate
+from hamwise.labels import LABELS, OPPOSITE, Label
+
+_MOST_IMBALANCE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +22,10 @@ class Figures:
     """Spam not called spam: called ham, or left unsure."""
     ham_unsure: int
     spam_unsure: int
-    one_minus_auc: float
+    one_minus_auc: float | None
     """The share of ham/spam pairs ranked the wrong way round; a tie counts as half."""
     too_early: int
-    """Messages that came before both kinds had been learned."""
+    """Messages that were only learned, and are in no other figure."""
 
     @property
     def lost(self) -> Rate:
@@ -39,12 +41,30 @@ class Figures:
 
     @property
     def is_lopsided(self) -> bool:
-        """One kind began so much earlier that the figures say more of that than of the filter."""
+        """One kind began so much earlier that a good part of the mail could not be measured."""
         return self.too_early > max(10, self.unsure.total / 20)
 
 
-def summarise(outcomes: Sequence[Outcome]) -> Figures:
-    """The outcomes must include both ham and spam."""
+def measurable(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Those of an online replay whose verdicts show what the trained filter would say.
+
+    One that has learned years of ham and little or no spam suspects no ham, unlike the filter
+    that the same mail makes in the end. So a message counts only once both kinds are known, and
+    while its own has not run far ahead of the other. No score has a say, so none is favoured.
+    """
+    totals = Counter(one.label for one in outcomes)
+    learned: Counter[Label] = Counter()
+    kept = []
+    for one in outcomes:
+        own, other = (learned[label] / totals[label] for label in (one.label, OPPOSITE[one.label]))
+        if 0 < own <= _MOST_IMBALANCE * other:
+            kept.append(one)
+        learned[one.label] += 1
+    # Spam caught means nothing unless ham could have been lost at the same time, nor the reverse.
+    return kept if len({one.label for one in kept}) == len(LABELS) else []
+
+
+def summarise(outcomes: Sequence[Outcome], too_early: int = 0) -> Figures:
     ham = [one.verdict.log_odds for one in outcomes if one.label == "ham"]
     spam = sorted(one.verdict.log_odds for one in outcomes if one.label == "spam")
     called = Counter((one.label, one.verdict.label) for one in outcomes)
@@ -56,6 +76,6 @@ def summarise(outcomes: Sequence[Outcome]) -> Figures:
         spam_missed=len(spam) - called["spam", "spam"],
         ham_unsure=called["ham", "unsure"],
         spam_unsure=called["spam", "unsure"],
-        one_minus_auc=misranked / (len(ham) * len(spam)),
-        too_early=1 + sum(1 for _ in takewhile(lambda o: o.label == outcomes[0].label, outcomes)),
+        one_minus_auc=misranked / (len(ham) * len(spam)) if ham and spam else None,
+        too_early=too_early,
     )

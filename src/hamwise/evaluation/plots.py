@@ -30,7 +30,7 @@ def learning_curve(default: Outcomes, textbook: Outcomes) -> Chart:
         ends.insert(0, ends[0] // 2)
     ticks = [(end, f"{end:,}") for end in ends[:: -1 - len(ends) // 6]]
     chart = Chart(
-        Axis("Messages learned", ends[0] / 1.2, ends[-1], ticks, logarithmic=True),
+        Axis("Messages measured", ends[0] / 1.2, ends[-1], ticks, logarithmic=True),
         _errors_axis("Errors since the point before", len(default) // 2),
     )
     for label in LABELS:

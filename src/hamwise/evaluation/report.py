@@ -20,19 +20,22 @@ def render_report(
     advice: Advice,
     suspects: Sequence[Suspect],
 ) -> str:
-    figures = summarise(default)
+    """The outcomes are those that were measurable, of which there may be none."""
+    charts = default and {
+        "learning_curve": plots.learning_curve(default, textbook),
+        "trade_off": plots.trade_off(default, textbook),
+        "scores": plots.scores(default, cutoffs),
+        "calibration": plots.calibration(default),
+    }
     page = templates("hamwise.evaluation").get_template("report.html")
     return page.render(
         theme=theme(),
-        figures=figures,
+        figures=summarise(default, len(mail.samples) - len(default)),
         textbook=summarise(textbook),
         repeats=mail.repeats,
         contradictions=mail.contradictions,
         cutoffs=cutoffs,
         advice=advice,
         suspects=suspects,
-        learning_curve=plots.learning_curve(default, textbook),
-        trade_off=plots.trade_off(default, textbook),
-        scores=plots.scores(default, cutoffs),
-        calibration=plots.calibration(default),
+        charts=charts,
     )
