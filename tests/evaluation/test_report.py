@@ -70,7 +70,7 @@ def evaluate(hamwise, tmp_path):
 
 @pytest.mark.parametrize("options", [[], ["--threshold", "1"], ["--threshold", "0.01"]])
 def test_a_few_messages_still_make_a_report(evaluate, options):
-    figures, page, _ = evaluate([0, 2], [1, 3], *options)
+    figures, page, _ = evaluate([0, 3], [1, 2], *options)
     assert (figures["hams"], figures["spams"], figures["too_early"]) == (1, 1, 2)
     assert "of 1 good message," in page
 
@@ -97,6 +97,11 @@ def test_years_of_ham_are_no_ground_for_advice_on_a_month_of_spam(evaluate, misd
     assert f"of {figures['hams']} good messages were called spam" in page
     calibrated = sum(map(int, re.findall(r"of (\d+) were spam", page)))
     assert 0 < calibrated <= figures["hams"] + figures["spams"]
+
+
+def test_one_misdated_spam_does_not_set_old_ham_against_new_spam(evaluate):
+    figures, _, _ = evaluate(range(80), [-9000, *range(80, 100)])
+    assert figures["one_minus_auc"] is None
 
 
 def test_a_cutoff_that_lost_too_much_is_not_recommended(evaluate):

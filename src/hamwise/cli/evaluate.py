@@ -141,7 +141,7 @@ def _print_figures(figures: Figures, repeats: int) -> None:
     ):
         print(f"{title:15}{rate.share:8.2%}  {rate.part:,} of {rate.total:,} ({remark})")
     print(f"{'1-AUC':15}{figures.one_minus_auc:8.3%}  ham/spam pairs ranked the wrong way round")
-    print(f"\nOnly learned: {figures.too_early:,} that came before it knew enough of both kinds.")
+    print(f"\nOnly learned: {figures.too_early:,} that came with too little of the other kind.")
     if figures.is_lopsided:
         print("To measure more of the mail, give it ham and spam from the same months.")
     if repeats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hamwise.evaluation.replay import Outcome
 from hamwise.evaluation.uncertainty import Rate
-from hamwise.labels import LABELS, OPPOSITE, Label
+from hamwise.labels import OPPOSITE, Label
 
 _MOST_IMBALANCE = 4
 
@@ -60,8 +60,10 @@ def measurable(outcomes: Sequence[Outcome]) -> list[Outcome]:
         if 0 < own <= _MOST_IMBALANCE * other:
             kept.append(one)
         learned[one.label] += 1
-    # Spam caught means nothing unless ham could have been lost at the same time, nor the reverse.
-    return kept if len({one.label for one in kept}) == len(LABELS) else []
+    # Once no more ham comes, whatever is new about the mail would pass for a sign of spam.
+    while kept and kept[-1].label == "spam":
+        kept.pop()
+    return kept if any(one.label == "spam" for one in kept) else []
 
 
 def summarise(outcomes: Sequence[Outcome], too_early: int = 0) -> Figures:
