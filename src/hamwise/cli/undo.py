@@ -24,6 +24,8 @@ def run(args: argparse.Namespace) -> int:
     with open_filter(args) as spam_filter, Progress() as progress:
         undone = spam_filter.undo(args.number, user=args.user, progress=progress.share("Refitting"))
     print(f"Took back run {undone.id} of {local_time(undone.time)} ({run_summary(undone)})")
-    if not (undone.tally.new or undone.tally.corrected):
+    if undone.forgotten:
+        print("The messages that it erased do not come back; teach or import them again.")
+    elif not (undone.tally.new or undone.tally.corrected):
         print("It had added and corrected nothing. `hamwise history` lists the earlier runs.")
     return 0
