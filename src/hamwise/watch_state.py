@@ -7,9 +7,9 @@ from pathlib import Path
 from hamwise.ledger.side_file import Layout, SideFile
 
 FILE_NAME = "watch.sqlite3"
-FORMAT = 1
+FORMAT = 2
 
-_SCHEMA = """
+_FORMAT_1 = """
 CREATE TABLE accounts (
     -- A running watcher may hold the number of an account that was taken out.
     id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, user TEXT NOT NULL,
@@ -53,7 +53,17 @@ CREATE INDEX moves_of_identity ON moves (identity);
 CREATE TABLE ownerless_moves (identity TEXT PRIMARY KEY, since REAL NOT NULL) WITHOUT ROWID;
 CREATE VIEW ever_moved AS SELECT identity FROM moves UNION ALL SELECT identity FROM ownerless_moves;
 """
-
+_TO_FORMAT_2 = """
+ALTER TABLE accounts ADD COLUMN trained_at REAL;
+ALTER TABLE accounts ADD COLUMN was_watched INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE messages ADD COLUMN sender INTEGER;
+ALTER TABLE messages ADD COLUMN occasion INTEGER;
+-- NULL until the folder is listed again, which clearing the stamps brings about.
+ALTER TABLE copies ADD COLUMN keywords INTEGER;
+ALTER TABLE copies ADD COLUMN is_old INTEGER NOT NULL DEFAULT 0;
+UPDATE folders SET stamp = NULL;
+PRAGMA user_version = 2;
+"""
 
 _REMEDY = (
     "No mail or lesson is in it. Restore it from a backup, or move it aside: "
@@ -63,8 +73,15 @@ _REMEDY = (
 
 class State(SideFile):
     def __init__(self, folder: Path, *, trial: bool = False) -> None:
-        layout = Layout(FILE_NAME, b"HamV", FORMAT, _SCHEMA, _REMEDY)
+        layout = Layout(FILE_NAME, b"HamV", FORMAT, _FORMAT_1 + _TO_FORMAT_2, _REMEDY)
         super().__init__(folder, layout, "trial" if trial else "create")
+        if self._is_of_format_1():
+            with self.transaction():
+                if self._is_of_format_1():
+                    self.run(_TO_FORMAT_2)
+
+    def _is_of_format_1(self) -> bool:
+        return self.run("PRAGMA user_version") == [(1,)]
 
 
 def moved_to_junk(folder: Path) -> set[str]:

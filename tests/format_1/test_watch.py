@@ -29,7 +29,7 @@ def one_pass(account, days=0, **options):
 
 
 def in_junk(maildir):
-    return sorted(path.name for path in maildir.glob(".Junk/*/*"))
+    return sorted(path.name.partition(":")[0] for path in maildir.glob(".Junk/*/*"))
 
 
 @pytest.fixture
@@ -68,6 +68,14 @@ def test_rescued_mail_and_replies_are_still_spared(maildir):
     (maildir / "new/stranger").write_bytes(message("no answer to anything"))
     one_pass(maildir)
     assert in_junk(maildir) == ["halfway", "moved", "stranger"]
+
+
+def test_keywords_that_it_never_looked_at_hold_a_lesson_back_but_teach_none(maildir):
+    (maildir / "dovecot-keywords").write_text("0 $Junk\n")
+    (maildir / "cur/read:2,S").rename(maildir / "cur/read:2,Sa")
+    one_pass(maildir)
+    one_pass(maildir, days=8)
+    assert taught() == {}
 
 
 def test_the_last_run_can_be_put_back(maildir):

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import mailbox
 import os
 import subprocess
@@ -18,7 +19,7 @@ from hypothesis import strategies as st
 from hamwise.mail import MAX_MESSAGE_BYTES, identify, read
 from hamwise.sources import Found, Skipped, find_messages
 from made_up import mail
-from mail_on_disk import ENVELOPE, as_emlx, as_mbox, write_tree
+from mail_on_disk import COMPRESSORS, ENVELOPE, as_emlx, as_mbox, write_tree
 
 ONE, TWO, THREE = MESSAGES = [mail("ham", number) for number in range(3)]
 MBOX = as_mbox(MESSAGES)
@@ -64,8 +65,11 @@ def saved(tmp_path_factory):
         pytest.param(b"\n\n" + MBOX, id="blank lines first"),
         pytest.param(MBOX.rstrip(), id="no last line end"),
         pytest.param(MBOX.replace(b"\n\nFrom ", b"\nFrom "), id="no blank lines between"),
-        pytest.param(gzip.compress(MBOX), id="gzip"),
-        pytest.param(gzip.compress(MBOX[:500]) + gzip.compress(MBOX[500:]), id="appended gzip"),
+        *(pytest.param(pack(MBOX), id=name) for name, pack in COMPRESSORS.items()),
+        *(
+            pytest.param(pack(MBOX[:500]) + pack(MBOX[500:]), id=f"appended {name}")
+            for name, pack in COMPRESSORS.items()
+        ),
     ],
 )
 def test_an_mbox_gives_the_same_mail_however_it_was_saved(saved, data):
@@ -86,6 +90,10 @@ def test_an_mbox_gives_the_same_mail_however_it_was_saved(saved, data):
         b"From ann@work.example\n",
         b"From ann 2026-01-05\n",
         ENVELOPE + b">From ann Mon Jan  5 09:00:00 2026 remote from work\n",
+        b"From - Mon Jan 05 09:00:00 2026\n" + ENVELOPE,
+        b"From -\r\n" + ENVELOPE + ENVELOPE,
+        ENVELOPE + b"\n" + ENVELOPE,
+        b"From ann@work.example\n" + ENVELOPE,
     ],
 )
 def test_every_programs_envelope_parts_messages(saved, envelope):
@@ -210,9 +218,11 @@ def _archives():
         (b"2 M1e C5f3a\n\x01\x02N  000\n" + ONE, "doveadm"),
         (b"\x01\x01\x01\x01\n" + ONE, "MMDF"),
         *_archives(),
-        (gzip.compress(ONE)[:-20], "cut short"),
+        (b"CRYPTED\x03\x07\x02\nSubject: " + bytes(range(256)), "encrypted"),
+        (b"Dovecot-LZ4\r*\x9b\xc5\0\1\0\0\0\0\1\0\xf0" + ONE[:99], "cut short"),
+        *((pack(ONE)[:-20], "cut short") for pack in COMPRESSORS.values()),
     ],
-    ids=["msg", "pst", "dbox", "MMDF", "zip", "tgz", "broken gzip"],
+    ids=["msg", "pst", "dbox", "MMDF", "zip", "tgz", "encrypted", "lz4", *COMPRESSORS],
 )
 def test_what_cannot_be_read_is_refused_with_advice(saved, data, advice):
     [refusal] = search(saved(data))
@@ -241,7 +251,39 @@ def test_what_is_not_mail_is_text_to_classify_but_no_lesson(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_as_text_a_file_is_one_text_whatever_it_holds(saved, encoding):
     text = MBOX.decode() + "Grüße"
-    assert messages_in(saved(text.encode(encoding)), text=True, training=True) == [text]
+    assert messages_in(saved(text.encode(encoding)), text=True) == [text]
+
+
+_ROWS = [("spam" if n % 3 else "ham", f"text {n}" + ", or so" * (n % 2)) for n in range(120)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("short.csv", "label,text\nspam,win\nham,hello"),
+        ("commas", "label,text\n" + "".join(f'{a},"{b}\n\nBye"\n' for a, b in _ROWS)),
+        ("semicolons", "My texts\r\n\r\n" + "".join(f"{a};{b}\r\n" for a, b in _ROWS)),
+        ("tabs", "".join(f"{a}\t{b}\n" for a, b in _ROWS[:30])),
+        ("records", json.dumps([{"label": a, "text": b} for a, b in _ROWS], indent=1)),
+        ("lines.txt", "".join(f"{b}\n" for _, b in _ROWS)),
+        ("mbox", MBOX.decode()),
+    ],
+    ids=lambda value: value[:10],
+)
+def test_a_file_of_many_texts_is_never_one_lesson(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    [refusal] = search(tmp_path / name, text=True, training=True)
+    assert refusal.failed
+    hints = skipped_in(tmp_path / name, training=True).values()
+    assert not [hint for hint in hints if "add --text" in hint.reason]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Dear Ann,\nyes, please.\nLove, Bo", "One, two.\nThree.\n\n" * 200, "From Oslo\nPS: hi"],
+)
+def test_prose_is_one_lesson(saved, text):
+    assert messages_in(saved(text.encode()), text=True, training=True) == [text]
 
 
 @posix_only
@@ -293,8 +335,9 @@ def test_a_message_over_the_limit_does_not_take_its_neighbours_with_it(saved):
     assert (refusal.source, refusal.failed) == (f"{path}:2", True)
 
 
-def test_a_gzip_bomb_is_refused_at_the_limit(saved):
-    [refusal] = search(saved(gzip.compress(ONE) + gzip.compress(b"a" * 2**20) * 5000))
+@pytest.mark.parametrize("pack", COMPRESSORS.values(), ids=COMPRESSORS)
+def test_a_bomb_is_refused_at_the_limit(saved, pack):
+    [refusal] = search(saved(pack(ONE) + pack(b"a" * 2**20) * 5000))
     assert "100 MB" in refusal.reason
 
 

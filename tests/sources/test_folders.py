@@ -10,9 +10,11 @@ from hamwise.sources import Found, find_messages, folder_names
 from hamwise.sources.filing import objection
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.plan import Plan
-from mail_on_disk import as_emlx, as_mbox, write_tree
+from made_up import mail
+from mail_on_disk import EXCHANGE_STAND_IN, as_emlx, as_mbox, from_strangers, write_tree
 
 READ, UNREAD = "X-Mozilla-Status: 0001", "X-Mozilla-Status: 0000"
+DELIVERED = "Delivered-To: me@home.example"
 
 
 def note(name, *headers):
@@ -22,19 +24,23 @@ def note(name, *headers):
 
 def _found(path):
     found = find_messages([str(path)], training=True)
-    return {one.message.split()[-1].decode(): one for one in found if isinstance(one, Found)}
+    return [one for one in found if isinstance(one, Found)]
+
+
+def _name(found):
+    return found.message.split()[-1].decode()
 
 
 def labels(path):
     """What `train MAILBOX` would learn."""
     found = _found(path)
-    plan = Plan(found.values())
-    return {name: label for name, one in found.items() if (label := plan.inference(one).label)}
+    plan = Plan(found)
+    return {_name(one): label for one in found if (label := plan.label_of(one))}
 
 
 def taken(path, label):
     """What `train --ham` or `--spam` would learn."""
-    return {name for name, one in _found(path).items() if not objection(one, label)}
+    return {_name(one) for one in _found(path) if not objection(one, label)}
 
 
 @pytest.mark.parametrize(
@@ -43,6 +49,7 @@ def taken(path, label):
         ("inbox", ["INBOX", "Posteingang", "Boîte de réception", "work/Inbox"]),
         ("junk", ["Junk", "SPAM", "Junk E-mail", "Junk Email", "Bulk Mail", "Junk-1", "Спам"]),
         ("junk", ["INBOX/Junk", "[Gmail]/Spam", "Junk/2025", "Missed spam", "迷惑メール"]),
+        ("junk", ["[Gmail]_Spam", "[Google Mail]-Spam"]),
         ("junk", ["Courrier ind&AOk-sirable", "&BCEEPwQwBDw-", "&V4NXPpCuTvY-"]),
         ("junk", [unicodedata.normalize("NFD", "Indésirables"), "Correo no deseado"]),
         ("trash", ["Trash", "Deleted Items", "Gel&APY-schte Elemente", "Trash/Junk", "Junk/Bin"]),
@@ -132,7 +139,7 @@ def test_a_thunderbird_account(tmp_path):
         "Junk": [note("junk", UNREAD)],
         "Junk.sbd/2025": [note("old-junk", READ), note("moved", "X-Mozilla-Status: 0009")],
         "Trash.sbd/Old": [note("trash", READ)],
-        "[Gmail].sbd/All Mail": [note("archived", READ), note("unread-copy", UNREAD)],
+        "[Gmail].sbd/All Mail": [note("archived", READ, DELIVERED), note("unread-copy", UNREAD)],
         "Sent": [],
     }
     write_tree(tmp_path, {name: as_mbox(notes, b"From -\n") for name, notes in folders.items()})
@@ -146,6 +153,88 @@ def test_a_thunderbird_account(tmp_path):
 def test_thunderbirds_kind_of_maildir_keeps_flags_in_the_message(tmp_path):
     files = {"Inbox/cur/1.eml": note("read", READ), "Inbox/cur/2.eml": note("unread", UNREAD)}
     assert labels(write_tree(tmp_path, files)) == {"read": "ham"}
+
+
+@pytest.mark.parametrize("everything", ["[Gmail]/All Mail", "[Gmail].Alle Nachrichten", "Archive"])
+def test_gmails_all_mail_teaches_only_what_no_other_folder_speaks_against(tmp_path, everything):
+    own = {"Inbox/cur/1:2,": "unread", "Inbox/cur/2:2,S": "read", "Sent/cur/3:2,S": "sent"}
+    own |= {"Trash/cur/4:2,S": "binned"}
+    files = {name: note(text, DELIVERED) for name, text in own.items()}
+    files |= {f"{everything}/cur/{name.split('/')[-1]}": data for name, data in files.items()}
+    files[f"{everything}/cur/5:2,S"] = note("archived", DELIVERED)
+    assert labels(write_tree(tmp_path, files)) == {"read": "ham", "archived": "ham"}
+
+
+def test_all_mail_alone_teaches_neither_unread_nor_sent_mail(tmp_path):
+    files = {
+        "1:2,S": note("read", DELIVERED),
+        "2:2,": note("new", DELIVERED),
+        "3:2,S": note("sent"),
+    }
+    write_tree(tmp_path / "all_mail/cur", files)
+    assert labels(tmp_path) == {"read": "ham"}
+
+
+def test_keywords_in_a_maildir_speak_for_or_against_its_folders(tmp_path):
+    table = b"0 $Junk\n1 NonJunk\n2 HamwiseSpam\n3 HamwiseMoved\n4 Work\n"
+    files = {f"{folder}/dovecot-keywords": table for folder in (".", ".Junk", ".Bills")}
+    flagged = {
+        "cur/1:2,Sa": "marked",
+        "cur/2:2,a": "marked-unread",
+        "cur/3:2,Sc": "tagged",
+        "cur/4:2,Sbe": "let-by",
+        ".Bills/cur/5:2,Sa": "marked-but-filed",
+        ".Junk/cur/6:2,d": "moved",
+        ".Junk/cur/7:2,Sb": "called-good",
+        ".Junk/cur/8:2,ac": "junk",
+    }
+    write_tree(tmp_path, files | {name: note(text) for name, text in flagged.items()})
+    assert labels(tmp_path) == {"marked": "spam", "let-by": "ham", "junk": "spam"}
+    assert taken(tmp_path, "ham") == {"tagged", "let-by", "marked-but-filed"}
+
+
+@pytest.mark.parametrize("mark", ["X-Mozilla-Keys: $label1 junk   ", "X-Keywords: Work $Junk"])
+def test_a_junk_mark_in_an_mbox_is_heeded(tmp_path, mark):
+    write_tree(tmp_path, {"Inbox": as_mbox([note("marked", READ, mark), note("read", READ)])})
+    assert labels(tmp_path) == {"marked": "spam", "read": "ham"}
+
+
+def test_what_only_has_the_form_of_mail_is_no_lesson(tmp_path):
+    files = {
+        "Calendar/cur/1:2,S": EXCHANGE_STAND_IN % 1,
+        "Notes/cur/2:2,S": note("note", "X-Uniform-Type-Identifier: com.apple.mail-note"),
+        "Contacts/cur/3:2,S": note("card", "X-Kolab-Type: application/x-vnd.kolab.contact"),
+        "Junk/cur/4:2,": b"Received: by mx\n" + EXCHANGE_STAND_IN % 4 + b"pretender",
+        "Inbox/cur/5:2,S": note("read"),
+    }
+    assert labels(write_tree(tmp_path, files)) == {"read": "ham", "pretender": "spam"}
+    assert taken(tmp_path, "ham") == {"read"}
+
+
+_NEWSLETTER = b"List-Unsubscribe: <mailto:stop@deals.example>\nDKIM-Signature: v=1; d=%s;\n"
+
+
+@pytest.mark.parametrize(
+    ("folder", "headers", "inbox", "is_left_out"),
+    [
+        ("Kram", b"", list, True),
+        ("Kram", _NEWSLETTER % b"another.example", list, True),
+        ("Kram", _NEWSLETTER % b"deals.example", list, False),
+        ("Kram", b"In-Reply-To: <1@home.example>\n", list, False),
+        ("Kram", b"", from_strangers, False),
+        ("Not spam", b"", list, False),
+    ],
+)
+def test_a_folder_of_mail_from_strangers_is_left_out_unless_the_rest_is_like_it(
+    tmp_path, folder, headers, inbox, is_left_out
+):
+    files = {
+        "Inbox": inbox([mail("ham", 30 * n) for n in range(30)]),
+        folder: [headers + one for one in from_strangers([mail("spam", n) for n in range(20)])],
+    }
+    write_tree(tmp_path, {name: as_mbox(messages) for name, messages in files.items()})
+    rows = Plan(_found(tmp_path)).rows()
+    assert sum(row.messages for row in rows if row.label == "ham") == (30 if is_left_out else 50)
 
 
 def test_takeout_is_labelled_by_its_labels(tmp_path):
@@ -187,6 +276,8 @@ def test_an_export_with_no_record_of_reading_counts_as_read(tmp_path):
     assert labels(write_tree(tmp_path, files)) == {"kept": "ham", "junk": "spam"}
 
 
-@pytest.mark.parametrize("name", ["Junk", "INBOX.Junk", ".Junk", "Spam.mbox.gz", "junk.mbx"])
+@pytest.mark.parametrize(
+    "name", ["Junk", "INBOX.Junk", ".Junk", "Spam.mbox.gz", "junk.mbx", "Junk.zst"]
+)
 def test_a_junk_mbox_of_one_message_is_still_junk(tmp_path, name):
     assert labels(write_tree(tmp_path, {name: as_mbox([note("junk")])})) == {"junk": "spam"}

@@ -48,7 +48,7 @@ def test_a_junk_folder_can_be_named_to_the_command(person, hamwise):
     assert person.finds(spam) == ["Müll"]
 
 
-def test_the_only_new_mail_stays_if_a_message_passed_through_junk_unseen(person):
+def test_new_mail_stays_only_if_a_message_passed_through_junk_unseen(person):
     person.watch()
     wronged = person.gets(new("spam"), "Junk")
     person.moves(wronged, "Junk", "INBOX")
@@ -66,7 +66,7 @@ def test_only_its_own_moved_copy_is_expunged(person, without):
         doomed, missed = person.gets(new("ham"), flags=[DELETED]), person.gets(new("ham"))
         spam = person.gets(new("spam"))
         person.watch()
-        assert (person.finds(spam), person.flags_of(spam, "Junk")) == (["Junk"], set())
+        assert (person.finds(spam), person.flags_of(spam, "Junk")) == (["Junk"], {"HamwiseMoved"})
         person.moves(missed, "INBOX", "Junk", "copy and only flag")
         person.watch()
         person.watch(mode="restore")
@@ -108,6 +108,47 @@ def test_a_server_that_keeps_no_keywords_is_said_to(person, store):
         person.watch()
         person.gets(new("ham"))
         assert "keeps no keywords" in person.watch()
+
+
+def test_its_own_verdicts_teach_nothing_on_a_server_that_keeps_no_keywords(person, store):
+    ham = person.gets(new("ham"), "Archive")
+    with relayed(person) as relay:
+        relay.on_answer = lambda data: data.replace(rb" \*)", b")")
+        person.watch()
+        moved = person.gets(new("spam"))
+        person.watch()
+        (store / "watch.sqlite3").unlink()
+        assert "1 left out (perhaps moved by an earlier watcher)" in person.watch()
+        relay.without = "MOVE", "UIDPLUS"
+        person.gets(new("spam"), flags=[SEEN])
+        person.watch()
+        person.watch(days_later=8)
+    assert (person.finds(moved), taught()) == (["Junk"], inferred("ham", ham))
+
+
+def test_old_mail_that_slides_into_view_is_not_new(person):
+    old, newest = person.gets(new("spam")), person.gets(new("ham"))
+    with relayed(person) as relay:
+        relay.on_answer = lambda data: re.sub(rb"(\* SEARCH) 1\b", rb"\1", data)
+        person.watch()
+        assert relay.downloads() == 1
+        relay.on_answer = lambda data: data
+        person.erases(newest, "INBOX")
+        fresh = person.gets(new("spam"))
+        person.watch()
+    assert (person.finds(old), person.flags_of(old, "INBOX")) == (["INBOX"], set())
+    assert person.finds(fresh) == ["Junk"]
+
+
+def test_new_mail_that_could_not_be_fetched_at_first_is_still_new(person):
+    with relayed(person) as relay:
+        person.watch()
+        spam = person.gets(new("spam"))
+        relay.on_answer = refusing(relay, "BODY")
+        assert "cannot be read" in person.watch()
+        relay.on_answer = lambda data: data
+        person.watch()
+    assert person.finds(spam) == ["Junk"]
 
 
 def test_mail_the_person_files_just_before_the_move_teaches_nothing(person):
@@ -175,7 +216,7 @@ def test_new_uidvalidity_moves_nothing_and_misses_nothing(person):
 @pytest.mark.parametrize("as_gmail", [False, True])
 def test_all_mail_counts_only_for_mail_that_is_nowhere_else(person, as_gmail):
     person.client.create_folder("All Mail")
-    archived = person.gets(new("ham"), "All Mail")
+    archived = person.gets(new("ham", "Delivered-To: me@home.example\n"), "All Mail", [SEEN])
     unread, read = person.gets(new("spam")), person.gets(new("ham"), flags=[SEEN])
     sent, junk = person.gets(new("ham"), "Sent"), person.gets(new("spam"), "Junk")
     for message, folder in (unread, "INBOX"), (read, "INBOX"), (sent, "Sent"), (junk, "Junk"):

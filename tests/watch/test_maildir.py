@@ -8,15 +8,17 @@ from contextlib import suppress
 import apsw
 import pytest
 
+from dovecot import Dovecot
 from hamwise import Filter, HamwiseError
 from hamwise.mail import identify
 from hamwise.settings.watch import WatchedAccount
 from mail_on_disk import make_maildirs
 from servers import eventually
-from watched import contents_of, explicit, inferred, new, run_once, running, taught
+from watched import Person, contents_of, explicit, inferred, new, run_once, running, taught
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 OWNER = 54321
+DELIVERED = "Delivered-To: me@home.example\n"
 
 
 def put(path, message):
@@ -43,8 +45,9 @@ def test_a_moved_file_keeps_its_bytes_name_mode_and_time(maildir):
 
     run_once(str(maildir))
 
-    assert names_in(maildir / ".Junk") == ["cur/1.host,S=9:2,FS", "new/2.host"]
-    moved = maildir / ".Junk/cur" / original.name
+    assert names_in(maildir / ".Junk") == ["cur/1.host,S=9:2,FSz", "cur/2.host:2,z"]
+    assert (maildir / ".Junk/dovecot-keywords").read_text() == "25 HamwiseMoved\n"
+    moved = maildir / f".Junk/cur/{original.name}z"
     assert (moved.read_bytes(), moved.stat().st_ino) == (spam, before.st_ino)
     assert (moved.stat().st_mode, moved.stat().st_mtime) == (before.st_mode, before.st_mtime)
 
@@ -56,17 +59,31 @@ def test_mail_that_the_server_keeps_gzipped_is_judged_and_learned(maildir):
     put(maildir / "new/bomb", packed + gzip.compress(bytes(2**20)) * 5000)
     said = run_once(str(maildir))
     assert "cut in INBOX is not mail" in said and "bomb in INBOX is over 100 MB" in said
-    assert list(contents_of(maildir / ".Junk").values()) == [packed]
+    assert list(contents_of(maildir / ".Junk/cur").values()) == [packed]
     (maildir / "new/2").rename(maildir / ".Junk/new/2")
     run_once(str(maildir))
     assert taught() == explicit(missed, "spam")
 
 
+@pytest.mark.parametrize("method", ["lz4", "zstd", "bz2"])
+def test_what_dovecot_compresses_is_read_by_watch_and_by_train(needs, trained, hamwise, method):
+    settings = f"mail_plugins = zlib\nplugin {{\n  zlib_save = {method}\n}}"
+    with Dovecot(needs("dovecot"), settings) as server, Person(server, "maildir") as person:
+        long = person.gets(new("ham") + b"one more line\n" * 20_000, flags=[r"\Seen"])
+        assert not [data for data in contents_of(person.maildir).values() if len(data) > 99_000]
+        hamwise("train", "--user", "ann", person.maildir)
+        person.watch()
+        spam = person.gets(new("spam"))
+        person.watch()
+        assert person.finds(spam) == ["Junk"]
+    assert taught() == taught("ann") == inferred("ham", long)
+
+
 def test_a_move_never_overwrites_a_file(maildir):
-    there = put(maildir / ".Junk/new/same", new("spam"))
+    there = put(maildir / ".Junk/cur/same:2,z", new("spam"))
     spam = put(maildir / "new/same", new("spam"))
     run_once(str(maildir))
-    assert sorted(contents_of(maildir / ".Junk").values()) == sorted([there, spam])
+    assert sorted(contents_of(maildir / ".Junk/cur").values()) == sorted([there, spam])
 
 
 @as_root
@@ -81,8 +98,8 @@ def test_what_root_makes_in_a_mailbox_is_its_owners(tmp_path, trained):
 
     run_once(str(top))
 
-    assert (names_in(top / ".Junk"), names_in(top)) == (["new/1"], ["cur/2:2,z"])
-    assert (top / "dovecot-keywords").read_text() == "25 HamwiseUnsure\n"
+    assert (names_in(top / ".Junk"), names_in(top)) == (["cur/1:2,z"], ["cur/2:2,z"])
+    assert (top / "dovecot-keywords").read_text() == "24 HamwiseMoved\n25 HamwiseUnsure\n"
     assert {(path.stat().st_uid, path.stat().st_gid) for path in top.rglob("*")} == {(OWNER, OWNER)}
 
 
@@ -92,12 +109,46 @@ def test_a_synchronised_account_is_a_directory_of_maildirs(tmp_path, trained):
     run_once(str(top))
     put(top / "Inbox/new/2.host,U=7:2,", new("spam"))
     run_once(str(top))
-    assert (names_in(top / "[Gmail]/Spam"), taught()) == (["new/2.host:2,"], inferred("ham", ham))
+    assert (names_in(top / "[Gmail]/Spam"), taught()) == (["cur/2.host:2,z"], inferred("ham", ham))
 
     for folder in "Inbox", "[Gmail]/Spam":
         with pytest.raises(HamwiseError, match="one folder of an account"):
             run_once(str(make_maildirs(top, f"{folder}/../Sent") / folder))
         shutil.rmtree(top / folder / "../Sent")
+
+
+def test_a_synchronised_gmail_account_teaches_nothing_more_through_all_mail(tmp_path, trained):
+    everything = "[Gmail]/All Mail"
+    folders = "Inbox", everything, "[Gmail]/Sent Mail", "[Gmail]/Spam"
+    top = make_maildirs(tmp_path / "gmail", *folders)
+
+    def syncs(message, flags, *folders):
+        for folder in *folders, everything:
+            put(top / folder / f"cur/{identify(message)}:2,{flags}", message)
+        return message
+
+    def a_days_mail():
+        syncs(new("spam", DELIVERED), "", "Inbox")
+        syncs(new("ham"), "S", "[Gmail]/Sent Mail")
+        return syncs(new("ham", DELIVERED), "S", "Inbox"), syncs(new("ham", DELIVERED), "S")
+
+    hams = a_days_mail()
+    run_once(str(top))
+    assert taught() == inferred("ham", *hams)
+    hams += a_days_mail()
+    run_once(str(top))
+    run_once(str(top), days_later=8)
+    assert (taught(), len(names_in(top / "[Gmail]/Spam"))) == (inferred("ham", *hams), 1)
+
+
+def test_mail_taken_from_another_accounts_junk_is_not_moved(maildir, tmp_path):
+    other = make_maildirs(tmp_path / "Other", ".", ".Junk")
+    run_once(str(other))
+    put(other / ".Junk/new/1", new("spam"))
+    run_once(str(other))
+    (other / ".Junk/new/1").rename(maildir / "new/1")
+    run_once(str(maildir))
+    assert names_in(maildir / ".Junk") == []
 
 
 @pytest.mark.parametrize(
@@ -148,13 +199,15 @@ def test_its_own_moves_teach_nothing_under_another_user_either(maildir):
     put(maildir / "new/1", new("spam"))
     run_once(str(maildir))
     run_once(WatchedAccount(str(maildir), user="ann"))
-    assert (names_in(maildir / ".Junk"), taught("ann")) == (["new/1"], {})
+    assert (names_in(maildir / ".Junk"), taught("ann")) == (["cur/1:2,z"], {})
 
 
 @pytest.mark.parametrize("folder", [".Junk", ".Caught"])
-def test_train_does_not_learn_the_watchers_moves(maildir, hamwise, folder):
+@pytest.mark.parametrize("lost", ["store/watch.sqlite3", "Maildir/.Junk/dovecot-keywords"])
+def test_train_does_not_learn_the_watchers_moves(maildir, hamwise, folder, lost):
     put(maildir / "new/1", new("spam"))
     run_once(str(maildir))
+    (maildir.parent / lost).unlink()
     (maildir / ".Junk").rename(maildir / folder)
     (maildir / ".Junk/new").mkdir(parents=True, exist_ok=True)
     providers = put(maildir / ".Junk/new/2", new("spam"))
@@ -203,7 +256,7 @@ def test_a_pattern_keeps_each_mailboxs_lessons_to_its_user(vmail, hamwise):
 
     assert (taught("ann"), taught()) == (inferred("ham", old), {})
     assert taught(bob.parent.name) == explicit(newsletter, "spam")
-    assert (names_in(ann / ".Junk"), names_in(bob / ".Junk")) == ([], ["new/1", "new/2"])
+    assert (names_in(ann / ".Junk"), names_in(bob / ".Junk")) == ([], ["cur/2:2,z", "new/1"])
 
 
 @pytest.mark.parametrize(
@@ -269,7 +322,7 @@ def test_a_user_taken_out_leaves_no_trace_and_no_move_to_learn(vmail, store):
     assert not [trace for trace in traces if trace.encode() in left]
     assert run_once(pattern, mode="restore").count("put back 1") == 1
     run_once(pattern)
-    assert (names_in(ann), names_in(bob / ".Junk")) == (["new/1"], ["new/1"])
+    assert (names_in(ann), names_in(bob / ".Junk")) == (["cur/1:2,yz"], ["cur/1:2,z"])
     assert taught(bob.parent.name) == inferred("ham", ham)
 
 

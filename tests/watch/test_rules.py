@@ -1,5 +1,6 @@
 """Every rule, over IMAP and on disk, with a real Dovecot and a second client as the person."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -7,8 +8,19 @@ import pytest
 from dovecot import PASSWORD
 from hamwise import Filter, HamwiseError
 from hamwise.mail import header
-from made_up import mail
-from watched import Person, contents_of, explicit, inferred, new, run_once, taught
+from made_up import lessons, mail
+from mail_on_disk import EXCHANGE_STAND_IN, from_strangers
+from watched import (
+    DAY,
+    Person,
+    contents_of,
+    explicit,
+    inferred,
+    new,
+    run_once,
+    taught,
+    trained_to_move,
+)
 
 SEEN, DELETED, FLAGGED = r"\Seen", r"\Deleted", r"\Flagged"
 OUR_VERDICT = "X-Hamwise: spam\n"
@@ -77,7 +89,7 @@ def test_new_spam_is_moved_whole_and_nothing_else_is_touched(person):
 
     assert [person.finds(each) for each in (doomed, ham, spam)] == [["INBOX"], ["INBOX"], ["Junk"]]
     assert person.flags_of(ham, "INBOX") == set()
-    assert person.flags_of(spam, "Junk") == {FLAGGED, "Work"}
+    assert person.flags_of(spam, "Junk") == {FLAGGED, "Work", "HamwiseMoved"}
 
 
 def test_unsure_mail_stays_with_a_keyword(person, store):
@@ -171,20 +183,141 @@ def test_spam_to_two_aliases_is_not_taken_for_a_rescue(person):
     assert (person.finds(spam), taught()) == ([], {})
 
 
-@pytest.mark.parametrize("sign", [SEEN, "$NotJunk", "NonJunk"])
-def test_mail_rescued_before_it_was_seen_in_junk_is_not_moved_back(person, sign):
-    wronged, spam = person.gets(new("spam"), "Junk"), person.gets(new("spam"))
-    person.flags(wronged, "Junk", sign)
+def test_mail_rescued_before_it_was_seen_in_junk_is_not_moved_back(person):
+    wronged = person.gets(new("spam"), "Junk", seconds_later=-60)
+    person.gets(new("ham"))
     person.moves(wronged, "Junk", "INBOX")
+    person.gets(new("spam"), "Junk")
     assert "may have just taken it out of Junk" in person.watch()
-    person.watch()
-    assert (person.finds(wronged), person.finds(spam), taught()) == (["INBOX"], ["Junk"], {})
+    junked_by_hamwise(person)
+    assert (person.finds(wronged), taught()) == (["INBOX"], {})
 
 
 def test_a_not_junk_keyword_alone_spares_nothing(person):
-    spam = person.gets(new("spam"), flags=["NonJunk"], seconds_later=5)
+    spam = person.gets(new("spam"), flags=["NonJunk"])
     person.watch()
     assert person.finds(spam) == ["Junk"]
+
+
+def test_imported_mail_is_not_new(person):
+    old = person.gets(new("spam"), seconds_later=-30 * DAY)
+    person.watch()
+    assert (person.finds(old), person.flags_of(old, "INBOX")) == (["INBOX"], set())
+
+
+def test_spam_that_it_tagged_is_no_ham_for_being_read_and_kept(newcomer, store):
+    with Filter(upkeep="inline") as spam_filter:
+        spam_filter.learn_many(lessons(30))
+    (store / "settings.toml").write_text("spam_cutoff = 1e-9\nham_cutoff = 0")
+    newcomer.watch()
+    tagged, wronged = newcomer.gets(new("spam")), newcomer.gets(new("spam"))
+    newcomer.watch()
+    # As a mail program does with whatever its own filter lets by.
+    newcomer.flags(tagged, "INBOX", "NonJunk", SEEN)
+    newcomer.flags(wronged, "INBOX", SEEN)
+    newcomer.watch()
+    newcomer.flags(wronged, "INBOX", "$NotJunk")
+    newcomer.watch(days_later=1)
+    newcomer.watch(days_later=9)
+    assert taught() == explicit(wronged, "ham")
+
+    (store / "watch.sqlite3").unlink()
+    assert "2 left out (hamwise's own verdict)" in newcomer.watch()
+
+
+@pytest.mark.parametrize("junk, not_junk", [("$Junk", "$NotJunk"), ("Junk", "NonJunk")])
+def test_marking_mail_as_junk_or_not_junk_is_a_lesson(person, junk, not_junk):
+    missed, regretted = person.gets(new("ham")), person.gets(new("ham"))
+    wronged = junked_by_hamwise(person)
+    for message in missed, regretted:
+        person.flags(message, "INBOX", SEEN, junk)
+    person.flags(wronged, "Junk", not_junk)
+    person.watch()
+    person.flags(regretted, "INBOX", not_junk)
+    person.watch()
+    person.watch(days_later=8)
+    ham = explicit(wronged, "ham") | explicit(regretted, "ham")
+    assert taught() == explicit(missed, "spam") | ham
+
+
+def test_the_marks_that_a_mail_program_sets_by_itself_teach_nothing(person):
+    caught, caught_first = person.gets(new("ham")), person.gets(new("ham"), flags=["Junk"])
+    let_by, ours = person.gets(new("ham")), junked_by_hamwise(person)
+    person.flags(caught, "INBOX", "Junk")
+    person.flags(let_by, "INBOX", "NonJunk")
+    person.flags(ours, "Junk", "$Junk", SEEN)
+    person.watch()
+    for message in caught, caught_first:
+        person.flags(message, "INBOX", SEEN)
+    person.watch()
+    person.watch(days_later=8)
+    assert taught() == {}
+
+
+def test_a_move_overrules_a_mark_that_was_left_on(person):
+    missed = person.gets(new("ham"), flags=["NonJunk"])
+    wronged = person.gets(new("ham"), "Junk", ["$Junk", SEEN])
+    person.watch()
+    person.moves(missed, "INBOX", "Junk")
+    person.moves(wronged, "Junk", "INBOX")
+    person.watch()
+    person.watch(days_later=8)
+    assert taught() == explicit(missed, "spam") | explicit(wronged, "ham")
+
+
+def test_a_first_run_with_another_store_does_not_learn_its_moves(person, store):
+    junked_by_hamwise(person)
+    providers = person.gets(new("spam"), "Junk")
+    shutil.rmtree(store)
+    assert "1 left out (hamwise's own verdict)" in person.watch()
+    assert taught() == inferred("spam", providers)
+
+
+def test_a_second_watcher_learns_the_persons_moves_and_not_the_firsts(
+    person, tmp_path, tmp_path_factory, monkeypatch
+):
+    second = trained_to_move(tmp_path / "second", tmp_path_factory)
+    (second / "settings.toml").write_text("spam_cutoff = 1\nham_cutoff = 1")
+
+    def seconds_lessons(days_later=0):
+        with monkeypatch.context() as patch:
+            patch.setenv("HAMWISE_STORE", str(second))
+            person.watch(days_later)
+            return taught()
+
+    seconds_lessons()
+    restored, wronged = person.gets(new("spam")), person.gets(new("spam"), flags=[SEEN])
+    seconds_lessons()
+    person.watch()
+    assert (person.finds(restored), seconds_lessons()) == (["Junk"], {})
+    person.moves(wronged, "Junk", "INBOX")
+    person.watch(mode="restore")
+    assert seconds_lessons(days_later=8) == explicit(wronged, "ham")
+    person.moves(wronged, "INBOX", "Junk")
+    assert seconds_lessons() == explicit(wronged, "spam")
+
+
+def test_exchanges_stand_ins_are_neither_learned_nor_moved(newcomer, trained):
+    (trained / "settings.toml").write_text("spam_cutoff = 1e-300\nham_cutoff = 0")
+    newcomer.client.create_folder("Calendar")
+    for number in range(3):
+        newcomer.client.append("Calendar", EXCHANGE_STAND_IN % number, [SEEN])
+    assert newcomer.watch().count("Calendar is not mail") == 1
+    newcomer.client.append("INBOX", invitation := EXCHANGE_STAND_IN % 9, [SEEN])
+    newcomer.watch(days_later=8)
+    assert (newcomer.finds(invitation), taught()) == (["INBOX"], {})
+
+
+def test_a_folder_that_looks_like_spam_is_left_out_and_named(newcomer, trained):
+    newcomer.client.create_folder("Kram")
+    ham = newcomer.gets(new("ham", "In-Reply-To: <1@home.example>\n"), "Archive")
+    *old, later = from_strangers([new("spam") for _ in range(21)])
+    for spam in old:
+        newcomer.gets(spam, "Kram", [SEEN])
+    assert "Kram looks like spam" in newcomer.watch()
+    newcomer.gets(later, "Kram", [SEEN])
+    assert "Kram looks like spam" in newcomer.watch(days_later=8)
+    assert taught() == inferred("ham", ham)
 
 
 def test_a_copy_is_a_move_once_the_original_is_deleted(person):
@@ -319,7 +452,8 @@ def test_restore_puts_back_the_last_runs_moves_for_good_and_teaches_nothing(pers
 
     places = [person.finds(each) for each in (earlier, last, binned, waiting)]
     assert places == [["Junk"], ["INBOX"], ["Trash"], ["Junk"]]
-    assert (person.flags_of(last, "INBOX"), taught()) == ({FLAGGED}, {})
+    assert person.flags_of(last, "INBOX") == {FLAGGED, "HamwiseMoved", "HamwiseRestored"}
+    assert taught() == {}
 
 
 @pytest.mark.parametrize("subscribed", [[], ["Archive"]])

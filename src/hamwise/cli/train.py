@@ -17,6 +17,7 @@ from hamwise.mail import attached_messages
 from hamwise.place import locate
 from hamwise.prepared import Lesson
 from hamwise.sources import STDIN, Found
+from hamwise.sources.inference import LIKE_SPAM
 from hamwise.sources.plan import Plan
 
 _Unread = tuple[tuple[Label, str, bool], bytes | str]
@@ -110,11 +111,14 @@ def _show_plan(inputs: Inputs, mailboxes: list[str], moved: set[str]) -> Plan:
             "put --ham or --spam before it"
         )
     totals: Counter[Label] = Counter()
-    for folder, (label, reason), messages in rows:
+    for folder, label, reason, messages in rows:
         print(f"{messages:9,}  {label or 'left out':8}  {printable(folder)}", end="")
         print(f" ({reason})" if reason else "")
         if label:
             totals[label] += messages
+    for row in rows:
+        if row.reason == LIKE_SPAM:
+            warn(f"{row.folder} looks like spam; to learn it, put --spam or --ham before it")
     _show_totals(totals)
     return plan
 
@@ -136,5 +140,5 @@ def _show_totals(totals: Counter[Label]) -> None:
 
 def _inferred_lessons(inputs: Inputs, mailboxes: list[str], plan: Plan) -> Iterator[_Unread]:
     for found in inputs.messages(mailboxes, again=True):
-        if label := plan.inference(found).label:
+        if label := plan.label_of(found):
             yield (label, found.source, True), found.message

@@ -1,20 +1,18 @@
-"""A file's bytes a piece at a time, and the layers that may have to come off them."""
+"""A file's bytes a piece at a time."""
 
 import codecs
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO
 
-GZIP = b"\x1f\x8b"
-
-_CHUNK_BYTES = 1 << 16
+CHUNK_BYTES = 1 << 16
 
 
 def chunks_of(descriptor: int) -> Iterator[bytes]:
     # A file object would cost as much as all the rest of reading a short message.
-    return iter(partial(os.read, descriptor, _CHUNK_BYTES), b"")
+    return iter(partial(os.read, descriptor, CHUNK_BYTES), b"")
 
 
 def head_of(chunks: Iterator[bytes]) -> bytes:
@@ -22,20 +20,24 @@ def head_of(chunks: Iterator[bytes]) -> bytes:
     head = b""
     for chunk in chunks:
         head += chunk
-        if len(head) >= _CHUNK_BYTES:
+        if len(head) >= CHUNK_BYTES:
             break
     return head
 
 
-def gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    import gzip
-    import zlib
+def joined(chunks: Iterable[bytes], limit: int) -> bytes | None:
+    """None as soon as they exceed the limit."""
+    whole = io.BytesIO()
+    for chunk in chunks:
+        whole.write(chunk)
+        if whole.tell() > limit:
+            return None
+    return whole.getvalue()
 
-    try:
-        with gzip.open(io.BufferedReader(_Stream(chunks))) as file:
-            yield from iter(partial(file.read1, _CHUNK_BYTES), b"")
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise OSError("the gzip data is damaged or cut short") from error
+
+def as_file(chunks: Iterator[bytes]) -> BinaryIO:
+    """A pipe cannot be wound back after a look at its head."""
+    return io.BufferedReader(_Stream(chunks))
 
 
 def from_utf_16(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -43,8 +45,6 @@ def from_utf_16(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 class _Stream(io.RawIOBase):
-    """Chunks as a file again: a pipe cannot be wound back after a look at its head."""
-
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._current = chunks, io.BytesIO()
 

@@ -1,16 +1,16 @@
 """The messages in one file, whose format is told from its content."""
 
 import os
+import re
 from collections.abc import Iterator
-from io import BytesIO
 from itertools import chain
 from typing import NamedTuple
 
 from hamwise.mail import MAX_MESSAGE_BYTES, UTF_16_MARKS, decode_text, is_mail
-from hamwise.sources import emlx, foreign, mbox
-from hamwise.sources.chunks import GZIP, chunks_of, from_utf_16, gunzip, head_of
+from hamwise.sources import compression, emlx, foreign, mbox, tables
+from hamwise.sources.chunks import CHUNK_BYTES, chunks_of, from_utf_16, head_of, joined
 from hamwise.sources.folders import Role, role_of
-from hamwise.sources.found import NO_FOLDER, Found, Skipped
+from hamwise.sources.found import NO_FOLDER, STDIN, Found, Skipped
 from hamwise.sources.state import apple_state, header_state, is_folder_data
 from hamwise.sources.tree import MailFile, folder_of_mbox, split_name
 
@@ -26,8 +26,8 @@ class FileReader(NamedTuple):
     def messages(self, file: MailFile, descriptor: int) -> Iterator[Found | Skipped]:
         rest = chunks_of(descriptor)
         head = head_of(rest)
-        if gzipped := head.startswith(GZIP):
-            rest = gunzip(chain([head], rest))
+        if is_packed := compression.is_compressed(head):
+            rest = compression.unpacked(head, chain([head], rest))
             head = head_of(rest)
         if head.startswith(UTF_16_MARKS) and mbox.is_mbox(head_of(from_utf_16(iter([head])))):
             rest = from_utf_16(chain([head], rest))
@@ -35,9 +35,11 @@ class FileReader(NamedTuple):
         is_surely_mail = file.in_maildir or not file.folder
         if refusal := foreign.refusal(file.path, head, is_surely_mail=is_surely_mail):
             yield refusal
+        elif self.text and self.training and not file.in_maildir and mbox.has_many(head):
+            yield Skipped(file.path, "an mbox, not one text; leave out --text", failed=True)
         elif not (self.text or file.in_maildir) and mbox.is_mbox(head):
             yield from self._mbox(file, mbox.split(head, rest))
-        elif (data := _whole(head, rest, None if gzipped else descriptor)) is None:
+        elif (data := _whole(head, rest, None if is_packed else descriptor)) is None:
             yield _too_large(file.path)
         elif found := self._single(file, data):
             yield found
@@ -83,9 +85,16 @@ class FileReader(NamedTuple):
             return found
         if not found.message or found.message.isspace():
             return Skipped(found.source, "empty")
-        if isinstance(found.message, bytes) and not is_mail(found.message):
-            return Skipped(found.source, "no mail headers; to learn plain text, add --text")
-        return found
+        source, message, folder, _ = found
+        if isinstance(message, bytes) and is_mail(message):
+            return found
+        is_given_by_name = not folder.path and source != STDIN
+        text = message if isinstance(message, str) else decode_text(message[:CHUNK_BYTES])
+        if tables.holds_many_texts(source, text, is_given_by_name=is_given_by_name):
+            return Skipped(source, tables.ADVICE, failed=self.text or not folder.path)
+        if self.text:
+            return found
+        return Skipped(source, "no mail headers; to learn plain text, add --text")
 
 
 def _whole(head: bytes, rest: Iterator[bytes], descriptor: int | None) -> bytes | None:
@@ -94,12 +103,7 @@ def _whole(head: bytes, rest: Iterator[bytes], descriptor: int | None) -> bytes 
         return head
     if descriptor is not None and os.fstat(descriptor).st_size > MAX_MESSAGE_BYTES:
         return None
-    whole = BytesIO()
-    for chunk in chain([head, more], rest):
-        whole.write(chunk)
-        if whole.tell() > MAX_MESSAGE_BYTES:
-            return None
-    return whole.getvalue()
+    return joined(chain([head, more], rest), MAX_MESSAGE_BYTES)
 
 
 def _too_large(source: str) -> Skipped:
@@ -118,7 +122,7 @@ def _is_binary(data: bytes) -> bool:
 
 def _is_named_as_mailbox(file: MailFile) -> bool:
     """Only its name tells a folder of one message from a message with an envelope line."""
-    name = os.path.basename(file.path)
+    name = re.sub(compression.ENDING, "", os.path.basename(file.path))
     if "." in name or name.isdecimal():
-        return split_name(name, dotted=False) != (name.removesuffix(".gz"),)
+        return split_name(name, dotted=False) != (name,)
     return bool(file.folder) or name == "mbox" or role_of(name) is not Role.OTHER

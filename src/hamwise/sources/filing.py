@@ -3,17 +3,12 @@
 from hamwise.labels import Label
 from hamwise.sources.folders import Role, is_named_ham, role_of
 from hamwise.sources.found import Found
+from hamwise.sources.housekeeping import is_housekeeping_message
+from hamwise.sources.keywords import Keyword
 
-_GMAIL_VIEWS = frozenset({"[Gmail]", "[Google Mail]"})
 
-
-def inferred_role(found: Found) -> Role:
-    if found.state.deleted:
-        return Role.TRASH
-    names = found.folder.given + found.folder.below
-    role = _role(found, names)
-    # Gmail's All Mail, Important and Starred show the inbox's unread mail over again.
-    return Role.INBOX if role is Role.OTHER and not _GMAIL_VIEWS.isdisjoint(names) else role
+def filed_role(found: Found) -> Role:
+    return _role(found, found.folder.given + found.folder.below)
 
 
 def objection(found: Found, label: Label) -> str | None:
@@ -24,6 +19,10 @@ def objection(found: Found, label: Label) -> str | None:
     below = found.folder.below
     if found.state.deleted:
         return "marked as deleted"
+    if found.folder.path and is_housekeeping_message(found.message):
+        return "not mail"
+    if label == "ham" and Keyword.JUNK in found.state.keywords and filed_role(found) is Role.INBOX:
+        return "marked as junk"
     if label == "spam" and any(map(is_named_ham, below)):
         return "filed as ham"
     role = _role(found, below) if label == "ham" else role_of(*below)

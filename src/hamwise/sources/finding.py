@@ -4,11 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 
 from hamwise.sources.files import FileReader
-from hamwise.sources.found import Found, Skipped, unreadable
+from hamwise.sources.found import STDIN, Found, Skipped, unreadable
 from hamwise.sources.housekeeping import is_housekeeping_file
 from hamwise.sources.tree import MailFile, walk
-
-STDIN = "-"
 
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 

@@ -1,4 +1,4 @@
-"""What a folder's name says about its mail, and what may be learned from that."""
+"""What a folder's name says about its mail."""
 
 import re
 import unicodedata
@@ -6,10 +6,7 @@ from binascii import a2b_base64
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import cache, lru_cache
-from typing import NamedTuple
 
-from hamwise.labels import Label
-from hamwise.mail import header
 from hamwise.sources import folder_names
 
 
@@ -22,30 +19,8 @@ class Role(StrEnum):
     OTHER = "other"
 
 
-class Inference(NamedTuple):
-    label: Label | None
-    reason: str = ""
-    """Why there is no label."""
-
-
-_LEFT_OUT = {Role.TRASH: "deleted", Role.DRAFTS: "not yet sent", Role.SENT: "sent by you"}
-
-
-def infer(role: Role, *, read: bool, judged_spam: bool) -> Inference:
-    """The label that follows from where a person keeps a message."""
-    if role in _LEFT_OUT:
-        return Inference(None, _LEFT_OUT[role])
-    if role is Role.JUNK:
-        # It may be there on our word alone, and learning it would entrench a mistake.
-        return Inference(None, "hamwise's own verdict") if judged_spam else Inference("spam")
-    if role is Role.INBOX and not read:
-        return Inference(None, "unread")
-    return Inference("ham")
-
-
-def bears_our_spam_verdict(message: bytes) -> bool:
-    """The header block alone will do as `message`."""
-    return (header(message, "X-Hamwise") or "").lstrip().lower().startswith("spam")
+# A synchroniser may join it to the rest of the name with any character.
+_GMAIL_PREFIX = re.compile(r"\[(?:gmail|google mail)\]", re.IGNORECASE)
 
 
 @lru_cache(maxsize=1024)
@@ -57,11 +32,19 @@ def role_of(*names: str) -> Role:
     role = Role.OTHER
     for name in names:
         own = _own_role(name)
-        if own in _LEFT_OUT:
+        if own in (Role.TRASH, Role.DRAFTS, Role.SENT):
             return own
         if own is not Role.OTHER or role is Role.INBOX or is_named_ham(name):
             role = own
     return role
+
+
+@lru_cache(maxsize=1024)
+def is_view(*names: str) -> bool:
+    """Whether, like Gmail's All Mail and Starred, it shows mail that other folders may hold."""
+    return role_of(*names) is Role.OTHER and any(
+        _GMAIL_PREFIX.match(name) or _words(name) == ["all", "mail"] for name in names
+    )
 
 
 def role_of_labels(labels: Iterable[str]) -> Role:
@@ -82,7 +65,7 @@ def is_unread_label(label: str) -> bool:
 
 
 def _own_role(name: str) -> Role:
-    words = _words(name)
+    words = _words(_GMAIL_PREFIX.sub("", name))
     for role, names in (
         (Role.INBOX, folder_names.INBOX),
         (Role.JUNK, folder_names.JUNK),

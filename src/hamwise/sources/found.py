@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 from hamwise.sources.folders import Role
+from hamwise.sources.keywords import Keyword
+
+STDIN = "-"
 
 
 class Folder(NamedTuple):
@@ -23,6 +26,7 @@ class State(NamedTuple):
     deleted: bool = False
     role: Role = Role.OTHER
     """Where its own labels or flags file it, whichever folder holds it."""
+    keywords: Keyword = Keyword.NONE
 
 
 NO_FOLDER = Folder()

@@ -1,6 +1,8 @@
-"""The indexes, locks and settings that mail programs and desktops keep beside mail."""
+"""The indexes, locks, settings and notes that mail programs and desktops keep beside mail."""
 
 import re
+
+from hamwise.mail import header
 
 # Whole names only: "dovecot" and "dovecot-question.eml" are someone's mail.
 _FILE_NAME = re.compile(
@@ -22,6 +24,15 @@ _DIRECTORIES = frozenset(
     {".git", ".notmuch", ".imap", "__MACOSX", "MailData", "xapian-indexes", "fts-flatcurve"}
     | {"courierimapkeywords", "courierimaphieracl"}
 )
+# Exchange's stand-ins for appointments and contacts, Outlook's logs, Apple's notes, Kolab's
+# calendars and address books, and Gmail's chats.
+_NOT_MAIL = {
+    "From": "Microsoft Exchange Server[^@]*$",
+    "Subject": "Retrieval using the (IMAP4|POP3) protocol failed|Synchronization Log:",
+    "X-Uniform-Type-Identifier": r"com\.apple\.mail-(note|todo)",
+    "X-Kolab-Type": "",
+    "X-Gmail-Labels": "(.*,)?Chat(,|$)",
+}
 
 
 def is_housekeeping_file(name: str, *, beside_maildir: bool = False) -> bool:
@@ -29,6 +40,14 @@ def is_housekeeping_file(name: str, *, beside_maildir: bool = False) -> bool:
         # Anywhere else, that is a good name for an mbox.
         return beside_maildir
     return name.endswith(_FILE_ENDINGS) or _FILE_NAME.fullmatch(name) is not None
+
+
+def is_housekeeping_message(message: bytes | str) -> bool:
+    """Whether it only has the form of mail. No sender can pass for one: delivery adds Received."""
+    if isinstance(message, str) or header(message, "Received") is not None:
+        return False
+    values = ((header(message, name), pattern) for name, pattern in _NOT_MAIL.items())
+    return any(value and re.match(pattern, value) for value, pattern in values)
 
 
 def is_housekeeping_directory(name: str) -> bool:

@@ -18,9 +18,10 @@ _SENDER = rb"(?:[^ \r\n]{0,320}+ {1,30}+){1,8}?"
 _ENVELOPE = rb"(?:(?>" + _SENDER + _DATE + rb")[^\r\n]{0,80}+|-? ?)"
 _ANY_ENVELOPE = rb"(?![ \t]{0,80}:)[^\r\n]{0,500}+"
 _LINE_END = rb"(?:\r{0,2}\n|\r)"
-_THEN_A_HEADER = _LINE_END + (
-    rb"(?:>From [^\r\n]{0,500}+\r?\n)?(?=(?:\xef\xbb\xbf)?[!-9;-~]{1,200}+ ?:)"
-)
+# An export or an import may put an envelope of its own before the one that was there.
+_THEN_A_HEADER = (
+    rb"%b(?:(?:\r{0,2}\n|\r)?>?From %b%b){0,4}(?=(?:\xef\xbb\xbf)?[!-9;-~]{1,200}+ ?:)"
+) % (_LINE_END, _ANY_ENVELOPE, _LINE_END)
 _LONGEST_SEPARATOR = 4096
 _STEP_BYTES = 1 << 20
 
@@ -33,7 +34,8 @@ _OPENING = rb"(?:\xef\xbb\xbf)?[\r\n]{0,80}+From (?:(?P<usual>%b)(?:%b|%b)|%b%b)
     _THEN_A_HEADER,
 )
 # A glance at the next line turns most false starts away before the slow search for a date.
-_SEPARATOR = rb"\nFrom (?=[^\r\n]*+[\r\n]++(?:[^ \n:]*+ ?:|>))%b" + _THEN_A_HEADER
+_GLANCE = rb"(?=[^\r\n]*+[\r\n]++(?:[^ \n:]*+ ?:|>|From ))"
+_SEPARATOR = rb"\nFrom " + _GLANCE + rb"%b" + _THEN_A_HEADER
 _QUOTED_FROM = re.compile(rb"\n>(?=>*+From )")
 
 
@@ -45,6 +47,12 @@ class Piece(NamedTuple):
 
 def is_mbox(head: bytes) -> bool:
     return head.find(b"From ", 0, 99) >= 0 and re.match(_OPENING, head) is not None
+
+
+def has_many(head: bytes) -> bool:
+    """Whether it is an mbox by more than a first line that any text might have."""
+    opening = re.match(_OPENING, head)
+    return bool(opening and (opening["usual"] or not next(split(head, ())).last))
 
 
 def split(head: bytes, rest: Iterable[bytes]) -> Iterator[Piece]:

@@ -2,64 +2,96 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
+from hamwise.labels import Label
 from hamwise.mail import identify
-from hamwise.sources.filing import inferred_role
-from hamwise.sources.folders import Inference, Role, bears_our_spam_verdict, infer
+from hamwise.sources.filing import filed_role
+from hamwise.sources.folders import Role, is_view
 from hamwise.sources.found import Found
+from hamwise.sources.inference import NO_SIGNS, Inference, Signs, infer, signs_of
+from hamwise.sources.keywords import Keyword
+from hamwise.sources.strangers import Sender, folders_like_spam, sender_of
 
 
-class _Facts(NamedTuple):
+class _Copy(NamedTuple):
     folder: str
     role: Role
-    read: bool | None
-    judged_spam: bool
+    in_view: bool
+    read: bool
+    deleted: bool
+    keywords: Keyword
+
+
+class _Case(NamedTuple):
+    """All that decides a message's label. A mailbox has few different ones."""
+
+    copies: tuple[_Copy, ...]
+    signs: Signs
 
 
 class Row(NamedTuple):
     folder: str
-    inference: Inference
+    label: Label | None
+    reason: str
     messages: int
 
 
 class Plan:
-    """Counts only, so a mailbox of any size is surveyed in flat memory."""
+    """A message counts once, however many folders hold it."""
 
     def __init__(self, survey: Iterable[Found], moved_to_junk: Collection[str] = ()) -> None:
-        """`moved_to_junk` holds the identities of mail that a watcher filed, and left unmarked."""
+        """`moved_to_junk` holds the identities of the mail that this store's watchers moved."""
         self._moved_to_junk = moved_to_junk
-        self._counts = Counter(map(self._facts, survey))
-        self._records_reading = {facts.folder for facts in self._counts if facts.read is not None}
+        self._cases: dict[str, _Case] = {}
+        self._records_reading: set[str] = set()
+        self._like_spam = folders_like_spam(self._take_in(survey))
+        self._inferences = {case: self._infer(case) for case in set(self._cases.values())}
 
     def has_telling_folders(self) -> bool:
         """Without any, it is just a heap of mail, as likely spam as ham."""
-        return any(facts.role is not Role.OTHER for facts in self._counts)
+        copies = (copy for case in self._inferences for copy in case.copies)
+        return any(copy.role is not Role.OTHER or copy.in_view for copy in copies)
 
-    def inference(self, found: Found) -> Inference:
-        return self._infer(self._facts(found))
+    def label_of(self, found: Found) -> Label | None:
+        """None for all but the copy that tells most, and for mail that came after the survey."""
+        if (case := self._cases.get(identify(found.message))) is None:
+            return None
+        label, _, place = self._inferences[case]
+        return label if place.folder == found.folder.path else None
 
-    def rows(self) -> Iterator[Row]:
-        totals: Counter[tuple[str, Inference]] = Counter()
-        for facts, number in self._counts.items():
-            totals[facts.folder, self._infer(facts)] += number
-        for folder, inference in sorted(totals, key=lambda key: (key[0], key[1].reason)):
-            yield Row(folder, inference, totals[folder, inference])
+    def rows(self) -> list[Row]:
+        inferences = map(self._inferences.__getitem__, self._cases.values())
+        totals = Counter((place.folder, label, reason) for label, reason, place in inferences)
+        rows = (Row(*outcome, number) for outcome, number in totals.items())
+        return sorted(rows, key=lambda row: (row.folder, row.reason, row.label))
 
-    def _infer(self, facts: _Facts) -> Inference:
+    def _take_in(self, survey: Iterable[Found]) -> Iterator[tuple[str, Role, Sender]]:
+        shared_case = cache(_Case)
+        for found in survey:
+            _, message, folder, state = found
+            role, identity = filed_role(found), identify(message)
+            in_view = role is Role.OTHER and is_view(*folder.given, *folder.below)
+            copy = _Copy(
+                folder.path, role, in_view, bool(state.read), state.deleted, state.keywords
+            )
+            if state.read is not None:
+                self._records_reading.add(folder.path)
+            signs = NO_SIGNS
+            if isinstance(message, bytes):
+                signs = signs_of(message, was_moved=identity in self._moved_to_junk)
+                if not (in_view or signs.is_housekeeping):
+                    yield folder.path, role, sender_of(message)
+            copies, earlier = self._cases.get(identity) or ((), signs)
+            self._cases[identity] = shared_case(
+                copies if copy in copies else (*copies, copy), Signs(*map(max, signs, earlier))
+            )
+
+    def _infer(self, case: _Case) -> Inference[_Copy]:
         # No mark means unread in a mailbox that keeps marks, and nothing in an export without any.
-        read = facts.folder not in self._records_reading if facts.read is None else facts.read
-        role = Role.JUNK if facts.judged_spam else facts.role
-        return infer(role, read=read, judged_spam=facts.judged_spam)
-
-    def _facts(self, found: Found) -> _Facts:
-        role, message = inferred_role(found), found.message
-        judged_spam = isinstance(message, bytes) and self._is_ours(message, role)
-        return _Facts(found.folder.path, role, found.state.read, judged_spam)
-
-    def _is_ours(self, message: bytes, role: Role) -> bool:
-        if role is Role.JUNK and bears_our_spam_verdict(message):
-            return True
-        # A watcher can be told to file spam in a folder of any name.
-        could_be_moved = self._moved_to_junk and role in (Role.JUNK, Role.OTHER)
-        return bool(could_be_moved) and identify(message) in self._moved_to_junk
+        copies = [
+            copy if copy.folder in self._records_reading else copy._replace(read=True)
+            for copy in case.copies
+        ]
+        return infer(copies, case.signs, self._like_spam)

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Mapping
 
 from hamwise.mail import header
+from hamwise.sources import keywords
 from hamwise.sources.folders import Role, is_unread_label, role_of_labels
 from hamwise.sources.found import NO_STATE, State
 
@@ -14,23 +14,32 @@ UNREAD = State(read=False)
 _HEADER_BYTES = 1 << 16
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _STATE_HEADER = re.compile(
-    rb"\n(Status|X-Status|X-Mozilla-Status2?|X-Gmail-Labels|X-IMAP):[ \t]*(\w*)"
+    rb"\n(Status|X-Status|X-Mozilla-Status2?|X-Gmail-Labels|X-IMAP|X-Keywords|X-Mozilla-Keys):"
+    rb"[ \t]*([\w$, ]*)"
 )
 _GMAIL_LABEL = re.compile(r'"[^"]*"|[^,]+')
 _MOZILLA_READ, _MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x1, 0x8, 0x200000
-_APPLE_READ, _APPLE_DELETED, _APPLE_DRAFT = 0x1, 0x2, 0x40
+_APPLE_READ, _APPLE_DELETED, _APPLE_DRAFT, _APPLE_JUNK = 0x1, 0x2, 0x40, 0x1000000
 _APPLE_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 
 
-def maildir_state(name: str) -> State:
+def maildir_state(name: str, table: Mapping[str, bytes]) -> State:
     """Flags follow ":2," in the name, or ";2," and the like where a colon is not allowed."""
     stem, _, flags = name.rpartition("2,")
-    return _maildir_flags(flags) if stem and not stem[-1].isalnum() else UNREAD
+    if not stem or stem[-1].isalnum():
+        return UNREAD
+    role = Role.DRAFTS if "D" in flags else Role.OTHER
+    marked = [table[flag] for flag in flags if flag in table]
+    return State("S" in flags, "T" in flags, role, keywords.named(marked))
 
 
-@lru_cache(maxsize=256)
-def _maildir_flags(flags: str) -> State:
-    return State("S" in flags, "T" in flags, Role.DRAFTS if "D" in flags else Role.OTHER)
+def maildir_states(maildir: str) -> Callable[[str], State]:
+    try:
+        with open(os.path.join(maildir, keywords.TABLE_FILE), "rb") as file:
+            table = keywords.parse_table(file.read(keywords.MAX_TABLE_BYTES))
+    except FileNotFoundError:
+        table = {}
+    return lambda name: maildir_state(name, table)
 
 
 def apple_state(property_list: bytes) -> State:
@@ -38,7 +47,8 @@ def apple_state(property_list: bytes) -> State:
         return NO_STATE
     flags = int(found[1])
     role = Role.DRAFTS if flags & _APPLE_DRAFT else Role.OTHER
-    return State(bool(flags & _APPLE_READ), bool(flags & _APPLE_DELETED), role)
+    marked = keywords.Keyword.JUNK if flags & _APPLE_JUNK else keywords.Keyword.NONE
+    return State(bool(flags & _APPLE_READ), bool(flags & _APPLE_DELETED), role, marked)
 
 
 def mh_states(directory: str) -> Callable[[str], State]:
@@ -61,8 +71,12 @@ def mh_states(directory: str) -> Callable[[str], State]:
 def header_state(message: bytes) -> State:
     """A sender can write these headers too, so ask only where a mail program keeps them."""
     fields = _state_headers(message)
-    if not fields:
-        return NO_STATE
+    names = fields.pop(b"X-Keywords", b"") + b" " + fields.pop(b"X-Mozilla-Keys", b"")
+    state = _flags_in(fields, message) if fields else NO_STATE
+    return state._replace(keywords=keywords.named(names.replace(b",", b" ").split()))
+
+
+def _flags_in(fields: dict[bytes, bytes], message: bytes) -> State:
     if b"X-Gmail-Labels" in fields:
         labels = _GMAIL_LABEL.findall(header(message, "X-Gmail-Labels") or "")
         return State(not any(map(is_unread_label, labels)), role=role_of_labels(labels))

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from hamwise.sources.compression import ENDING
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.found import NO_STATE, Folder, Skipped, State, unreadable
 from hamwise.sources.housekeeping import is_housekeeping_directory, is_housekeeping_file
-from hamwise.sources.state import UNREAD, maildir_state, mh_states
+from hamwise.sources.state import maildir_states, mh_states
 
-_MAILBOX_ENDING = re.compile(r"(?:\.(?:mbox|mbx|sbd|directory))?(?:\.gz)?\Z", re.IGNORECASE)
+_MAILBOX_ENDING = re.compile(r"(?:\.(?:mbox|mbx|sbd|directory))?" + ENDING, re.IGNORECASE)
 
 
 class MailFile(NamedTuple):
@@ -115,7 +116,10 @@ class _Directory:
 
     def _states(self) -> Callable[[str], State]:
         if self._in_maildir:
-            return maildir_state if self._name == "cur" else lambda _: UNREAD
+            state_of = maildir_states(self._above)
+            if self._name == "cur":
+                return state_of
+            return lambda name: State(read=False, keywords=state_of(name).keywords)
         if os.path.isfile(os.path.join(self._path, ".mh_sequences")):
             return mh_states(self._path)
         return lambda _: NO_STATE

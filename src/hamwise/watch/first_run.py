@@ -2,18 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
+from hamwise.batches import batches
 from hamwise.filter import Lesson
 from hamwise.mail import read
 from hamwise.prepared import Prepared
-from hamwise.sources.folders import Role, bears_our_spam_verdict, infer
+from hamwise.sources.folders import Role
+from hamwise.sources.inference import NO_SIGNS, Inference, Signs, infer, signs_of
+from hamwise.sources.strangers import folders_like_spam
 from hamwise.watch import rules
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal
+from hamwise.watch.lessons import looks_like_spam
 from hamwise.watch.memory import Memory
 from hamwise.watch.report import Bars
 from hamwise.watch.rules import Copy
 from hamwise.watch.survey import Arrival, Survey
+
+_SAMPLE_MESSAGES, _SAMPLE_BYTES = 200, 64 * 2**20
 
 
 class FirstRun:
@@ -21,6 +28,7 @@ class FirstRun:
         self._job, self._memory, self._survey, self._journal = job, memory, survey, journal
         self._decided: set[str] = set()
         self._plan: Counter[tuple[str, str]] = Counter()
+        self._like_spam: set[str] = set()
 
     def run(self) -> bool:
         """Returns whether it left a refit to the caller."""
@@ -28,6 +36,11 @@ class FirstRun:
         if self._memory.folders():
             job.say("going on with the first run")
             self._decided = {taught.id for taught in job.spam_filter.lessons(user=job.user)}
+        elif any(
+            taught.origin.startswith(job.origin(""))
+            for taught in job.spam_filter.lessons(user=job.user)
+        ):
+            self._memory.note_was_watched()
         with job.report.progress() as bars:
             count, known = self._learn(bars)
         with self._memory.transaction():
@@ -38,6 +51,8 @@ class FirstRun:
             self._memory.note_trained()
         for (folder, outcome), number in sorted(self._plan.items()):
             job.say(f"{folder}: {number:,} {outcome}")
+        for folder in sorted(self._like_spam):
+            job.warn_once(looks_like_spam(folder))
         learned = "would learn" if job.dry_run else "learned"
         besides = f" ({known:,} known already)" if known else ""
         job.say(f"the first run {learned} {count:,} of the messages{besides}, and moves none")
@@ -56,43 +71,50 @@ class FirstRun:
         return tally.new + tally.corrected, tally.known + tally.overruled
 
     def _lessons(self, arrivals: Iterator[Arrival]) -> Iterator[Lesson]:
-        for folder, identity, data in arrivals:
-            # Ham is learned as it comes. The rest waits for the other copies of the message.
-            if folder.role in (Role.INBOX, Role.OTHER) and identity not in self._decided:
-                place = rules.resting_place(self._memory.copies_of_any_delivery(identity))
-                if place and infer(place.role, read=place.read, judged_spam=True).label:
-                    yield from self._decide(identity, place, data)
-        for identity, place, data in self._survey.contents(self._remaining()):
-            yield from self._decide(identity, place, data)
+        # Ham is learned as it comes. The rest waits until the whole account has been seen.
+        for folder, in_folder in groupby(arrivals, lambda arrival: arrival.folder):
+            if folder.role not in (Role.INBOX, Role.OTHER):
+                continue
+            for sample in batches(in_folder, _SAMPLE_MESSAGES, _size, _SAMPLE_BYTES):
+                senders = ((folder.name, folder.role, arrival.sender) for arrival in sample)
+                if folder.is_view or not folders_like_spam(senders):
+                    yield from self._ham_in(sample)
+        self._like_spam = self._memory.folders_like_spam()
+        for identity, _, data in self._survey.contents(self._remaining()):
+            yield from self._decide(identity, data)
+
+    def _ham_in(self, arrivals: list[Arrival]) -> Iterator[Lesson]:
+        for _, identity, _, data in arrivals:
+            copies = self._memory.copies_of_any_delivery(identity)
+            if identity not in self._decided and infer(copies).label == "ham":
+                yield from self._decide(identity, data)
 
     def _remaining(self) -> Iterator[tuple[str, Copy]]:
         identities = dict.fromkeys(record.identity for record in self._memory.changed())
         for identity in identities.keys() - self._decided:
-            copies = self._memory.copies_of_any_delivery(identity)
-            place = rules.resting_place(copies)
-            if place and infer(place.role, read=place.read, judged_spam=False).label:
-                yield identity, place
-            elif copies:
-                self._leave_out(rules.live(copies) or copies)
+            if self._memory.copies_of_any_delivery(identity):
+                label, reason, place = self._infer(identity, NO_SIGNS)
+                if label:
+                    yield identity, place
+                else:
+                    self._plan[place.folder, f"left out ({reason})"] += 1
 
-    def _leave_out(self, copies: list[Copy]) -> None:
-        copy = copies[0]
-        if copy.deleted:
-            reason = "deleted"
-        elif all(rules.spread(copies)):
-            reason = "both in Junk and out of it"
-        else:
-            reason = infer(copy.role, read=copy.read, judged_spam=False).reason
-        self._plan[copy.folder, f"left out ({reason})"] += 1
+    def _infer(self, identity: str, signs: Signs) -> Inference[Copy]:
+        found = infer(self._memory.copies_of_any_delivery(identity), signs, self._like_spam)
+        if found.label == "spam" and self._memory.was_watched():
+            # The journal is lost, and not every server keeps the keyword that marks a move.
+            return found._replace(label=None, reason="perhaps moved by an earlier watcher")
+        return found
 
-    def _decide(self, identity: str, place: Copy, data: bytes) -> Iterator[Lesson]:
+    def _decide(self, identity: str, data: bytes) -> Iterator[Lesson]:
         self._decided.add(identity)
-        # Wherever it is now: it may have been restored, or moved to a folder of another name.
-        was_moved = self._journal.has_ever_moved(identity)
-        role = Role.JUNK if was_moved else place.role
-        is_ours = was_moved or (role is Role.JUNK and bears_our_spam_verdict(data))
-        label, reason = infer(role, read=place.read, judged_spam=is_ours)
+        signs = signs_of(data, was_moved=self._journal.has_ever_moved(identity))
+        label, reason, place = self._infer(identity, signs)
         self._plan[place.folder, label or f"left out ({reason})"] += 1
         if label:
             origin = self._job.origin(place.folder)
             yield Lesson(Prepared(identity, read(data)), label, origin, inferred=True)
+
+
+def _size(arrival: Arrival) -> int:
+    return len(arrival.data)

@@ -12,7 +12,8 @@ from imapclient.exceptions import ProtocolError
 
 from hamwise.batches import batches
 from hamwise.mail import MAX_MESSAGE_BYTES
-from hamwise.sources.folders import Role, role_of
+from hamwise.sources.folders import Role, is_view, role_of
+from hamwise.sources.keywords import Keyword, named
 from hamwise.watch.mailbox import (
     INBOX,
     Fetched,
@@ -77,7 +78,7 @@ class ImapMailbox:
         found = []
         for name, (path, attributes) in paths.items():
             meant = [uses.get(path[:end], part) for end, part in enumerate(path, 1)]
-            if attributes & _VIEWS:
+            if attributes & _VIEWS or is_view(*meant):
                 found.append(Folder(name, Role.OTHER, is_view=True))
             else:
                 found.append(Folder(name, role_of(*meant), is_declared=path in uses))
@@ -106,7 +107,8 @@ class ImapMailbox:
     def listing(self, folder: str) -> dict[str, Marks]:
         with _explained(f"listing {folder}"):
             self._selected = None
-            count = self._enter(folder).get(b"EXISTS", 0)
+            facts = self._enter(folder)
+            count = facts.get(b"EXISTS", 0)
             numbers = ",".join(map(str, range(_UIDS_PER_ANSWER, count, _UIDS_PER_ANSWER)))
             edges = [1, *sorted(self._client.search(numbers) if numbers else ()), "*"]
 
@@ -115,7 +117,12 @@ class ImapMailbox:
                 return {uid for span in spans if count for uid in self._client.search(span)}
 
             read, deleted = matching("SEEN"), matching("DELETED")
-            return {str(uid): Marks(uid in read, uid in deleted) for uid in sorted(matching("ALL"))}
+            keywords = dict.fromkeys(sorted(matching("ALL")), Keyword.NONE)
+            for name in facts.get(b"FLAGS", ()):
+                if keyword := named([name]):
+                    for uid in matching(f"KEYWORD {name.decode()}") & keywords.keys():
+                        keywords[uid] |= keyword
+        return {str(uid): Marks(uid in read, uid in deleted, on) for uid, on in keywords.items()}
 
     def serial_numbers(self, folder: str, keys: Sequence[str]) -> dict[str, str]:
         """Gmail shows a message under each of its labels, and rations what is downloaded."""
@@ -145,15 +152,16 @@ class ImapMailbox:
                 total += size
             yield from self._download(folder, group)
 
-    def keywords(self, folder: str, key: str) -> list[bytes]:
-        return list(self._fetch(folder, [int(key)], "FLAGS").get(int(key), {}).get(b"FLAGS", ()))
+    def renamed_at(self, folder: str, key: str) -> float:
+        return 0
 
-    def tag(self, folder: str, key: str, keyword: str) -> None:
+    def tag(self, folder: str, key: str, keyword: str, *, remove: bool = False) -> None:
         with _explained(f"setting a keyword in {folder}"):
             kept = self._enter(folder, writable=True).get(b"PERMANENTFLAGS")
             if kept is not None and not {rb"\*", keyword.encode()} & set(kept):
                 raise RefusedError("this server keeps no keywords, so mail is not tagged")
-            self._client.add_flags([int(key)], [keyword], silent=True)
+            change = self._client.remove_flags if remove else self._client.add_flags
+            change([int(key)], [keyword], silent=True)
 
     def transfer(self, folder: str, key: str, target: str) -> bool:
         with _explained(f"moving mail to {target}"):

@@ -4,12 +4,15 @@ Starting a move and finishing one after a crash are the same steps.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
+from hamwise.sources.inference import live
+from hamwise.sources.keywords import OURS
 from hamwise.watch.mailbox import INBOX, Mailbox, RefusedError
 from hamwise.watch.memory import Memory
-from hamwise.watch.rules import Copy, Record, live, note_own_move, spread
+from hamwise.watch.rules import MOVE_KEYWORDS, Copy, Record, note_own_move, spread
 
 
 class Move(NamedTuple):
@@ -89,7 +92,7 @@ class Journal:
                 if self._progress(move)[1]:
                     mailbox.remove_original(move.source, move.key)
                     self._tried[move.id] = _Step.REMOVED
-                elif mailbox.transfer(move.source, move.key, move.target):
+                elif _transfer(mailbox, move):
                     self._tried[move.id] = _Step.DELIVERED
                 else:
                     self._tried[move.id] = _Step.SENT
@@ -139,3 +142,16 @@ class Journal:
         """Whether the person took the copy out of Junk before the original could be removed."""
         kept = self._memory.record(move.message).kept or 0
         return spread(live(self._memory.copies(move.message))).kept > kept
+
+
+def _transfer(mailbox: Mailbox, move: Move) -> bool:
+    """The keyword goes on first, so that the message is never seen in the target without it."""
+    keyword = OURS[MOVE_KEYWORDS["ham" if move.restores else "spam"]]
+    with suppress(RefusedError):
+        mailbox.tag(move.source, move.key, keyword)
+    try:
+        return mailbox.transfer(move.source, move.key, move.target)
+    except RefusedError:
+        with suppress(RefusedError):
+            mailbox.tag(move.source, move.key, keyword, remove=True)
+        raise

@@ -4,29 +4,27 @@ Each folder has its own table, so a letter means something else in another folde
 """
 
 import os
-import re
 import socket
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from string import ascii_lowercase
 
+from hamwise.sources.keywords import MAX_TABLE_BYTES, TABLE_FILE, parse_table
 from hamwise.watch.directories import create_file, open_regular
 from hamwise.watch.mailbox import RefusedError
 
-_TABLE, _DRAFT, _LOCK = "dovecot-keywords", "dovecot-keywords.hamwise", "dovecot-uidlist.lock"
-_MAX_TABLE_BYTES = 2**16
+_DRAFT, _LOCK = f"{TABLE_FILE}.hamwise", "dovecot-uidlist.lock"
 _STALE_LOCK_SECONDS = 120
 _LOCK_TRIES = 40
 
 
 def read_table(folder: int) -> dict[str, bytes]:
     try:
-        with open_regular(folder, _TABLE) as file:
-            rows = re.findall(rb"(?m)^(\d\d?) (.+)", file.read(_MAX_TABLE_BYTES))
+        with open_regular(folder, TABLE_FILE) as file:
+            return parse_table(file.read(MAX_TABLE_BYTES))
     except FileNotFoundError:
         return {}
-    return {chr(ord("a") + int(number)): keyword for number, keyword in rows}
 
 
 def letter_for(folder: int, keyword: bytes, letters_in_use: Iterable[str]) -> str:
@@ -53,7 +51,7 @@ def _write_table(folder: int, table: dict[str, bytes]) -> None:
     # Dovecot notices a new table by its time, to the second.
     written = time.time()
     with suppress(FileNotFoundError):
-        written = max(written, os.lstat(_TABLE, dir_fd=folder).st_mtime + 1)
+        written = max(written, os.lstat(TABLE_FILE, dir_fd=folder).st_mtime + 1)
     with suppress(FileNotFoundError):
         os.unlink(_DRAFT, dir_fd=folder)
     with create_file(folder, _DRAFT) as file:
@@ -62,7 +60,7 @@ def _write_table(folder: int, table: dict[str, bytes]) -> None:
         file.flush()
         os.fsync(file.fileno())
         os.utime(file.fileno(), (written, written))
-    os.rename(_DRAFT, _TABLE, src_dir_fd=folder, dst_dir_fd=folder)
+    os.rename(_DRAFT, TABLE_FILE, src_dir_fd=folder, dst_dir_fd=folder)
 
 
 @contextmanager

@@ -5,8 +5,7 @@ from collections import Counter
 from hamwise.batches import batches
 from hamwise.filter import Lesson
 from hamwise.prepared import prepare
-from hamwise.sources.folders import Role, bears_our_spam_verdict
-from hamwise.watch import rules
+from hamwise.sources.inference import LIKE_SPAM, bears_our_spam_verdict, infer, signs_of
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal
 from hamwise.watch.memory import Memory
@@ -23,16 +22,17 @@ class DueLessons:
     def teach(self, *, with_inferred: bool) -> None:
         """Inferred lessons need a fresh look at every folder."""
         due = self._memory.due(self._job.clock())
-        for records in batches(
-            (record for record in due if with_inferred or not record.inferred), _LESSONS_PER_RUN
-        ):
+        due = [record for record in due if with_inferred or not record.inferred]
+        is_any_inferred = any(record.inferred for record in due)
+        like_spam = self._memory.folders_like_spam() if is_any_inferred else set()
+        for records in batches(due, _LESSONS_PER_RUN):
             copies = [(record, self._copy_to_learn_from(record)) for record in records]
             done = [record for record, copy in copies if copy is None]
             lessons = []
             wanted = [(record, copy) for record, copy in copies if copy]
             for record, copy, data in self._survey.contents(wanted):
                 done.append(record)
-                if record.lesson and not _was_filed_by_our_verdict(record, copy, data):
+                if record.lesson and self._holds(record, copy, data, like_spam):
                     origin = self._job.origin(copy.folder)
                     lessons.append(
                         Lesson(prepare(data), record.lesson, origin, bool(record.inferred))
@@ -45,15 +45,20 @@ class DueLessons:
                     self._memory.save(record)
 
     def _copy_to_learn_from(self, record: Record) -> Copy | None:
-        if not record.inferred:
-            copies = self._memory.copies(record.id)
-            return min(copies, key=lambda copy: copy.role is not Role.JUNK, default=None)
-        place = rules.resting_place(self._memory.copies_of_any_delivery(record.identity))
-        if place is None or (
-            record.lesson == "spam" and self._journal.has_ever_moved(record.identity)
-        ):
-            return None
-        return rules.resting_place(self._memory.copies(record.id))
+        copies = self._memory.copies(record.id)
+        return infer(copies).place if copies else None
+
+    def _holds(self, record: Record, copy: Copy, data: bytes, like_spam: set[str]) -> bool:
+        if record.inferred:
+            signs = signs_of(data, was_moved=self._journal.has_ever_moved(record.identity))
+            copies = self._memory.copies_of_any_delivery(record.identity)
+            label, reason, place = infer(copies, signs, like_spam)
+            if reason == LIKE_SPAM:
+                self._job.warn_once(looks_like_spam(place.folder))
+            return label == record.lesson
+        # A mail program's rule on the verdict header moves mail as a person would, but unopened.
+        is_persons_doing = record.lesson == "ham" or copy.read or record.spared
+        return is_persons_doing or not bears_our_spam_verdict(data)
 
     def _learn(self, lessons: list[Lesson]) -> None:
         job = self._job
@@ -61,14 +66,12 @@ class DueLessons:
             job.spam_filter.learn_many(lessons, quick=True, user=job.user)
         kinds = Counter((lesson.label, lesson.inferred) for lesson in lessons)
         for (label, inferred), count in kinds.items():
-            why = "left in place for 7 days" if inferred else _MOVED[label]
+            why = "left in place for 7 days" if inferred else "moved or marked by you"
             job.say(f"{'would learn' if job.dry_run else 'learned'} {count:,} as {label} ({why})")
 
 
-_MOVED = {"spam": "moved into Junk", "ham": "moved out of Junk"}
-
-
-def _was_filed_by_our_verdict(record: Record, copy: Copy, data: bytes) -> bool:
-    """A mail program's rule on the verdict header moves mail as a person would, but unopened."""
-    is_persons_doing = not record.inferred and (copy.read or record.spared)
-    return record.lesson == "spam" and not is_persons_doing and bears_our_spam_verdict(data)
+def looks_like_spam(folder: str) -> str:
+    return (
+        f"{folder} looks like spam, so its mail is not learned. "
+        "If it is the Junk folder, name it with --junk-folder."
+    )

@@ -7,6 +7,7 @@ from imapclient import imap_utf7
 
 from hamwise.errors import HamwiseError
 from hamwise.sources.folders import Role
+from hamwise.sources.keywords import Keyword
 
 INBOX = "INBOX"
 """What every mailbox calls the folder that new mail comes to."""
@@ -52,6 +53,7 @@ class Glance(NamedTuple):
 class Marks(NamedTuple):
     read: bool
     deleted: bool
+    keywords: Keyword
 
 
 class Fetched(NamedTuple):
@@ -78,9 +80,10 @@ class Mailbox(Protocol):
     def fetch(self, folder: str, keys: Sequence[str]) -> Iterator[Fetched]:
         """The messages, without marking them read."""
 
-    def keywords(self, folder: str, key: str) -> list[bytes]: ...
+    def renamed_at(self, folder: str, key: str) -> float:
+        """Where that is known, when the message last changed folders or flags. Otherwise 0."""
 
-    def tag(self, folder: str, key: str, keyword: str) -> None: ...
+    def tag(self, folder: str, key: str, keyword: str, *, remove: bool = False) -> None: ...
 
     def transfer(self, folder: str, key: str, target: str) -> bool:
         """Move it, or where that takes two steps, copy it. Returns whether the target got it."""

@@ -1,19 +1,17 @@
 """A Maildir as a mailbox: Maildir++, or a directory of Maildirs such as mbsync keeps."""
 
-import gzip
 import os
 import re
 import time
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from hamwise.mail import MAX_MESSAGE_BYTES
-from hamwise.sources.chunks import GZIP
-from hamwise.sources.folders import Role, role_of
+from hamwise.sources import compression
+from hamwise.sources.chunks import joined
+from hamwise.sources.folders import Role, is_view, role_of
 from hamwise.sources.housekeeping import is_housekeeping_directory, is_housekeeping_file
 from hamwise.sources.state import maildir_state
 from hamwise.sources.tree import split_name
@@ -78,7 +76,9 @@ class Maildir:
                 name = storable("/".join(path))
                 self._paths[f"./{name}" if name == INBOX else name] = path
         self.drop_listings()
-        return [Folder(name, _role(path)) for name, path in self._paths.items()]
+        return [
+            Folder(name, _role(path), is_view(*_names(path))) for name, path in self._paths.items()
+        ]
 
     def drop_listings(self) -> None:
         self._files.clear()
@@ -96,9 +96,9 @@ class Maildir:
 
     def listing(self, folder: str) -> dict[str, Marks]:
         with _explained(f"listing {folder}"):
-            files = self._list(folder)
-        states = ((key, maildir_state(file.name)) for key, file in files.items())
-        return {key: Marks(bool(state.read), state.deleted) for key, state in states}
+            files, table = self._list(folder), self._table(folder)
+        states = ((key, maildir_state(file.name, table)) for key, file in files.items())
+        return {key: Marks(bool(one.read), one.deleted, one.keywords) for key, one in states}
 
     def serial_numbers(self, folder: str, keys: Sequence[str]) -> dict[str, str]:
         return {}
@@ -117,17 +117,18 @@ class Maildir:
                 yield Fetched(key, data, facts.st_mtime)
                 break
 
-    def keywords(self, folder: str, key: str) -> list[bytes]:
-        with _explained(f"reading keywords in {folder}"), self._open(folder) as directory:
-            table = keywords.read_table(directory)
-        file = next(self._whereabouts(folder, key), None)
-        return [table[flag] for flag in file.parts()[2] if flag in table] if file else []
+    def renamed_at(self, folder: str, key: str) -> float:
+        for holder, name in self._whereabouts(folder, key):
+            with suppress(OSError), self._open(folder, holder) as directory:
+                return os.lstat(name, dir_fd=directory).st_ctime
+        return 0
 
-    def tag(self, folder: str, key: str, keyword: str) -> None:
+    def tag(self, folder: str, key: str, keyword: str, *, remove: bool = False) -> None:
         with _explained(f"setting a keyword in {folder}"):
             for file in self._whereabouts(folder, key):
                 stem, mark, flags = file.parts()
-                flags = "".join(sorted({*flags, self._letter(folder, keyword.encode())}))
+                letter = self._letter(folder, keyword.encode())
+                flags = "".join(sorted({*flags} - {letter} if remove else {*flags, letter}))
                 if self._rename(
                     folder, file, folder, _File("cur", f"{stem}{mark or ':'}2,{flags}")
                 ):
@@ -234,22 +235,26 @@ class Maildir:
         with self._open(folder) as directory:
             return keywords.letter_for(directory, keyword, in_use)
 
-    def _translate(self, flags: str, folder: str, target: str) -> str:
+    def _table(self, folder: str) -> dict[str, bytes]:
         with self._open(folder) as directory:
-            table = keywords.read_table(directory)
+            return keywords.read_table(directory)
+
+    def _translate(self, flags: str, folder: str, target: str) -> str:
+        table = self._table(folder)
         return "".join(sorted(self._letter(target, table[f]) if f in table else f for f in flags))
 
 
 def _content(file: BinaryIO, size: int) -> bytes | None:
-    """None if it is over the size limit. Dovecot can be set to keep each message gzipped."""
+    """None if it is over the size limit. Dovecot can be set to compress each message."""
     if size > MAX_MESSAGE_BYTES:
         return None
     data = file.read(size)
-    if data.startswith(GZIP):
-        # Damaged, it stays as it is, and is reported as no mail.
-        with suppress(gzip.BadGzipFile, EOFError, zlib.error), gzip.open(BytesIO(data)) as packed:
-            data = packed.read(MAX_MESSAGE_BYTES + 1)
-    return data if len(data) <= MAX_MESSAGE_BYTES else None
+    if not compression.is_compressed(data):
+        return data
+    try:
+        return joined(compression.unpacked(data, iter([data])), MAX_MESSAGE_BYTES)
+    except compression.DamagedError:
+        return b""
 
 
 def _file_names(directory: int) -> list[str]:
@@ -263,9 +268,12 @@ def _file_names(directory: int) -> list[str]:
     return sorted(name for name in names if name[0] != "." and not is_housekeeping_file(name))
 
 
+def _names(path: tuple[str, ...]) -> Iterator[str]:
+    return (name for step in path for name in split_name(step, dotted=True))
+
+
 def _role(path: tuple[str, ...]) -> Role:
-    names = (name for step in path for name in split_name(step, dotted=True))
-    return role_of(*names) if path else Role.INBOX
+    return role_of(*_names(path)) if path else Role.INBOX
 
 
 def storable(name: str) -> str:

@@ -1,10 +1,13 @@
 """What is remembered of one account: its folders, and where each message was last seen."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple
 
 from hamwise.sources.folders import Role
+from hamwise.sources.keywords import Keyword
+from hamwise.sources.strangers import Sender, folders_like_spam
 from hamwise.watch.mailbox import Folder, Glance, MailboxError, Marks
 from hamwise.watch.rules import Copy, Record
 from hamwise.watch_state import State
@@ -18,7 +21,7 @@ _SAVE_RECORD = (
     " WHERE id = ?"
 )
 _SELECT_COPIES = (
-    "SELECT name, role, is_view, key, read, deleted, arrived"
+    "SELECT name, role, is_view, key, read, deleted, keywords, arrived, is_old"
     " FROM copies JOIN folders ON folders.id = folder"
 )
 
@@ -55,17 +58,31 @@ class Memory:
         return bool(self._of_account("trained")[0])
 
     def note_trained(self) -> None:
-        self._run("UPDATE accounts SET trained = 1 WHERE id = ?", self.account)
+        self._run(
+            "UPDATE accounts SET trained = 1, trained_at = ? WHERE id = ?",
+            *(time.time(), self.account),
+        )
+
+    def trained_at(self) -> float:
+        """0 where it is not known."""
+        return self._of_account("trained_at")[0] or 0
+
+    def was_watched(self) -> bool:
+        """Whether a watcher had the account before this memory of it began."""
+        return bool(self._of_account("was_watched")[0])
+
+    def note_was_watched(self) -> None:
+        self._run("UPDATE accounts SET was_watched = 1 WHERE id = ?", self.account)
 
     def refusals(self) -> tuple[int, float]:
         """How many logins in a row were refused, and when the last was."""
-        count, time = self._of_account("refusals, refused_at")
-        return count, time or 0
+        count, last = self._of_account("refusals, refused_at")
+        return count, last or 0
 
-    def note_refusals(self, count: int, time: float) -> None:
+    def note_refusals(self, count: int, now: float) -> None:
         self._run(
             "UPDATE accounts SET refusals = ?1, refused_at = ?2 WHERE id = ?3 AND refusals != ?1",
-            *(count, time, self.account),
+            *(count, now, self.account),
         )
 
     def folders(self) -> dict[str, KnownFolder]:
@@ -97,9 +114,16 @@ class Memory:
                 *(glance.stamp, glance.next_key, folder.id),
             )
 
-    def marks(self, folder: KnownFolder) -> dict[str, tuple[bool, bool]]:
-        rows = self._run("SELECT key, read, deleted FROM copies WHERE folder = ?", folder.id)
-        return {key: (read, deleted) for key, read, deleted in rows}
+    def marks(self, folder: KnownFolder) -> dict[str, tuple[bool, bool, int | None]]:
+        """As `Marks`, but with None for keywords that have not been looked at yet."""
+        rows = self._run(
+            "SELECT key, read, deleted, keywords FROM copies WHERE folder = ?", folder.id
+        )
+        return {key: (read, deleted, keywords) for key, read, deleted, keywords in rows}
+
+    def record_at(self, folder: KnownFolder, key: str) -> Record | None:
+        owner = "id = (SELECT message FROM copies WHERE folder = ? AND key = ?)"
+        return next(iter(self._records(owner, folder.id, key)), None)
 
     def change_copy(self, folder: KnownFolder, key: str, marks: Marks | None) -> None:
         """Note its new marks, or with None that it has gone."""
@@ -109,7 +133,10 @@ class Memory:
             *(folder.id, key),
         )
         if marks:
-            self._run(f"UPDATE copies SET read = ?, deleted = ? {which}", *marks, folder.id, key)
+            self._run(
+                f"UPDATE copies SET (read, deleted, keywords) = (?, ?, ?) {which}",
+                *(*marks, folder.id, key),
+            )
         else:
             self._run(f"DELETE FROM copies {which}", folder.id, key)
 
@@ -124,6 +151,18 @@ class Memory:
         )
         return int(message)
 
+    def note_sender(self, message: int, sender: Sender) -> None:
+        self._run("UPDATE messages SET sender = ?, occasion = ? WHERE id = ?", *sender, message)
+
+    def folders_like_spam(self) -> set[str]:
+        rows = self._run(
+            "SELECT name, role, sender, occasion FROM folders"
+            " JOIN copies ON folders.id = folder JOIN messages ON messages.id = message"
+            " WHERE folders.account = ? AND NOT is_view AND sender IS NOT NULL",
+            self.account,
+        )
+        return folders_like_spam((name, Role(role), Sender(*who)) for name, role, *who in rows)
+
     def numbered(self, serial_number: str) -> tuple[Delivery, float] | None:
         """The delivery that the server knows by that number, and when it arrived."""
         rows = self._run(
@@ -134,10 +173,19 @@ class Memory:
         return (Delivery(*rows[0][:2]), rows[0][2] or 0) if rows else None
 
     def add_copy(
-        self, folder: KnownFolder, key: str, message: int | None, marks: Marks, arrived: float
+        self,
+        folder: KnownFolder,
+        key: str,
+        message: int | None,
+        marks: Marks,
+        arrived: float,
+        *,
+        is_old: bool = False,
     ) -> None:
         self._run(
-            "INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?)", folder.id, key, message, *marks, arrived
+            "INSERT INTO copies (folder, key, message, read, deleted, keywords, arrived, is_old)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(folder.id, key, message, *marks, arrived, is_old),
         )
 
     def add_sent(self, hashed_id: str) -> None:
@@ -158,6 +206,18 @@ class Memory:
 
     def deliveries(self, identity: str) -> list[Record]:
         return self._records("identity = ?", identity)
+
+    def was_in_another_junk(self, message: int) -> bool:
+        """Whether this very delivery has been in Junk in another of the user's accounts."""
+        return bool(
+            self._run(
+                "SELECT 1 FROM messages WHERE (junk OR spared)"
+                " AND (identity, route) = (SELECT identity, route FROM messages WHERE id = ?2)"
+                " AND account IN (SELECT id FROM accounts WHERE id != ?1"
+                "  AND user = (SELECT user FROM accounts WHERE id = ?1))",
+                *(self.account, message),
+            )
+        )
 
     def record(self, message: int) -> Record:
         return self._records("id = ?", message)[0]
@@ -210,4 +270,7 @@ class Memory:
 
 
 def _copies(rows: Sequence[Any]) -> list[Copy]:
-    return [Copy(name, Role(role), *facts) for name, role, *facts in rows]
+    return [
+        Copy(name, Role(role), in_view, key, read, deleted, Keyword(keywords or 0), *rest)
+        for name, role, in_view, key, read, deleted, keywords, *rest in rows
+    ]

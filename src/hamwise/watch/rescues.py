@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from hamwise.watch.mailbox import Glance, Mailbox
 from hamwise.watch.rules import Copy
 
-# Mail programs also set these on whatever their own filter lets by, so alone they say nothing.
-_NOT_JUNK = {b"$notjunk", b"notjunk", b"nonjunk"}
+# Delivery renames a file too, but sooner than a person could find it in Junk.
+_DELIVERY_SECONDS = 5
 
 
 @dataclass
@@ -17,7 +17,7 @@ class JunkTraffic:
     """What has happened in Junk since new mail was last judged."""
 
     was_missed: bool = False
-    """The server counted a message in that was never seen there."""
+    """The server counted a message in that was never seen there. It may be any of the new ones."""
     changed_at: float = 0
 
     def note(self, glance: Glance, last_next_key: int | None, arrivals: int) -> None:
@@ -25,11 +25,9 @@ class JunkTraffic:
         if glance.next_key and last_next_key:
             self.was_missed |= glance.next_key - last_next_key > arrivals
 
-    def may_have_brought(self, copy: Copy, mailbox: Mailbox, *, is_only_arrival: bool) -> bool:
-        if self.was_missed and is_only_arrival:
-            return True
-        if not (self.was_missed or self.changed_at > copy.arrived):
-            return False
-        return copy.read or any(
-            keyword.lower() in _NOT_JUNK for keyword in mailbox.keywords(copy.folder, copy.key)
+    def may_have_brought(self, copy: Copy, mailbox: Mailbox) -> bool:
+        """Taking a file out of Junk changes both it and Junk, well after it was delivered."""
+        delivered = copy.arrived + _DELIVERY_SECONDS
+        return self.was_missed or (
+            self.changed_at > delivered and mailbox.renamed_at(copy.folder, copy.key) > delivered
         )

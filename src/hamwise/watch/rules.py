@@ -9,10 +9,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hamwise.labels import Label
-from hamwise.sources.folders import Role, infer
-from hamwise.watch.mailbox import INBOX
+from hamwise.sources.folders import Role
+from hamwise.sources.inference import infer, keywords_on, live
+from hamwise.sources.keywords import Keyword
+from hamwise.watch.mailbox import INBOX, Marks
 
 SETTLING_SECONDS = 7 * 86_400
+MOVE_KEYWORDS = {"spam": Keyword.MOVED, "ham": Keyword.RESTORED}
+"""What a watcher puts on a message before moving it to that side, for any other to see."""
 
 
 class Copy(NamedTuple):
@@ -22,7 +26,10 @@ class Copy(NamedTuple):
     key: str
     read: bool
     deleted: bool
+    keywords: Keyword
     arrived: float
+    is_old: bool
+    """It has only now come into sight, but was not just delivered."""
 
 
 class Spread(NamedTuple):
@@ -62,33 +69,16 @@ class Record:
         self.lesson, self.due, self.inferred = lesson, due, inferred
 
 
-def live(copies: Sequence[Copy]) -> list[Copy]:
-    """The copies that count. One in a view does only if no real folder has the message."""
-    real = [copy for copy in copies if not copy.in_view]
-    shown = [copy for copy in copies if not copy.deleted]
-    return [copy for copy in real if not copy.deleted] or shown[:1]
-
-
 def spread(copies: Sequence[Copy]) -> Spread:
     roles = [copy.role for copy in copies]
     junk = roles.count(Role.JUNK)
     return Spread(len(roles) - junk - roles.count(Role.TRASH), junk)
 
 
-def resting_place(copies: Sequence[Copy]) -> Copy | None:
-    """The copy that a label can be inferred from, unless the copies disagree."""
-    if all(spread(present := live(copies))):
-        return None
-    telling = [copy for copy in present if infer(copy.role, read=True, judged_spam=False).label]
-    return max(telling, key=lambda copy: (copy.read, copy.role is not Role.INBOX), default=None)
-
-
 def adopt(record: Record, copies: Sequence[Copy]) -> None:
     """Take in a message that was there at the first run, which has learned what it could."""
     record.kept, record.junk = spread(live(copies))
-    place = resting_place(copies)
-    is_unread_in_inbox = place is not None and place.role is Role.INBOX and not place.read
-    record.concluded = bool(record.junk or place) and not is_unread_in_inbox
+    record.concluded = bool(record.junk or (copies and infer(copies).label))
 
 
 def review(record: Record, copies: Sequence[Copy], now: float, *, moving: bool) -> None:
@@ -101,7 +91,9 @@ def review(record: Record, copies: Sequence[Copy], now: float, *, moving: bool) 
     else:
         before = Spread(record.kept or 0, record.junk or 0)
     if side := _side_moved_to(before, present):
-        _note_move(record, side, now)
+        # Once it has come back from Junk, no watcher moves it again, and the keyword is stale.
+        is_a_watchers = not record.spared and MOVE_KEYWORDS[side] in keywords_on(live(copies))
+        _note_move(record, side, now, by_hamwise=is_a_watchers or record.expected == side)
         record.kept, record.junk = present
     else:
         record.kept, record.junk = _carried_over(before, present)
@@ -109,18 +101,39 @@ def review(record: Record, copies: Sequence[Copy], now: float, *, moving: bool) 
         record.expected = None
     record.renamed = False
     if not record.concluded and not record.expected:
-        _time_inference(record, resting_place(copies), now, is_first_sight)
+        _time_inference(record, copies, now, is_first_sight)
 
 
 def note_own_move(record: Record, now: float) -> None:
     """hamwise has moved one copy to Junk."""
-    _note_move(record, "spam", now)
+    _note_move(record, "spam", now, by_hamwise=record.expected == "spam")
     record.kept, record.junk = (record.kept or 1) - 1, (record.junk or 0) + 1
+
+
+def label_by_marking(copy: Copy, marks: Marks, copies: Sequence[Copy]) -> Label | None:
+    """What the person has said of the message by giving one of its copies these marks.
+
+    Mail programs set the same keywords by themselves: junk on what their filter catches, before
+    it is read, and on whatever is in Junk; not junk on everything else that they fetch.
+    """
+    before = keywords_on(copies)
+    added = marks.keywords & ~before & (Keyword.JUNK | Keyword.NOT_JUNK)
+    if added == Keyword.JUNK and marks.read and copy.role in (Role.INBOX, Role.OTHER):
+        return "spam"
+    was_suspected = copy.role is Role.JUNK or Keyword.JUNK in before
+    was_tagged_and_read = copy.read and before & (Keyword.SPAM | Keyword.UNSURE)
+    return "ham" if added == Keyword.NOT_JUNK and (was_suspected or was_tagged_and_read) else None
+
+
+def note_marking(record: Record, label: Label) -> None:
+    record.spared = record.spared or label == "ham"
+    record.concluded, record.unjudged = True, False
+    record.owe(label, due=0)
 
 
 def _is_new_arrival(present: Sequence[Copy]) -> bool:
     """A copy in Junk, Trash or Sent shows that a person has had a hand in it."""
-    in_inbox = any(copy.folder == INBOX for copy in present)
+    in_inbox = any(copy.folder == INBOX and not copy.is_old for copy in present)
     return in_inbox and all(copy.role in (Role.INBOX, Role.OTHER) for copy in present)
 
 
@@ -151,8 +164,7 @@ def _carried_over(before: Spread, present: Spread) -> Spread:
     return before
 
 
-def _note_move(record: Record, side: Label, now: float) -> None:
-    by_hamwise = record.expected == side
+def _note_move(record: Record, side: Label, now: float, *, by_hamwise: bool) -> None:
     record.ours = by_hamwise and side == "spam"
     record.spared = record.spared or side == "ham"
     record.concluded, record.unjudged = True, False
@@ -162,12 +174,17 @@ def _note_move(record: Record, side: Label, now: float) -> None:
         record.owe(side, now)
 
 
-def _time_inference(record: Record, place: Copy | None, now: float, is_first_sight: bool) -> None:
-    if place is None or not (place.read or place.role is Role.JUNK):
+def _time_inference(
+    record: Record, copies: Sequence[Copy], now: float, is_first_sight: bool
+) -> None:
+    label, _, place = infer(copies) if copies else (None, "", None)
+    if not (label and place and (place.read or place.role is Role.JUNK)):
         record.owe(None)
-        return
-    label: Label = "spam" if place.role is Role.JUNK else "ham"
-    if record.lesson != label:
+    elif record.lesson != label:
         # Counted from the reading where that was seen: old spam may be opened only to be binned.
         since = min(place.arrived, now) if is_first_sight else now
-        record.owe(label, since + SETTLING_SECONDS, inferred=True)
+        # A junk mark that was there before the reading is a mail program's.
+        if is_first_sight or label == "ham" or place.role is Role.JUNK:
+            record.owe(label, since + SETTLING_SECONDS, inferred=True)
+        else:
+            record.owe(None)

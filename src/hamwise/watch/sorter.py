@@ -1,12 +1,11 @@
 """What is done with new mail in the inbox. Each delivery is judged once."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from hamwise.batches import batches
 from hamwise.labels import VerdictLabel
-from hamwise.watch import rules
+from hamwise.sources.inference import live
+from hamwise.sources.keywords import OURS, Keyword
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal
 from hamwise.watch.mailbox import INBOX, Mailbox, RefusedError
@@ -16,8 +15,7 @@ from hamwise.watch.rules import Copy, Record
 from hamwise.watch.survey import Survey, hashed_ids
 
 HAMS_NEEDED, SPAMS_NEEDED = 200, 10
-# Not $Junk, which a mail program may act on: that would pass for the person's own move.
-KEYWORDS = {"spam": "HamwiseSpam", "unsure": "HamwiseUnsure"}
+_KEYWORDS = {"spam": OURS[Keyword.SPAM], "unsure": OURS[Keyword.UNSURE]}
 _THREAD_HEADERS = "Message-ID", "In-Reply-To", "References"
 _VERDICTS_PER_COMMIT = 200
 
@@ -38,15 +36,11 @@ class Sorter:
     def sort(self) -> None:
         """Tag what stays, and write the moves into the journal."""
         traffic, self._survey.junk_traffic = self._survey.junk_traffic, JunkTraffic()
-        unjudged = self._memory.unjudged()
-        may_be_rescued = partial(
-            traffic.may_have_brought, mailbox=self._mailbox, is_only_arrival=len(unjudged) == 1
-        )
-        for records in batches(unjudged, _VERDICTS_PER_COMMIT):
+        for records in batches(self._memory.unjudged(), _VERDICTS_PER_COMMIT):
             copies = {record.id: self._in_inbox(record) for record in records}
             wanted = [(record, copies[record.id][0]) for record in records if copies[record.id]]
             judged = [
-                self._judge(record, data, partial(may_be_rescued, copy))
+                self._judge(record, copy, data, traffic)
                 for record, copy, data in self._survey.contents(wanted)
             ]
             if any(each.label == "unsure" for each in judged):
@@ -61,6 +55,10 @@ class Sorter:
                         self.tag(copy.key, label)
             with self._memory.transaction():
                 for record, label, _ in judged:
+                    # Its staying is no lesson, even where no keyword could be set to say so.
+                    if label == "spam":
+                        record.concluded = True
+                        record.owe(None)
                     if label == "spam" and junk:
                         self._journal.add(record, copies[record.id], junk, self._job.clock())
                 for record in records:
@@ -90,14 +88,14 @@ class Sorter:
     def tag(self, key: str, label: VerdictLabel) -> None:
         try:
             if not self._job.dry_run:
-                self._mailbox.tag(INBOX, key, KEYWORDS[label])
+                self._mailbox.tag(INBOX, key, _KEYWORDS[label])
         except RefusedError as error:
             self._job.warn_once(str(error))
 
     def _in_inbox(self, record: Record) -> list[Copy]:
-        return [copy for copy in rules.live(self._memory.copies(record.id)) if copy.folder == INBOX]
+        return [copy for copy in live(self._memory.copies(record.id)) if copy.folder == INBOX]
 
-    def _judge(self, record: Record, data: bytes, may_be_rescued: Callable[[], bool]) -> _Judged:
+    def _judge(self, record: Record, copy: Copy, data: bytes, traffic: JunkTraffic) -> _Judged:
         job = self._job
         if any(delivery.spared for delivery in self._memory.deliveries(record.identity)):
             return _Judged(record, "ham", "")
@@ -107,9 +105,16 @@ class Sorter:
         label, note = verdict.label, f"{verdict.probability:.3f}"
         if label == "spam" and self._memory.was_sent(hashed_ids(data, *_THREAD_HEADERS)):
             label, note = "unsure", f"{note}, but part of an exchange with you"
-        elif label == "spam" and may_be_rescued():
+        elif label == "spam" and self._may_be_rescued(record, copy, traffic):
             label, note = "unsure", f"{note}, but you may have just taken it out of Junk"
         return _Judged(record, label, f"{job.describe(record.identity, data)} ({note})")
+
+    def _may_be_rescued(self, record: Record, copy: Copy, traffic: JunkTraffic) -> bool:
+        return (
+            Keyword.MOVED in copy.keywords
+            or self._memory.was_in_another_junk(record.id)
+            or traffic.may_have_brought(copy, self._mailbox)
+        )
 
     def _target(self) -> str | None:
         if not self.may_move():

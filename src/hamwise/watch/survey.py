@@ -10,6 +10,9 @@ from xxhash import xxh3_128_hexdigest
 from hamwise.batches import batches
 from hamwise.mail import MAX_MESSAGE_BYTES, header, identify, is_mail
 from hamwise.sources.folders import Role
+from hamwise.sources.foreign import is_foreign
+from hamwise.sources.housekeeping import is_housekeeping_message
+from hamwise.sources.strangers import Sender, sender_of
 from hamwise.watch.mailbox import (
     INBOX,
     Fetched,
@@ -23,7 +26,7 @@ from hamwise.watch.mailbox import (
 )
 from hamwise.watch.memory import Delivery, KnownFolder, Memory
 from hamwise.watch.rescues import JunkTraffic
-from hamwise.watch.rules import Copy
+from hamwise.watch.rules import Copy, label_by_marking, note_marking
 
 T = TypeVar("T")
 
@@ -34,6 +37,8 @@ _NEEDED_TO_JUDGE = Role.JUNK, Role.SENT
 _MESSAGES_PER_COMMIT = 500
 _BYTES_PER_COMMIT = 16 * 2**20
 _BYTES_KEPT = 32 * 2**20
+# A server's clock, or its time zone, may be wrong.
+_CLOCK_SLACK_SECONDS = 86_400
 # Mail to two aliases of one mailbox can come twice under the same Received line.
 _TRACE_HEADERS = "Received", "Delivered-To", "X-Original-To"
 _MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
@@ -44,6 +49,7 @@ class Arrival(NamedTuple):
 
     folder: Folder
     identity: str
+    sender: Sender
     data: bytes
 
 
@@ -181,7 +187,10 @@ class Survey:
             self.left_junk |= folder.role is Role.JUNK
             with self._memory.transaction():
                 for key in different:
-                    self._memory.change_copy(known, key, listing.get(key))
+                    marks, keywords = listing.get(key), remembered[key][2]
+                    if marks and keywords not in (None, marks.keywords):
+                        self._note_keywords(folder, known, key, marks)
+                    self._memory.change_copy(known, key, marks)
         new = [key for key in listing if key not in remembered]
         if folder.role is Role.JUNK:
             self.junk_traffic.note(glance, known.next_key, len(new))
@@ -210,7 +219,28 @@ class Survey:
                 with self._memory.transaction():
                     for key in unreadable:
                         self._memory.add_copy(known, key, None, listing[key], 0)
-        self._memory.note_surveyed(known, glance._replace(stamp=None) if unread else glance)
+        if unread:
+            # What is fetched late is new mail all the same.
+            next_key = known.next_key if folder.name == INBOX else None
+            glance = glance._replace(stamp=None, next_key=next_key or glance.next_key)
+        self._memory.note_surveyed(known, glance)
+
+    def _note_keywords(self, folder: Folder, known: KnownFolder, key: str, marks: Marks) -> None:
+        if record := self._memory.record_at(known, key):
+            copies = self._memory.copies(record.id)
+            [copy] = (copy for copy in copies if (copy.folder, copy.key) == (folder.name, key))
+            if label := label_by_marking(copy, marks, copies):
+                note_marking(record, label)
+                self._memory.save(record)
+
+    def _add_copy(
+        self, known: KnownFolder, key: str, message: int, marks: Marks, arrived: float
+    ) -> None:
+        """Old mail turns up when it is imported, or where only the newest mail is shown."""
+        is_old = (known.next_key is not None and int(key) < known.next_key) or (
+            0 < arrived < self._memory.trained_at() - _CLOCK_SLACK_SECONDS
+        )
+        self._memory.add_copy(known, key, message, marks, arrived, is_old=is_old)
 
     def _add_by_number(
         self, known: KnownFolder, key: str, marks: Marks, number: str | None
@@ -219,30 +249,38 @@ class Survey:
             return False
         delivery, arrived = found
         message = self._memory.add_message(known, delivery, number)
-        self._memory.add_copy(known, key, message, marks, arrived)
+        self._add_copy(known, key, message, marks, arrived)
         return True
 
     def _add(
         self, folder: Folder, known: KnownFolder, fetched: Fetched, marks: Marks, number: str | None
     ) -> Arrival | None:
         key, data, arrived = fetched
-        if data is None or not is_mail(data):
-            why = f"is over {MAX_MESSAGE_BYTES // 2**20} MB" if data is None else "is not mail"
-            self._warn(f"{key} in {folder.name} {why}, and is left alone")
+        if data is None or not is_mail(data) or is_foreign(data) or is_housekeeping_message(data):
+            self._warn(f"{_objection(folder, key, data)}, and is left alone")
             self._memory.add_copy(known, key, None, marks, arrived)
             return None
         identity = identify(data)
         trace = "".join(header(data, name) or "" for name in _TRACE_HEADERS)
         route = xxh3_128_hexdigest("".join(trace.split()).encode())
         message = self._memory.add_message(known, Delivery(identity, route), number)
-        self._memory.add_copy(known, key, message, marks, arrived)
+        self._memory.note_sender(message, sender := sender_of(data))
+        self._add_copy(known, key, message, marks, arrived)
         if folder.role is Role.SENT:
             for hashed_id in hashed_ids(data, "Message-ID", "In-Reply-To"):
                 self._memory.add_sent(hashed_id)
         elif self._bytes_kept + len(data) <= _BYTES_KEPT:
             self._downloaded[folder.name, key] = data
             self._bytes_kept += len(data)
-        return Arrival(folder, identity, data)
+        return Arrival(folder, identity, sender, data)
+
+
+def _objection(folder: Folder, key: str, data: bytes | None) -> str:
+    if data is None:
+        return f"{key} in {folder.name} is over {MAX_MESSAGE_BYTES // 2**20} MB"
+    # A calendar gives hundreds, and the same warning is shown only once.
+    which = "some of what is" if is_housekeeping_message(data) else key
+    return f"{which} in {folder.name} is not mail"
 
 
 def _is_needed_to_judge(folder: Folder) -> bool:

@@ -1,6 +1,7 @@
 """One pass over one mailbox: see what the person did, learn from it, and sort what is new."""
 
 from hamwise.sources.folders import Role
+from hamwise.sources.inference import live
 from hamwise.watch import rules
 from hamwise.watch.first_run import FirstRun
 from hamwise.watch.job import Job
@@ -69,7 +70,7 @@ class Watcher:
         moved = [record for record in self._journal.moved_in_last_run() if record.ours]
         with self._memory.transaction():
             for record in moved:
-                present = rules.live(self._memory.copies(record.id))
+                present = live(self._memory.copies(record.id))
                 if in_junk := [copy for copy in present if copy.role is Role.JUNK]:
                     self._journal.add(record, in_junk, INBOX, self._job.clock())
                     self._memory.save(record)

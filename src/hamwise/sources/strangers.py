@@ -1,0 +1,81 @@
+"""Telling a folder of spam by its mail, for when its name says nothing and no spam is known.
+
+Good mail comes from senders who write again, or answers other mail. Spam comes from strangers.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from hamwise.mail import header
+from hamwise.sources.folders import Role, is_named_ham
+
+_FEWEST_MESSAGES = 20
+# In public mail, strangers send up to half of the ham, and from three fifths of the spam.
+_STRANGERS_SHARE = 0.5
+_LEAD_OVER_THE_REST = 0.25
+
+_ADDRESS = re.compile(r"[^\s<>\"@,]{1,64}@([\w.-]{1,255})")
+_HEADER_BYTES = 1 << 16
+_VOUCHED_FOR = 0
+
+
+class Sender(NamedTuple):
+    address: int
+    """A hash."""
+    occasion: int
+    """A hash of the day. Spam comes in bursts, so only writing on another day is writing again."""
+
+
+def sender_of(message: bytes) -> Sender:
+    addresses = list(_ADDRESS.finditer((header(message, "From") or "").lower()))
+    if header(message, "In-Reply-To") or (addresses and _is_subscribed(message, addresses[-1][1])):
+        return Sender(_VOUCHED_FOR, 0)
+    day = (header(message, "Date") or "").partition(":")[0][:-2]
+    return Sender(_hashed(addresses[-1][0] if addresses else ""), _hashed(day))
+
+
+def folders_like_spam(mail: Iterable[tuple[str, Role, Sender]]) -> set[str]:
+    """Of the folders with no role, those whose mail is from strangers when the rest is not."""
+    occasions: dict[int, int] = {}
+    known = {_VOUCHED_FOR}
+    senders: dict[tuple[str, Role], Counter[int]] = defaultdict(Counter)
+    for folder, role, (address, occasion) in mail:
+        if role in (Role.INBOX, Role.OTHER):
+            senders[folder, role][address] += 1
+            if occasions.setdefault(address, occasion) != occasion:
+                known.add(address)
+    tallies = {
+        place: (sum(n for address, n in counts.items() if address not in known), counts.total())
+        for place, counts in senders.items()
+    }
+    suspects = {
+        (folder, role): strangers / total
+        for (folder, role), (strangers, total) in tallies.items()
+        if role is Role.OTHER
+        and total >= _FEWEST_MESSAGES
+        and strangers > _STRANGERS_SHARE * total
+        and not any(map(is_named_ham, re.split(r"[/\\.]", folder)[-2:]))
+    }
+    rest = [tally for place, tally in tallies.items() if place not in suspects]
+    usual = sum(strangers for strangers, _ in rest) / max(1, sum(total for _, total in rest))
+    return {
+        folder for (folder, _), share in suspects.items() if share > usual + _LEAD_OVER_THE_REST
+    }
+
+
+def _is_subscribed(message: bytes, domain: str) -> bool:
+    """As a newsletter is: signed by the sender's own domain, and with a way to stop it."""
+    if header(message, "List-Unsubscribe") is None:
+        return False
+    own = "." + ".".join(domain.split(".")[-2:])
+    signers = re.findall(rb"[;\s]d=([\w.-]+)", message[:_HEADER_BYTES])
+    return any(f".{signer.decode().lower()}".endswith(own) for signer in signers)
+
+
+def _hashed(text: str) -> int:
+    """Small enough for SQLite."""
+    return xxh3_64_intdigest(text.encode(errors="replace")) >> 1
