@@ -13,6 +13,12 @@ from servers import eventually, free_ports, open_folder
 DOMAIN = "example.test"
 EXIM = "/opt/exim-for-tests/usr/sbin/exim4"
 
+EXIM_AS_ON_DEBIAN = f"""
+MAIN_RELAY_NETS = 127.0.0.1
+domainlist local_domains = {DOMAIN}
+domainlist relay_to_domains =
+hostlist relay_from_hosts = MAIN_RELAY_NETS
+"""
 DOVECOT_WITH_LMTP = """
 protocols = imap lmtp
 !include_try conf.d/*.conf
@@ -64,9 +70,6 @@ spool_directory = {root}/spool
 log_file_path = {root}/spool/%slog
 keep_environment =
 tls_advertise_hosts =
-domainlist local_domains = {domain}
-domainlist relay_to_domains =
-hostlist relay_from_hosts = 127.0.0.1
 acl_smtp_rcpt = accept
 acl_smtp_data = data
 {main}

@@ -20,6 +20,7 @@ from mail_servers import (
     DOMAIN,
     DOVECOT_WITH_LMTP,
     EXIM,
+    EXIM_AS_ON_DEBIAN,
     Exim,
     Postfix,
     delivered,
@@ -249,9 +250,11 @@ def test_the_dovecot_script_replaces_no_setting_unasked(needs, hamwise, setting)
 def test_exim_tags_spam_and_delivers_when_hamwise_is_down(trained, needs, hamwise):
     with Daemon(trained, "--spamd", "0") as daemon:
         main, acl = hamwise("--store", trained, "setup", "exim").stdout.split("# Part 2")
+        with Exim(needs(EXIM), main + EXIM_AS_ON_DEBIAN, f"#{acl}") as exim:
+            outgoing, local = exim.deliver(SPAM, "far.example"), exim.deliver(SPAM)
+            assert (verdicts(outgoing), verdicts(local)[0]) == ([], "spam")
         with Exim(needs(EXIM), main, f"#{acl}") as exim:
             junk, good = exim.deliver(CLAIMS_HAM + SPAM), exim.deliver(CLAIMS_SPAM + HAM)
-            assert verdicts(exim.deliver(SPAM, "far.example")) == []
             daemon.process.terminate()
             daemon.process.wait()
             unjudged = exim.deliver(CLAIMS_HAM + SPAM)
