@@ -126,9 +126,9 @@ def test_a_mailbox_gives_inferred_lessons_that_yield_to_a_person(hamwise, store,
 def test_a_folder_that_looks_like_spam_is_left_out_and_named(hamwise, store, maildir):
     spams = from_strangers([mail("spam", number) for number in range(10, 40)])
     write_tree(maildir / ".Kram/cur", {f"{n}:2,S": spam for n, spam in enumerate(spams)})
-    regulars = {f"cur/old{n}:2,S": mail("ham", 100 + 30 * n) for n in range(14)}
+    regulars = {f"cur/old{n}:2,S": mail("ham", 100 + 30 * n) for n in range(21)}
     assert ".Kram looks like spam" in hamwise("train", write_tree(maildir, regulars)).stderr
-    assert learned(store) == (16, 1)
+    assert learned(store) == (23, 1)
 
 
 def test_a_maildir_given_as_ham_never_teaches_its_junk(hamwise, store, maildir):

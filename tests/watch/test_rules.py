@@ -308,10 +308,11 @@ def test_exchanges_stand_ins_are_neither_learned_nor_moved(newcomer, trained):
     assert (newcomer.finds(invitation), taught()) == (["INBOX"], {})
 
 
-def test_a_folder_that_looks_like_spam_is_left_out_and_named(newcomer, trained):
+def test_a_folder_that_looks_like_spam_is_left_out_and_named(newcomer, trained, monkeypatch):
+    monkeypatch.setattr("hamwise.watch.first_run._SAMPLE_MESSAGES", 20)
     newcomer.client.create_folder("Kram")
     ham = newcomer.gets(new("ham", "In-Reply-To: <1@home.example>\n"), "Archive")
-    *old, later = from_strangers([new("spam") for _ in range(21)])
+    *old, later = from_strangers([new("spam") for _ in range(23)])
     for spam in old:
         newcomer.gets(spam, "Kram", [SEEN])
     assert "Kram looks like spam" in newcomer.watch()

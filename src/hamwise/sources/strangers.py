@@ -13,8 +13,9 @@ from xxhash import xxh3_64_intdigest
 from hamwise.mail import header
 from hamwise.sources.folders import Role, is_named_ham
 
-_FEWEST_MESSAGES = 20
-# In public mail, strangers send up to half of the ham, and from three fifths of the spam.
+_DAYS_TO_BE_KNOWN = 3
+_FEWEST_STRANGERS = 20
+# In public corpora, strangers send up to a third of the ham and well over half of the spam.
 _STRANGERS_SHARE = 0.5
 _LEAD_OVER_THE_REST = 0.25
 
@@ -27,7 +28,7 @@ class Sender(NamedTuple):
     address: int
     """A hash."""
     occasion: int
-    """A hash of the day. Spam comes in bursts, so only writing on another day is writing again."""
+    """A hash of the day. Spam comes in bursts, so it is days that count and not messages."""
 
 
 def sender_of(message: bytes) -> Sender:
@@ -40,31 +41,29 @@ def sender_of(message: bytes) -> Sender:
 
 def folders_like_spam(mail: Iterable[tuple[str, Role, Sender]]) -> set[str]:
     """Of the folders with no role, those whose mail is from strangers when the rest is not."""
-    occasions: dict[int, int] = {}
-    known = {_VOUCHED_FOR}
+    occasions: dict[int, tuple[int, ...]] = defaultdict(tuple)
     senders: dict[tuple[str, Role], Counter[int]] = defaultdict(Counter)
     for folder, role, (address, occasion) in mail:
         if role in (Role.INBOX, Role.OTHER):
             senders[folder, role][address] += 1
-            if occasions.setdefault(address, occasion) != occasion:
-                known.add(address)
-    tallies = {
-        place: (sum(n for address, n in counts.items() if address not in known), counts.total())
-        for place, counts in senders.items()
-    }
-    suspects = {
-        (folder, role): strangers / total
-        for (folder, role), (strangers, total) in tallies.items()
-        if role is Role.OTHER
-        and total >= _FEWEST_MESSAGES
-        and strangers > _STRANGERS_SHARE * total
-        and not any(map(is_named_ham, re.split(r"[/\\.]", folder)[-2:]))
-    }
-    rest = [tally for place, tally in tallies.items() if place not in suspects]
-    usual = sum(strangers for strangers, _ in rest) / max(1, sum(total for _, total in rest))
-    return {
-        folder for (folder, _), share in suspects.items() if share > usual + _LEAD_OVER_THE_REST
-    }
+            occasions[address] = (*{*occasions[address], occasion},)[:_DAYS_TO_BE_KNOWN]
+    strangers = {address for address, days in occasions.items() if len(days) < _DAYS_TO_BE_KNOWN}
+    strangers.discard(_VOUCHED_FOR)
+    suspects, rest, rest_from_strangers = {}, 0, 0
+    for (folder, role), counts in senders.items():
+        theirs = [number for address, number in counts.items() if address in strangers]
+        share = sum(theirs) / counts.total()
+        if len(theirs) >= _FEWEST_STRANGERS and share > _STRANGERS_SHARE and _is_open(folder, role):
+            suspects[folder] = share
+        else:
+            rest, rest_from_strangers = rest + counts.total(), rest_from_strangers + sum(theirs)
+    usual = rest_from_strangers / max(1, rest)
+    return {folder for folder, share in suspects.items() if share > usual + _LEAD_OVER_THE_REST}
+
+
+def _is_open(folder: str, role: Role) -> bool:
+    """Whether its name leaves open what it holds. An mbox's may have a suffix."""
+    return role is Role.OTHER and not any(map(is_named_ham, re.split(r"[/\\.]", folder)[-2:]))
 
 
 def _is_subscribed(message: bytes, domain: str) -> bool:

@@ -77,8 +77,9 @@ class FirstRun:
                 continue
             for sample in batches(in_folder, _SAMPLE_MESSAGES, _size, _SAMPLE_BYTES):
                 senders = ((folder.name, folder.role, arrival.sender) for arrival in sample)
-                if folder.is_view or not folders_like_spam(senders):
-                    yield from self._ham_in(sample)
+                if not folder.is_view and folders_like_spam(senders):
+                    break
+                yield from self._ham_in(sample)
         self._like_spam = self._memory.folders_like_spam()
         for identity, _, data in self._survey.contents(self._remaining()):
             yield from self._decide(identity, data)
