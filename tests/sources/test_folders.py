@@ -150,6 +150,42 @@ def test_a_thunderbird_account(tmp_path):
     assert not taken(tmp_path, "ham") & {"junk", "old-junk", "trash"}
 
 
+_INDEX = rb"""// <!-- <mdb:mork:z v="1.4"/> -->
+< <(a=c)> // (f=iso-8859-1)
+  (80=ns:msg:db:row:scope:msgs:all)(81=subject)(83=message-id)(88=flags)(AE=onlineName)
+  (B8=keywords)>
+<(81=0)(82=%b)(90=read\$1@wo\
+rk)(91=unread@work)(92=a\) [-1] // caf$C3$A9)(93
+    =erased@work)(94=81)>
+{1:^80 {(k^96:c)(s=9)}
+  [1(^81^92)(^83^90)(^88^94)] [2(^83^91)(^88=80)] [3(^83^93)(^88=81)]
+  [4(^83=marked@work)(^88=81)(^B8=work junk)] [A(^83=opened@work)(^88=80)]}
+{FFFFFFFD:^99 {(k^98:c)(s=9)} [-1(^94^92)]}
+{1:^9F {(k^A0:c)(s=9)} [1(^AE^82)]}
+@$${8{@
+{1:^80 {(k^96:c)(s=9)} -
+  [-3]}
+[A:^80(^88=81)]
+@$$}8}@
+"""
+
+
+@pytest.mark.parametrize("as_maildir", [False, True])
+def test_thunderbirds_copy_of_an_imap_folder_has_its_flags_in_the_index(tmp_path, as_maildir):
+    names = "read$1", "unread", "erased", "marked", "opened"
+    notes = {name: note(name, READ, f"Message-ID: <{name}@work>") for name in names}
+    files = {f"INBOX/cur/{name}.eml": data for name, data in notes.items()}
+    write_tree(tmp_path, files if as_maildir else {"INBOX": as_mbox(notes.values())})
+    (tmp_path / "INBOX.msf").write_bytes(_INDEX % b"INBOX")
+    assert labels(tmp_path) == {"read$1": "ham", "opened": "ham", "marked": "spam"}
+
+
+def test_a_local_folders_index_is_not_asked(tmp_path):
+    notes = [note(name, READ, f"Message-ID: <{name}@work>") for name in ("unread", "erased")]
+    write_tree(tmp_path, {"Inbox": as_mbox(notes), "Inbox.msf": _INDEX % b""})
+    assert labels(tmp_path) == {"unread": "ham", "erased": "ham"}
+
+
 def test_thunderbirds_kind_of_maildir_keeps_flags_in_the_message(tmp_path):
     files = {"Inbox/cur/1.eml": note("read", READ), "Inbox/cur/2.eml": note("unread", UNREAD)}
     assert labels(write_tree(tmp_path, files)) == {"read": "ham"}

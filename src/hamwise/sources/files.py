@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
 
 from hamwise.mail import MAX_MESSAGE_BYTES, UTF_16_MARKS, decode_text, is_mail
-from hamwise.sources import compression, emlx, foreign, mbox, tables
+from hamwise.sources import compression, emlx, foreign, mbox, tables, thunderbird
 from hamwise.sources.chunks import CHUNK_BYTES, chunks_of, from_utf_16, head_of, joined
 from hamwise.sources.folders import Role, role_of
-from hamwise.sources.found import NO_FOLDER, STDIN, Found, Skipped
-from hamwise.sources.state import apple_state, header_state, is_folder_data
+from hamwise.sources.found import NO_FOLDER, STDIN, Found, Skipped, State
+from hamwise.sources.state import apple_state, is_folder_data
 from hamwise.sources.tree import MailFile, folder_of_mbox, split_name
 
 _SNIFFED_BYTES = 512
@@ -45,7 +45,7 @@ class FileReader(NamedTuple):
             yield found
 
     def _mbox(self, file: MailFile, pieces: Iterator[mbox.Piece]) -> Iterator[Found | Skipped]:
-        folder, deleted = None, 0
+        folder, deleted, index = None, 0, self._index_of(file.path)
         for number, (message, last) in enumerate(pieces, 1):
             alone = last and number == 1
             source = file.path if alone else f"{file.path}:{number}"
@@ -55,7 +55,7 @@ class FileReader(NamedTuple):
                 continue
             elif alone and not _is_named_as_mailbox(file):
                 yield self._checked(Found(source, message, file.folder or NO_FOLDER, file.state))
-            elif (state := header_state(message)).deleted:
+            elif (state := thunderbird.state_of(message, index)).deleted:
                 deleted += 1
             else:
                 folder = folder or folder_of_mbox(file)
@@ -75,10 +75,13 @@ class FileReader(NamedTuple):
             return self._checked(Found(path, decode_text(data), folder or NO_FOLDER, state))
         if apple := emlx.unwrap(path, data):
             data, state = apple[0], apple_state(apple[1]) if folder else state
-        elif in_maildir and path.endswith(".eml") and not state.read:
-            # Thunderbird's kind of Maildir keeps its flags in the message.
-            state = header_state(data)
+        elif folder and in_maildir and path.endswith(".eml") and not state.read:
+            # Thunderbird's kind of Maildir keeps no flags in the name.
+            state = thunderbird.state_of(data, self._index_of(folder.path))
         return self._checked(Found(path, data, folder or NO_FOLDER, state))
+
+    def _index_of(self, folder: str) -> Mapping[str, State] | None:
+        return thunderbird.index_of(folder) if self.training else None
 
     def _checked(self, found: Found) -> Found | Skipped:
         if not self.training:

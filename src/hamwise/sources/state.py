@@ -81,10 +81,15 @@ def _flags_in(fields: dict[bytes, bytes], message: bytes) -> State:
         labels = _GMAIL_LABEL.findall(header(message, "X-Gmail-Labels") or "")
         return State(not any(map(is_unread_label, labels)), role=role_of_labels(labels))
     if b"X-Mozilla-Status" in fields:
-        flags = _hex(fields[b"X-Mozilla-Status"]) | _hex(fields.get(b"X-Mozilla-Status2", b""))
-        deleted = flags & (_MOZILLA_EXPUNGED | _MOZILLA_IMAP_DELETED)
-        return State(bool(flags & _MOZILLA_READ), bool(deleted))
+        return mozilla_state(fields[b"X-Mozilla-Status"], fields.get(b"X-Mozilla-Status2", b""))
     return State(b"R" in fields.get(b"Status", b""), b"D" in fields.get(b"X-Status", b""))
+
+
+def mozilla_state(low: bytes, high: bytes = b"") -> State:
+    """From Thunderbird's flags, in hexadecimal."""
+    flags = _hex(low) | _hex(high)
+    deleted = flags & (_MOZILLA_EXPUNGED | _MOZILLA_IMAP_DELETED)
+    return State(bool(flags & _MOZILLA_READ), bool(deleted))
 
 
 def is_folder_data(message: bytes) -> bool:
