@@ -10,47 +10,51 @@ from hamwise.evidence.sources import BODY, CONSISTENCY, LINKS, Source, literally
 _LONGEST_ADDRESS = 300
 _DOMAIN = re.compile(r"@([\w.-]+)")
 _NAME = re.compile(r"[^\W\d]{3,}")
-_NO_ADDRESS = Source(CONSISTENCY, "the sender has no address")
+_NO_ADDRESS = Source(CONSISTENCY, "no address", "the sender has no address")
 
 
-def _no_or_yes(thing: str, place: str) -> tuple[Source, Source]:
-    wording = f"the {thing} is {{}}in {place}"
-    return Source(CONSISTENCY, wording.format("not ")), Source(CONSISTENCY, wording.format(""))
+def _no_or_yes(key: str, thing: str, place: str) -> tuple[Source, Source]:
+    return (
+        Source(CONSISTENCY, f"no {key}", f"the {thing} is not in {place}"),
+        Source(CONSISTENCY, key, f"the {thing} is in {place}"),
+    )
 
 
 _DOMAIN_IN = [
-    _no_or_yes("sender's domain", place)
-    for place in (
-        *("the Message-ID", "Reply-To", "To", "the DKIM signature"),
-        *("the route", "the first hop", "the links", "the text"),
+    _no_or_yes(f"domain {number}", "sender's domain", place)
+    for number, place in enumerate(
+        (
+            *("the Message-ID", "Reply-To", "To", "the DKIM signature"),
+            *("the route", "the first hop", "the links", "the text"),
+        )
     )
 ]
-_NAME_IN_ADDRESS = _no_or_yes("sender's name", "the address")
-_NAME_IN_TEXT = _no_or_yes("sender's name", "the text")
-_RECIPIENT_IN_TEXT = _no_or_yes("recipient's mailbox", "the text")
-_RECIPIENT_IN_ID = _no_or_yes("recipient's domain", "the Message-ID")
+_NAME_IN_ADDRESS = _no_or_yes("name 0", "sender's name", "the address")
+_NAME_IN_TEXT = _no_or_yes("name 1", "sender's name", "the text")
+_RECIPIENT_IN_TEXT = _no_or_yes("recipient 0", "recipient's mailbox", "the text")
+_RECIPIENT_IN_ID = _no_or_yes("recipient 1", "recipient's domain", "the Message-ID")
 
 
 def sizes(characters: int, links: int) -> tuple[Source, ...]:
     """Length twice, finely and roughly, so that its neighbours teach about a rare one."""
     return (
-        _size("characters of text", (characters * characters).bit_length(), 1),
-        _size("characters of text", 2 * characters.bit_length(), 2),
-        _size("links", 2 * links.bit_length(), 2),
+        _size("text", "characters of text", (characters * characters).bit_length(), 1),
+        _size("text", "characters of text", 2 * characters.bit_length(), 2),
+        _size("links", "links", 2 * links.bit_length(), 2),
     )
 
 
 @cache
-def _size(things: str, top: int, width: int) -> Source:
+def _size(key: str, things: str, top: int, width: int) -> Source:
     """A band from √2^(top - width) up to √2^top."""
-    if not top:
-        return Source(BODY, f"no {things}")
-    return Source(BODY, f"{isqrt(2 ** (top - width) - 1) + 1} to {isqrt(2**top - 1)} {things}")
+    band = f"{isqrt(2 ** (top - width) - 1) + 1} to {isqrt(2**top - 1)}" if top else "no"
+    return Source(BODY, f"{key} {top} {top and width}", f"{band} {things}")
 
 
 @lru_cache(maxsize=256)
 def flaw(description: str) -> Source:
-    return Source(LINKS, literally(description))
+    """The ledger stores the description with each lesson, so it is the flaw's key as well."""
+    return Source(LINKS, description, literally(description))
 
 
 def consistency(
@@ -76,11 +80,16 @@ def consistency(
 
 
 def _address(header: str) -> tuple[str, str, str]:
-    """The name, the mailbox and the domain: example.com or example.co.uk, with nothing under it."""
+    """The name, the mailbox and the registered domain."""
     host = _DOMAIN.search(header, 0, _LONGEST_ADDRESS)
     if not host:
         return "", "", ""
     name, _, mailbox = header[: host.start()].replace("<", " ").rpartition(" ")
-    labels = host[1].rsplit(".", 3)
+    return name, mailbox, registered_domain(host[1])
+
+
+def registered_domain(host: str) -> str:
+    """example.com or example.co.uk, with nothing under it."""
+    labels = host.rsplit(".", 3)
     under_country = len(labels) > 2 and len(labels[-1]) == 2 and len(labels[-2]) <= 3
-    return name, mailbox, ".".join(labels[-3 if under_country else -2 :])
+    return ".".join(labels[-3 if under_country else -2 :])

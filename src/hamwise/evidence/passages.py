@@ -29,15 +29,15 @@ _BODY, _OPENING, _LAYOUT = 3000, 400, 600
 _LINKS, _TAGS = 1000, 400
 
 _WEB_ADDRESS = re.compile(r"https?://\S+")
-_HEADER_NAMES = Source(HEADERS, "header named “{}”")
-_HOP = Source(ROUTE, "Received: “{}”")
-_LINK = Source(LINKS, "link “{}”")
-_ATTACHMENT = Source(LINKS, "attachment “{}”")
-_TAG = Source(LINKS, "HTML tag “{}”")
-_BODY_WORD = Source(BODY, "{}")
-_SENDER_RUN = Source(SENDER, "letters “{}”")
-_OPENING_RUN = Source(OPENING, "letters “{}”")
-_LAYOUT_RUN = Source(LAYOUT, "pattern {!r}")
+_HEADER_NAMES = Source(HEADERS, "names", "header named “{}”")
+_HOP = Source(ROUTE, "hop", "Received: “{}”")
+_LINK = Source(LINKS, "link", "link “{}”")
+_ATTACHMENT = Source(LINKS, "attachment", "attachment “{}”")
+_TAG = Source(LINKS, "tag", "HTML tag “{}”")
+_BODY_WORD = Source(BODY, "word", "{}")
+_SENDER_RUN = Source(SENDER, "sender run", "letters “{}”")
+_OPENING_RUN = Source(OPENING, "opening run", "letters “{}”")
+_LAYOUT_RUN = Source(LAYOUT, "shape run", "pattern {!r}")
 
 
 class Pile:
@@ -123,4 +123,4 @@ def _header_source(name: str) -> Source | None:
         return None
     if name in ("received", "x-received"):
         return _HOP
-    return Source(HEADERS, literally(name[:60].title()) + ": “{}”")
+    return Source(HEADERS, f"{name[:60]}:", literally(name[:60].title()) + ": “{}”")

@@ -19,14 +19,15 @@ HEADERS, ROUTE, BODY, LINKS, SENDER, OPENING, LAYOUT, CONSISTENCY = range(len(WI
 class Source(int):
     """A salt, so that a word is a different clue in each place it can appear.
 
-    Its remainder by the number of witnesses says whose it is.
+    It is made from the `key`, which snapshots depend on and nobody reads. Its remainder by the
+    number of witnesses says whose it is.
     """
 
     wording: str
     """How to describe a clue, with {} for its text. A fact has no text."""
 
-    def __new__(cls, witness: int, wording: str) -> Self:
-        salt = crc32(wording.encode(errors="replace"))
+    def __new__(cls, witness: int, key: str, wording: str) -> Self:
+        salt = crc32(key.encode(errors="replace"))
         source = super().__new__(cls, salt // 256 * len(WITNESSES) + witness)
         source.wording = wording
         return source

@@ -19,7 +19,7 @@ from hamwise.verdict import Cutoffs
 if TYPE_CHECKING:
     from hamwise.explanation import Clue
 
-VERSION = 6
+VERSION = 7
 DEFAULT_CUTOFFS = Cutoffs(ham_below=0.1, spam_from=0.98)
 
 CluesOf = Callable[[list[list[int]]], Iterable[Clues]]
