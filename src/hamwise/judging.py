@@ -32,7 +32,7 @@ class Policy:
         if settings and settings.never_spam:
             from hamwise.trusted_senders import TrustedSenders
 
-            self._trusted = TrustedSenders(settings.never_spam)
+            self._trusted = TrustedSenders(settings.never_spam, settings.authserv_id)
 
     def cutoffs(self, threshold: float | None = None) -> Cutoffs:
         if not threshold:
@@ -55,8 +55,8 @@ class Policy:
         for reading, log_odds in zip(readings, scores, strict=True):
             label = cutoffs.label(probability := logistic(log_odds))
             reason = reasons[label]
-            if label != "ham" and self._trusted and (entry := self._trusted.entry_for(reading)):
-                label, reason = "ham", f"never_spam in the settings lists {entry}"
+            if self._trusted:
+                label, reason = self._trusted.overrule(reading, label) or (label, reason)
             found.append(Verdict(label, probability, log_odds, reason))
         return found
 

@@ -1,33 +1,46 @@
-"""Senders whose mail is never called spam, unless it is known to be forged."""
+"""The senders listed in `never_spam`, and how far a message can be taken to be from one."""
 
-import re
 from collections.abc import Iterable
-from email.utils import getaddresses
 
+from hamwise.labels import VerdictLabel
 from hamwise.mail import Reading
-
-# Any such header counts, whoever wrote it: a forged failure only costs the forger the override.
-_DMARC_FAILURE = re.compile(r"^authentication-results:.*\bdmarc\s*=\s*fail", re.I | re.M)
-_LONGEST_SENDER = 500
+from hamwise.mail.authentication import Authentication, addresses_in, authentication, in_ascii
+from hamwise.mail.limits import MAX_LABEL
 
 
 class TrustedSenders:
-    def __init__(self, entries: Iterable[str]) -> None:
-        self._entries = frozenset(entry.lower().removeprefix("@") for entry in entries)
+    def __init__(self, entries: Iterable[str], authserv_id: str | None) -> None:
+        self._entries = {_comparable(entry): entry.removeprefix("@") for entry in entries}
+        self._authserv_id = (authserv_id or "").lower()
 
-    def entry_for(self, reading: Reading) -> str | None:
+    def overrule(self, reading: Reading, label: VerdictLabel) -> tuple[VerdictLabel, str] | None:
+        """A milder label, and its reason."""
+        if label == "ham" or reading.kind != "mail" or len(reading.sender) > 2 * MAX_LABEL:
+            return None
+        addresses = set(addresses_in(reading.sender))
+        # With a second address, a person may be shown one while the other was checked.
+        if len(addresses) != 1 or not (entry := self._entry_for(address := addresses.pop())):
+            return None
+        headers = f"\n{reading.headers.lower()}"
+        found = authentication(headers, address.partition("@")[2], self._authserv_id)
+        if found == Authentication.FAILED or headers.count("\nfrom:") != 1:
+            return None
+        reason = f"never_spam in the settings lists {entry}"
+        is_whole = "more headers than are kept" not in reading.flaws
+        if found == Authentication.PASSED and self._authserv_id and is_whole:
+            return "ham", reason
+        unproven = "your mail server did not vouch for the sender"
+        if not self._authserv_id:
+            unproven = "without authserv_id there the sender cannot be confirmed"
+        return ("unsure", f"{reason}, but {unproven}") if label == "spam" else None
+
+    def _entry_for(self, address: str) -> str | None:
         """The listed address, or the listed domain at or above the sender's."""
-        sender = reading.sender.strip()
-        if reading.kind != "mail" or len(sender) > _LONGEST_SENDER:
-            return None
-        # The display name is decoded, so it can hold anything; the address is what comes last.
-        if sender.endswith(">"):
-            sender = sender[sender.rfind("<") :]
-        addresses = getaddresses([sender])
-        if len(addresses) != 1 or "@" not in (address := addresses[0][1].lower()):
-            return None
-        labels = address.rpartition("@")[2].split(".")
-        for candidate in address, *(".".join(labels[start:]) for start in range(len(labels))):
-            if candidate in self._entries:
-                return None if _DMARC_FAILURE.search(reading.headers) else candidate
-        return None
+        labels = address.partition("@")[2].split(".")
+        candidates = address, *(".".join(labels[start:]) for start in range(len(labels)))
+        return next(filter(None, map(self._entries.get, candidates)), None)
+
+
+def _comparable(entry: str) -> str:
+    mailbox, at, domain = entry.lower().removeprefix("@").rpartition("@")
+    return mailbox + at + in_ascii(domain)

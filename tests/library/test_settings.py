@@ -49,23 +49,83 @@ def test_a_named_settings_file_must_exist(monkeypatch, tmp_path):
         Filter()
 
 
+LISTED = """
+spam_cutoff = 0.1
+never_spam = ["aunt@family.example", "bank.example", "Bücher.example", "xn--caf-dma.example"]
+"""
+OURS = "Authentication-Results: mx.home.example; "
+PASS = OURS + "dmarc=pass header.from=bank.example\n"
+BANK = "From: Bank <alerts@bank.example>\n"
+
+
+def spam_with(headers):
+    return mail("spam", 98).replace(b"From: promo0@deals.example\n", headers.encode())
+
+
+@pytest.fixture
+def never_spam(with_settings):
+    def label_of(message, more='authserv_id = "MX.home.example"'):
+        verdict = with_settings(LISTED + more, message)
+        assert ("never_spam" in verdict.reason) == (verdict.label != "spam")
+        return verdict.label
+
+    return label_of
+
+
 @pytest.mark.parametrize(
-    ("sender", "trusted"),
+    ("sender", "label"),
     [
-        ("Aunt <AUNT@family.example>", True),
-        ("aunt@family.example (Aunt)", True),
-        ("Bank, The <alerts@mail.bank.example>", True),
-        ("uncle@family.example", False),
-        ("alerts@notbank.example", False),
-        ("alerts@bank.example.deals.example", False),
-        ('"aunt@family.example" <promo@deals.example>', False),
-        ("=?utf-8?q?=3Caunt@family.example=3E?= <promo@deals.example>", False),
-        ("aunt@family.example\nAuthentication-Results: mx;\n dmarc=fail (p=none)", False),
+        ("Aunt <AUNT@family.example>", "unsure"),
+        ("aunt@family.example (Aunt)", "unsure"),
+        ('"aunt@family.example" <aunt@family.example>', "unsure"),
+        ("Bank, The <alerts@mail.bank.example>", "unsure"),
+        ("post@xn--bcher-kva.example", "unsure"),
+        ("post@café.example", "unsure"),
+        ("uncle@family.example", "spam"),
+        ("alerts@notbank.example", "spam"),
+        ("alerts@bank.example.deals.example", "spam"),
+        ('"aunt@family.example" <promo@deals.example>', "spam"),
+        ("=?utf-8?q?=3Caunt@family.example=3E?= <promo@deals.example>", "spam"),
+        ("<promo@deals.example> =?utf-8?q?=3Caunt@family.example=3E?=", "spam"),
+        ("promo@deals.example, aunt@family.example", "spam"),
+        ("aunt@family.example\nFrom: promo@deals.example", "spam"),
     ],
 )
-def test_listed_senders_are_never_spam_unless_forged(with_settings, sender, trusted):
-    message = mail("spam", 98).replace(b"promo0@deals.example", sender.encode())
-    listed = 'spam_cutoff = 0.1\nnever_spam = ["aunt@family.example", "bank.example"]'
-    verdict = with_settings(listed, message)
-    assert verdict.label == ("ham" if trusted else "spam")
-    assert ("never_spam" in verdict.reason) == trusted
+def test_a_listed_sender_whom_nobody_checked_is_at_most_unsure(never_spam, sender, label):
+    assert never_spam(spam_with(f"From: {sender}\n")) == label
+
+
+@pytest.mark.parametrize(
+    ("results", "label"),
+    [
+        (PASS, "ham"),
+        (OURS + "spf=fail; dkim=pass (2048-bit key; secure) header.d=bank.example\n", "ham"),
+        (OURS + "dkim=pass header.i=@mail.bank.example\n", "ham"),
+        (OURS + "spf=pass smtp.mailfrom=bounce@bank.example\n", "ham"),
+        (OURS + "dkim=pass header.d=deals.example; dmarc=none\n", "unsure"),
+        (OURS + "dkim=pass header.i=@bank.example header.d=deals.example\n", "unsure"),
+        (OURS + "dmarc=pass header.from=notbank.example\n", "unsure"),
+        (OURS + "none\n" + PASS, "unsure"),
+        (PASS.replace("mx.home", "mx.deals"), "unsure"),
+        (OURS + 'spf=none smtp.mailfrom="; dmarc=pass "@deals.example\n', "unsure"),
+        (OURS + "spf=none (; dmarc=pass ) smtp.mailfrom=x@deals.example\n", "unsure"),
+        (OURS + "spf=none smtp.mailfrom==?utf-8?q?=3Bdmarc=3Dpass_?=@deals.example\n", "unsure"),
+        (PASS + f"X-Padding: {'x ' * 400}\n" * 30, "unsure"),
+        (OURS + "spf=fail; dmarc=none\n", "spam"),
+        (OURS + "\n dmarc=fail (p=none)\n" + PASS, "spam"),
+    ],
+)
+def test_a_listed_sender_is_ham_only_if_our_own_server_vouches(never_spam, results, label):
+    assert never_spam(spam_with(results + BANK)) == label
+
+
+def test_no_server_is_believed_until_it_is_named(never_spam):
+    assert never_spam(spam_with(PASS + BANK), more="") == "unsure"
+
+
+def test_results_inside_an_imitated_report_are_not_the_servers(never_spam):
+    wrapper = (
+        f"{BANK}Content-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: text/plain\n\n"
+        "Spam detection software\n--b\nContent-Type: message/rfc822; x-spam-type=original\n\n"
+    )
+    assert never_spam(wrapper.encode() + spam_with(PASS + BANK) + b"\n--b--\n") == "unsure"

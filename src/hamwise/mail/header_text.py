@@ -89,4 +89,7 @@ def _is_plain(text: str) -> bool:
 
 def _decoded(line: str, body_charset: str, flaws: set[str]) -> str:
     name, _, value = line.partition(":")
+    if name.lower() == "authentication-results":
+        # It repeats what the sender wrote, which could decode to a result of their choosing.
+        value = value.replace("=?", "= ?")
     return f"{name}: {decode_value(value.encode('latin-1'), body_charset, flaws)}"

@@ -56,7 +56,11 @@ def unwrapped(mail: Mail) -> Mail:
     if original is None or is_encoded(attached.encoding):
         return mail
     text = decode_declared(report.content(_MAX_REPORT_BYTES, flaws), report.charset, flaws)
-    return original if _adds_nothing(mail, text, original) else mail
+    if not _adds_nothing(mail, text, original):
+        return mail
+    # No server has seen these headers as headers, so none of them may pass for a server's.
+    head = re.sub(rb"(?i)\n(?=authentication-results)", b"\nOriginal-", original.head)
+    return original._replace(head=head)
 
 
 def _adds_nothing(wrapper: Mail, report: str, original: Mail) -> bool:

@@ -17,6 +17,7 @@ class Settings:
     spam_cutoff: float | None = None
     ham_cutoff: float | None = None
     never_spam: tuple[str, ...] = ()
+    authserv_id: str | None = None
     serve: ServeSettings = field(default_factory=ServeSettings)
     watch: tuple[WatchedAccount, ...] = ()
 
