@@ -73,10 +73,29 @@ def test_learning_correcting_and_forgetting(http, daemon, library):
     assert library.label_of(message) is None
 
 
-@pytest.mark.parametrize("route", GUARDED)
+@pytest.mark.parametrize("route", [*GUARDED, "POST /v1/classify?user=ann"])
 @pytest.mark.parametrize("headers", [{}, bearer("wrong"), {"Authorization": "Bearer"}])
 def test_teaching_and_learned_text_need_a_token(http, route, headers):
     assert http.request(*route.split(), content=SPAM, headers=headers).status_code == 401
+
+
+def test_a_stranger_reads_no_setting_and_leaves_nothing_to_review(store):
+    trained(store, 'spam_cutoff = 0.6\nnever_spam = ["deals.example"]')
+    with Filter(store) as library:
+        library.review_log.turn_on()
+        with Daemon(store, "--http", "0") as daemon, daemon.http_client() as http:
+            stranger = http.post("/v1/classify", content=SPAM).json()
+            headers = bearer(daemon.token)
+            operator = http.post("/v1/classify", content=mail("spam", 901), headers=headers).json()
+        assert len(library.review_log.verdicts("")) == 1
+    assert stranger["label"] == operator["label"] != "spam"
+    assert "deals.example" in operator["reason"]
+    assert stranger["reason"] == "the server's settings decided this"
+
+
+def test_only_the_operator_is_told_where_the_store_is(http, daemon, library):
+    for token, store in (daemon.token, str(daemon.store)), (library.issue_token("cat"), None):
+        assert http.get("/v1/status?user=cat", headers=bearer(token)).json()["store"] == store
 
 
 def test_a_user_s_token_acts_for_that_user_alone_until_revoked(http, library):

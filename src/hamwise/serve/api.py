@@ -1,7 +1,7 @@
 """The JSON API, the health check and the metrics."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -35,12 +35,13 @@ class Api:
 
     async def classify(self, request: Request) -> Response:
         _allow_only(request, "user", "threshold")
-        if "authorization" in request.headers:
-            user = self._access.user(request)
-        else:
-            user = request.query_params.get("user", "")
+        # A stranger gets the shared model's verdict, and leaves nothing in the review log.
+        is_known = "authorization" in request.headers or bool(request.query_params.get("user"))
+        user, seen_by = (self._access.user(request), "http") if is_known else ("", None)
         message, threshold = await self._message(request), _number(request, "threshold")
-        verdict = await self._service.classify(message, "http", user, threshold, seen_by="http")
+        verdict = await self._service.classify(message, "http", user, threshold, seen_by=seen_by)
+        if not is_known and "never_spam" in verdict.reason:
+            verdict = replace(verdict, reason="the server's settings decided this")
         return JSONResponse(_verdict_fields(verdict))
 
     async def explain(self, request: Request) -> Response:
@@ -72,11 +73,13 @@ class Api:
         return JSONResponse({"forgotten": forgotten})
 
     async def status(self, request: Request) -> Response:
-        user = self._access.user(request)
+        caller = self._access.caller(request)
+        user = caller.acting_for(request.query_params.get("user"))
         _allow_only(request, "user")
         status = await self._service.read(self._service.filter.status, user=user)
         when = status.last_learned and status.last_learned.isoformat()
-        return JSONResponse(asdict(status) | {"last_learned": when})
+        store = status.store if caller.only_user is None else None
+        return JSONResponse(asdict(status) | {"last_learned": when, "store": store})
 
     async def health(self, request: Request) -> Response:
         self._service.filter.classify("")

@@ -176,8 +176,9 @@ def test_the_operator_can_act_for_a_user(operator, spam_filter):
 def test_the_overview_counts_verdicts_and_corrections(user, spam_filter, name):
     assert "No lessons of your own yet" in words(user.get(""))
     messages = [mail("ham", number) for number in range(3)]
+    token = {"Authorization": f"Bearer {spam_filter.issue_token(name)}"}
     for message in messages:
-        user.post(user.base_url.join(f"/v1/classify?user={name}"), content=message)
+        user.post(user.base_url.join("/v1/classify"), content=message, headers=token)
     eventually(lambda: len(spam_filter.review_log.verdicts(name)) == 3)
     user.post("teach", data={"id": identify(messages[0]), "label": "spam"})
     user.post("teach", data={"id": identify(messages[1]), "label": "ham"})
