@@ -14,12 +14,12 @@ from hamwise.errors import StoreError
 from hamwise.labels import Label
 from hamwise.ledger import lessons
 from hamwise.ledger.head import is_blank, read_head
+from hamwise.ledger.names import Names
 from hamwise.ledger.opening import Opened, open_store
 from hamwise.ledger.sqlite import MemoryDatabase
 from hamwise.place import settings_path
 from hamwise.prepared import AnyMessage, Labelled, Lesson, identity_of, refuse_table, require_many
 from hamwise.review_log import ReviewLog
-from hamwise.users import checked_user
 from hamwise.verdict import Cutoffs, Verdict
 
 # These are imported on first use. Starting is most of the cost of one message, and so classifying
@@ -75,6 +75,7 @@ class Filter:
             self._written_settings = load_settings(self.folder)
         self._upkeep, self._closed = Upkeep(upkeep, address), False
         read_head(self._ledger)
+        self._names = Names(self._ledger)
         self.review_log = ReviewLog(self._ledger, self.folder)
         self._models = Models(self._ledger, self.folder, self._upkeep, jobs)
 
@@ -91,10 +92,14 @@ class Filter:
         self.close()
 
     def _admit(self, user: str = "") -> str:
-        """What every call begins with: an open Filter, and a name that can be a user's."""
+        """What every call begins with: an open Filter, and the user's name as it is stored."""
         if self._closed:
             raise StoreError("this Filter has been closed; open another")
-        return checked_user(user)
+        return self._names.as_stored(user)
+
+    def user_named(self, user: str) -> str:
+        """The name as it is stored. Every call takes it in any case, and with spaces around it."""
+        return self._admit(user)
 
     @cached_property
     def _classifier(self) -> "Classifier":

@@ -12,10 +12,12 @@ from hamwise.errors import InputError, StoreError
 from hamwise.ledger import removal
 from hamwise.ledger.database import Database
 from hamwise.ledger.head import is_blank, read_head
+from hamwise.ledger.names import Names
 from hamwise.ledger.notices import Notice, alias
 from hamwise.ledger.reports import Run
 from hamwise.prepared import AnyMessage, identity_of
 from hamwise.review_log import ReviewLog
+from hamwise.users import plain_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,10 @@ class Eraser:
             raise InputError("name the user to take out; to start afresh, delete the store")
         if self.folder:
             # First, so that a running watcher stops teaching in their name.
-            watch_state.forget_user(self.folder, user)
+            names = Names(self.ledger)
+            for spelling in watch_state.users(self.folder):
+                if plain_name(spelling) == plain_name(user) and names.as_stored(spelling) == user:
+                    watch_state.forget_user(self.folder, spelling)
         notice = Notice(alias(user), everything=True)
         self.review_log.forget(notice)
         unused = self._is_unused()

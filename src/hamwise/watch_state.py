@@ -90,10 +90,14 @@ def moved_to_junk(folder: Path) -> set[str]:
         return {identity for (identity,) in state.run("SELECT identity FROM ever_moved")}
 
 
+def users(folder: Path) -> list[str]:
+    """As each watcher was given the name."""
+    with closing(State(folder, trial=True)) as state:
+        return [user for (user,) in state.run("SELECT DISTINCT user FROM accounts")]
+
+
 def forget_user(folder: Path, user: str) -> None:
     """Erase a user's accounts. Bare hashes of the mail moved stay, or it would be learned anew."""
-    if not (folder / FILE_NAME).exists():
-        return
     theirs = "account IN (SELECT id FROM accounts WHERE user = ?)"
     with closing(State(folder)) as state, state.transaction():
         state.run(

@@ -1,5 +1,6 @@
 """Many users on one store: personal judgement over shared knowledge."""
 
+import io
 import json
 import math
 import tracemalloc
@@ -152,6 +153,32 @@ def test_a_user_can_be_exported_and_taken_out(hamwise, shared, store, tmp_path):
     assert "--user" in hamwise("forget", "--all", status=2).stderr
 
 
+def test_a_stray_capital_or_space_names_the_same_user(shared):
+    shared.learn(newsletter(0), "spam", user="Zoë@example.org ")
+    shared.learn(newsletter(1), "spam", user=" ZOE\N{COMBINING DIAERESIS}@Example.org")
+    assert (shared.status(user="zoë@example.org").spams, shared.status().users) == (2, 1)
+    with pytest.raises(InputError, match="only spaces"):
+        shared.learn(newsletter(2), "spam", user=" ")
+
+
+def test_users_who_were_stored_under_other_spellings_keep_their_lessons(shared):
+    taught = {"ann": 1, "Ann": 2, "ann ": 3, "Bob": 4}
+    with Filter.in_memory() as earlier:
+        for user, count in enumerate(taught.values()):
+            earlier.learn_many([(mail("spam", n), "spam") for n in range(count)], user=f"#{user}")
+        earlier.export(file := io.BytesIO())
+    backup = file.getvalue().decode()
+    for number, user in enumerate(taught):
+        backup = backup.replace(f'"#{number}"', f'"{user}"')
+    assert shared.status(user="bob").spams == 0
+    with Filter() as other_process:
+        other_process.import_(backup.splitlines())
+    expected = taught | {"ANN": 1, "bob": 4}
+    assert {user: shared.status(user=user).spams for user in expected} == expected
+    assert shared.forget_user("Ann") == 2
+    assert shared.status(user="ann").spams == 1
+
+
 def test_a_name_that_is_given_out_again_inherits_no_clues(shared):
     probe, seen = mail("ham", 7, "merger"), []
 
@@ -203,7 +230,7 @@ def test_a_user_whose_only_run_is_undone_is_gone(shared, store):
 def test_forget_says_whom_it_did_not_reach(hamwise, shared):
     shared.learn(mail("ham", 1), "ham", user="ann")
     assert "--user NAME" in hamwise("forget", stdin=mail("ham", 1)).stdout
-    assert "no lessons under exactly" in hamwise("forget", "--all", "--user", "Ann").stdout
+    assert "no lessons under that" in hamwise("forget", "--all", "--user", "anne").stdout
     assert shared.status(user="ann").hams == 1
 
 
@@ -216,7 +243,7 @@ def test_a_revoked_token_acts_for_nobody(hamwise, shared):
 @given(st.text(min_size=1, max_size=12))
 def test_any_name_is_either_data_or_refused_clearly(name):
     with Filter.in_memory() as spam_filter:
-        if name.isprintable():
+        if name.isprintable() and not name.isspace():
             assert spam_filter.status(user=name).spams == 0
         else:
             with pytest.raises(InputError, match="user's name"):

@@ -326,6 +326,14 @@ def test_a_user_taken_out_leaves_no_trace_and_no_move_to_learn(vmail, store):
     assert taught(bob.parent.name) == inferred("ham", ham)
 
 
+def test_a_user_is_taken_out_however_the_watcher_spelled_their_name(vmail, store):
+    put((vmail / "ann").rename(vmail / "ZQXAnn") / "Maildir/cur/1:2,S", new("ham"))
+    run_once(str(vmail / "{user}/Maildir"))
+    with Filter() as spam_filter:
+        assert spam_filter.forget_user("zqxann") == 1
+    assert b"ZQXAnn" not in (store / "watch.sqlite3").read_bytes()
+
+
 def test_a_running_watcher_leaves_a_user_who_was_taken_out(vmail, hamwise, tmp_path):
     ann = vmail / "ann/Maildir"
     put(ann / "cur/1:2,S", new("ham"))

@@ -67,7 +67,7 @@ def _take_out_user(args: argparse.Namespace) -> int:
     if forgotten:
         print(f"Took {user} out of {store}, erasing {counted(forgotten, 'lesson')}")
     else:
-        print(f"Took '{user}' out of {store}, which had no lessons under exactly that name")
+        print(f"Took '{user}' out of {store}, which had no lessons under that name")
     return 0
 
 

@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hamwise.filter import Filter
 from hamwise.serve.token_file import TOKEN_FILE
+from hamwise.users import plain_name
 
 
 def bearer_token(request: Request) -> str:
@@ -30,7 +31,7 @@ class Caller(NamedTuple):
     def acting_for(self, asked: str | None) -> str:
         if self.only_user is None:
             return asked or ""
-        if asked not in (None, self.only_user):
+        if asked is not None and plain_name(asked) != plain_name(self.only_user):
             raise HTTPException(403, "this token acts for one user only; leave out `user`")
         return self.only_user
 

@@ -19,7 +19,6 @@ from hamwise.serve.pages import actions, history, message, overview, review
 from hamwise.serve.pages.sign_in import SIGNED_IN, SignIn
 from hamwise.serve.pages.visit import Page, Redirect, View, Visit
 from hamwise.serve.service import Service
-from hamwise.users import checked_user
 from hamwise.verdict import logistic
 
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -104,7 +103,7 @@ class Site:
     ) -> Response:
         if not (caller := self._sign_ins.caller(request)):
             return self._sign_in_form(is_refusal=False)
-        user = checked_user(caller.acting_for(request.query_params.get("user")))
+        user = self._service.filter.user_named(caller.acting_for(request.query_params.get("user")))
         given: dict[str, object] = dict(request.query_params)
         visit = Visit(self._service.filter, user, caller.only_user is None, given, self._secret)
         request.state.visit = visit
