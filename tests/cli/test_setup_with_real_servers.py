@@ -264,6 +264,50 @@ def test_exim_tags_spam_and_delivers_when_hamwise_is_down(trained, needs, hamwis
     assert re.fullmatch(r"spam; probability=[\d.]+", email.message_from_bytes(junk)["X-Hamwise"])
 
 
+TRUSTING = 'spam_cutoff = 0.7\nnever_spam = ["deals.example"]\nauthserv_id = "mx.example.test"'
+PASSES = b"; dkim=pass header.d=deals.example; dmarc=pass header.from=deals.example\n"
+
+
+def results(message):
+    return email.message_from_bytes(message).get_all("Authentication-Results", [])
+
+
+def test_under_exim_a_sender_cannot_vouch_for_itself(trained, needs, hamwise):
+    (trained / "settings.toml").write_text(TRUSTING)
+    ours = b"Authentication-Results: mx.example.test" + PASSES
+    with Daemon(trained, "--spamd", "0"), Filter(trained) as spam_filter:
+        main, acl = hamwise("--store", trained, "setup", "exim").stdout.split("# Part 2")
+        # This runs the DKIM ACL with no signature to look up.
+        with Exim(needs(EXIM), f"{main}dkim_verify_signers = deals.example", f"#{acl}") as exim:
+            forged = exim.deliver(ours + SPAM)
+        vouching = f"acl_smtp_mail = accept add_header = :at_start:{ours.decode()}"
+        with Exim(needs(EXIM), main + vouching, f"#{acl}") as exim:
+            assert verdicts(exim.deliver(SPAM))[0] == "ham"
+        assert results(forged)[0] == "mx.example.test; none"
+        assert verdicts(forged)[0] == spam_filter.classify(forged).label == "unsure"
+
+
+def test_under_postfix_a_sender_cannot_vouch_for_itself(trained, dovecot_with, postfix_with):
+    (trained / "settings.toml").write_text(TRUSTING)
+    names = (
+        b"MX.example.test",
+        b"\n (a; comment) mx.example.test",
+        b'"mx.example.test"',
+        b"=?utf-8?q?mx=2Eexample.test?=",
+        b"other.example",
+    )
+    forged = b"".join(b"Authentication-Results : " + name + PASSES for name in names)
+    with (
+        dovecot_with(trained) as dovecot,
+        Daemon(trained, "--milter", "0"),
+        postfix_with(trained, dovecot) as postfix,
+    ):
+        postfix.send([forged + SPAM], "ann")
+        [message], [] = delivered(dovecot.maildir("ann"), 1)
+    assert results(message) == [f"other.example{PASSES.decode().rstrip()}"]
+    assert verdicts(message)[0] == "unsure"
+
+
 @pytest.fixture
 def procmail(trained, needs, hamwise, tmp_path):
     rules = tmp_path / "procmailrc"

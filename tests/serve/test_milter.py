@@ -118,6 +118,14 @@ def test_mail_from_our_own_network_to_elsewhere_is_left_alone(daemon, client, ma
     assert bool(added(reply)) == is_judged
 
 
+def test_a_carriage_return_inside_a_header_starts_no_other(daemon):
+    hidden, plain = (
+        milter_message(b"X: a%bFrom: b@deals.example\n%b" % (gap, NEWSLETTER))
+        for gap in (b"\r", b" ")
+    )
+    assert deliver(daemon, hidden) == deliver(daemon, plain)
+
+
 def test_an_aborted_message_leaves_nothing_behind(daemon):
     aborted = milter_message(FORGED + SPAM).removesuffix(packet(b"E")) + packet(b"A") * 2
     assert deliver(daemon, aborted + milter_message(HAM)) == deliver(daemon, milter_message(HAM))

@@ -10,10 +10,11 @@ from hamwise.stamp import VERDICT_HEADERS
 # Postfix parts a list at commas and spaces, except within braces.
 _ENTRY = re.compile(r"(?:[^\s,{}]|\{(?:[^{}]|\{[^{}]*\})*\})+")
 _INLINE_TABLES_FROM = (3, 7)
+_RESULTS = "Authentication-Results"
 
 
-def postfix_settings(milter: str | tuple[str, int]) -> list[str]:
-    return [*_header_removal(), *_milters(_endpoint(milter))]
+def postfix_settings(milter: str | tuple[str, int], authserv_id: str | None) -> list[str]:
+    return [*_header_removal(authserv_id), *_milters(_endpoint(milter))]
 
 
 def _endpoint(place: str | tuple[str, int]) -> str:
@@ -34,12 +35,20 @@ def _milters(endpoint: str) -> list[str]:
     ]
 
 
-def _header_removal() -> list[str]:
+def _header_removal(authserv_id: str | None) -> list[str]:
     version = tuple(map(int, re.findall(r"\d+", _postconf("mail_version"))))
     if version and version < _INLINE_TABLES_FROM:
-        dropped = [name.lower() for name in (*_entries("message_drop_headers"), *VERDICT_HEADERS)]
-        return [_line("message_drop_headers", [*dict.fromkeys(dropped)])]
+        dropped = [*_entries("message_drop_headers"), *VERDICT_HEADERS]
+        dropped += [_RESULTS] if authserv_id else []
+        return [_line("message_drop_headers", [*dict.fromkeys(map(str.lower, dropped))])]
     rules = [f"/^({'|'.join(VERDICT_HEADERS)}):/ IGNORE"]
+    if authserv_id:
+        # RFC 8601 §5. One stays only if it plainly names another server.
+        rules += (
+            f"/^{_RESULTS}:[[:space:]]*{authserv_id.replace('.', '[.]')}/ IGNORE",
+            f"/^{_RESULTS}:[[:space:]]*[a-z0-9][a-z0-9_.-]*[[:space:];]/ DUNNO",
+            f"/^{_RESULTS}:/ IGNORE",
+        )
     ours = f"regexp:{{ {', '.join(f'{{ {rule} }}' for rule in rules)} }}"
     others = [table for table in _entries("header_checks") if "^(X-Hamwise|" not in table]
     return [

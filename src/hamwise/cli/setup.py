@@ -14,6 +14,7 @@ from hamwise.cli.terminal import printable, warn
 from hamwise.errors import InputError
 from hamwise.place import locate
 from hamwise.serve.address import parse_address
+from hamwise.settings import load_settings
 from hamwise.settings.serve import DEFAULT_ADDRESSES
 from hamwise.stamp import VERDICT_HEADERS
 
@@ -25,6 +26,21 @@ _SIEVE_FILTER = "\n".join(
         "}",
     ]
 )
+_EXIM_DKIM = r"""
+# For never_spam, name each domain whose signature holds. hamwise sees no header that the DATA
+# ACL adds, and ${authresults} would repeat text that the sender chose.
+acl_smtp_dkim = warn dkim_status = pass\n\
+    \Ncondition = ${if eqi{$dkim_cur_signer}{$dkim_domain}}\N\n\
+    \Ncondition = ${if !match{$dkim_domain}{[^A-Za-z0-9.-]}}\N\n\
+    \Nset acl_m_hamwise_dkim = $acl_m_hamwise_dkim; dkim=pass header.d=$dkim_domain\N\n\
+    \Nadd_header = :at_start:Authentication-Results: SERVER$acl_m_hamwise_dkim\N\n\
+    accept
+"""
+_EXIM_UNSIGNED = """
+# Our results must stand above any that the sender wrote, also when there are none.
+warn    condition = ${if !def:acl_m_hamwise_dkim}
+        add_header = :at_start:Authentication-Results: SERVER; none
+"""
 _MOST_FOR_SPAMC = 256 * 2**20
 # A mail server starts programs with an empty environment.
 _VARIABLES = ("HAMWISE_SETTINGS", "HAMWISE_REPLICAS")
@@ -65,7 +81,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _postfix(args: argparse.Namespace) -> dict[str, str]:
     listener, place = _listener(args, "milter")
-    return {"LISTENER": listener, "SETTINGS": "\n".join(postfix_settings(place))}
+    lines = postfix_settings(place, _authserv_id(args))
+    return {"LISTENER": listener, "SETTINGS": "\n".join(lines)}
 
 
 def _spamc(args: argparse.Namespace) -> dict[str, str]:
@@ -77,7 +94,10 @@ def _spamc(args: argparse.Namespace) -> dict[str, str]:
 def _exim(args: argparse.Namespace) -> dict[str, str]:
     listener, place = _listener(args, "spamd")
     address = place if isinstance(place, str) else f"{place[0]} {place[1]}"
+    server = _authserv_id(args)
     return {
+        "DKIM": _EXIM_DKIM.replace("SERVER", server) if server else "",
+        "UNSIGNED": _EXIM_UNSIGNED.replace("SERVER", server) if server else "",
         "LISTENER": listener,
         "ADDRESS": f"<; {address}" if ":" in address else address,
         "USER": _plain(args.user or "nobody", "the user name", ".@+-"),
@@ -143,6 +163,11 @@ def _listener(args: argparse.Namespace, protocol: str) -> tuple[str, str | tuple
     place = installation.destination(address)
     _plain(place if isinstance(place, str) else place[0], "the address", "./:+-")
     return shlex.quote(_one_line(address)), place
+
+
+def _authserv_id(args: argparse.Namespace) -> str | None:
+    server = load_settings(installation.folder_of(args)).authserv_id
+    return server and _plain(server, "authserv_id", ".-")
 
 
 def _command(args: argparse.Namespace) -> list[str]:

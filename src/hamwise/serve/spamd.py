@@ -22,6 +22,7 @@ _NOT_JUDGING = ("PING", "SKIP", "TELL")
 _EXIM_ENVELOPE = re.compile(rb"From .*\n(?:X-Envelope-(?:From|To):.*\n(?:[ \t].*\n)*){0,2}")
 # spamc appends what follows the first of these to a HEADERS reply, so that must end just there.
 _END_OF_HEADERS = re.compile(rb"\r\n\r\n|\n\n")
+_ABOVE_RECEIVED = re.compile(rb"(?:.+\n){0,200}?(?=Received:)")
 _MOST_STARS = 50
 
 # A few kilobytes can inflate to the size limit, so such messages are handled one at a time.
@@ -91,6 +92,8 @@ class SpamdDialogue:
         verdict = told = None
         envelope = _EXIM_ENVELOPE.match(raw)
         message = raw[envelope.end() :] if envelope else raw
+        if envelope and request.version < (1, 3):
+            message = _as_exim_vouches(message, service.filter.settings.authserv_id)
         try:
             service.check_size(len(raw))
             if verb in _NAMING_WITNESSES:
@@ -152,6 +155,19 @@ class SpamdDialogue:
             service.failed("spamd: a lesson was not stored", error)
             raise RefusedError("the lesson was not stored; see the log", os.EX_IOERR) from error
         return f"{_OK}{done}\r\n".encode()
+
+
+def _as_exim_vouches(message: bytes, authserv_id: str | None) -> bytes:
+    """With empty results above the sender's headers, since only the topmost are believed.
+
+    What Exim adds for itself stands above its own Received header, and the sender's below.
+    """
+    if not authserv_id:
+        return message
+    above = _ABOVE_RECEIVED.match(message)
+    place = above.end() if above else 0
+    empty = f"Authentication-Results: {authserv_id}; none\n".encode()
+    return b"".join((message[:place], empty, memoryview(message)[place:]))
 
 
 @cache
