@@ -8,7 +8,8 @@ _WORDS = {
     "spam": "winner prize claim pills casino bonus cheap offer million urgent bitcoin discount",
 }
 _COMMON = "the a you for and to of with this is please your now today we it"
-_SENDERS = {"ham": "colleague{}@work.example", "spam": "promo{}@deals.example"}
+_WRITERS = {"ham": 97, "spam": 7}
+_SENDERS = {"ham": "colleague{0}@work{0}.example", "spam": "promo{0}@deals.example"}
 
 
 def text(label, number):
@@ -19,7 +20,7 @@ def text(label, number):
 def mail(label, number, extra=""):
     body = text(label, number)
     return (
-        f"From: {_SENDERS[label].format(number % 7)}\n"
+        f"From: {_SENDERS[label].format(number % _WRITERS[label])}\n"
         "To: me@home.example\n"
         f"Subject: {' '.join(body.split()[:4])}\n"
         f"Date: {formatdate(1_750_000_000 + 3600 * number)}\n"

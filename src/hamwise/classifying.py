@@ -32,6 +32,7 @@ class Classifier:
     ) -> None:
         self._ledger, self._models, self._review_log = ledger, models, review_log
         self.policy = Policy(settings)
+        self._with_starter = settings.starter if settings else True
 
     def verdicts(
         self,
@@ -62,7 +63,7 @@ class Classifier:
 
         check_settings("default", threshold, 0.5)
         reading = reading_of(message)
-        with self._models.current(user) as model:
+        with self._models.current(user, self._with_starter) as model:
             told = explain(self.policy, model, reading, threshold, strongest)
         if seen_by:
             self._review_log.note(user, seen_by, message, reading, told.verdict)
@@ -81,7 +82,7 @@ class Classifier:
         if method == "textbook":
             with self._textbook(user, None) as textbook:
                 return textbook_verdicts(textbook, readings, threshold, prior)
-        with self._models.current(user) as model:
+        with self._models.current(user, self._with_starter) as model:
             return self.policy.verdicts(model, readings, threshold)
 
     def _textbook(self, user: str, progress: Progress | None) -> AbstractContextManager["Textbook"]:

@@ -7,22 +7,22 @@ from operator import attrgetter
 from hamwise.explanation import Explanation
 from hamwise.judging import Policy, untrained_verdict
 from hamwise.mail import Reading
-from hamwise.model import Model
-from hamwise.model.personal import PersonalView
+from hamwise.model.personal import PersonalScorer
+from hamwise.model.scoring import Scorer
 
 
 def explain(
     policy: Policy,
-    model: Model | PersonalView,
+    scorer: Scorer | PersonalScorer,
     reading: Reading,
     threshold: float | None,
     strongest: int,
 ) -> Explanation:
-    if untrained := untrained_verdict(model.spams, model.hams):
-        return Explanation(untrained, 0.0, {}, (), (), 0.0)
-    log_odds, baseline, parts = model.parts(reading)
-    [verdict] = policy.labelled([reading], [log_odds], threshold)
-    clues = model.clues(reading) if strongest > 0 else []
+    if not scorer.can_judge(reading):
+        return Explanation(untrained_verdict(scorer.spams, scorer.hams), 0.0, {}, (), (), 0.0)
+    score, baseline, parts = scorer.parts(reading)
+    verdict = policy.verdict(scorer, reading, score, policy.cutoffs(threshold))
+    clues = scorer.clues(reading) if strongest > 0 else []
     strength = attrgetter("contribution")
     for_spam = heapq.nlargest(strongest, (c for c in clues if c.contribution > 0), strength)
     for_ham = heapq.nsmallest(strongest, (c for c in clues if c.contribution < 0), strength)

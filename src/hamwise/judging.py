@@ -1,5 +1,6 @@
 """From scores to verdicts, by either method."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -7,14 +8,18 @@ from typing import TYPE_CHECKING
 from hamwise.errors import InputError
 from hamwise.labels import VerdictLabel
 from hamwise.mail import Reading
-from hamwise.model import DEFAULT_CUTOFFS, Model
+from hamwise.model import DEFAULT_CUTOFFS
 from hamwise.verdict import Cutoffs, Verdict, logistic
 
 if TYPE_CHECKING:
-    from hamwise.model.personal import PersonalView
+    from hamwise.model.personal import PersonalScorer
+    from hamwise.model.scoring import Score, Scorer
     from hamwise.model.textbook import Textbook
     from hamwise.settings import Settings
 
+    AnyScorer = Scorer | PersonalScorer
+
+_WELL_TAUGHT = 200
 _TEXTBOOK_CUTOFF = 0.9
 
 
@@ -40,25 +45,34 @@ class Policy:
         return Cutoffs(min(self._ham_below, threshold), threshold)
 
     def verdicts(
-        self, model: "Model | PersonalView", readings: Sequence[Reading], threshold: float | None
+        self, scorer: "AnyScorer", readings: Sequence[Reading], threshold: float | None
     ) -> list[Verdict]:
-        if untrained := untrained_verdict(model.spams, model.hams):
-            return [untrained] * len(readings)
-        return self.labelled(readings, model.log_odds(readings), threshold)
+        if not any(map(scorer.can_judge, readings)):
+            return [untrained_verdict(scorer.spams, scorer.hams)] * len(readings)
+        cutoffs, scores = self.cutoffs(threshold), scorer.scores(readings)
+        return [self.verdict(scorer, *both, cutoffs) for both in zip(readings, scores, strict=True)]
 
-    def labelled(
-        self, readings: Sequence[Reading], scores: Sequence[float], threshold: float | None
-    ) -> list[Verdict]:
-        cutoffs = self.cutoffs(threshold)
-        reasons = _reasons(cutoffs)
-        found = []
-        for reading, log_odds in zip(readings, scores, strict=True):
-            label = cutoffs.label(probability := logistic(log_odds))
-            reason = reasons[label]
-            if self._trusted:
-                label, reason = self._trusted.overrule(reading, label) or (label, reason)
-            found.append(Verdict(label, probability, log_odds, reason))
-        return found
+    def verdict(
+        self, scorer: "AnyScorer", reading: Reading, score: "Score", cutoffs: Cutoffs
+    ) -> Verdict:
+        if not scorer.can_judge(reading):
+            return untrained_verdict(scorer.spams, scorer.hams)
+        label = cutoffs.label(probability := logistic(score.log_odds))
+        reason, doubt = _reasons(cutoffs)[label], score.doubt
+        # However low the cut-off is set, it cannot stand in for ham that was never taught.
+        if doubt and doubt.amount and (label == "unsure" or doubt.amount == math.inf):
+            label, reason = "unsure", f"it looks like spam, but {doubt.reason}"
+        elif label == "unsure" and (advice := _advice(scorer.spams, scorer.hams)):
+            reason = f"{reason}; {advice}"
+        if self._trusted:
+            label, reason = self._trusted.overrule(reading, label) or (label, reason)
+        return Verdict(label, probability, score.log_odds, reason)
+
+
+def _advice(spams: int, hams: int) -> str:
+    counts = (hams, "ham"), (spams, "spam")
+    few = " and ".join(f"{count} {label}" for count, label in counts if count < _WELL_TAUGHT)
+    return few and f"it has learned only {few}, so teach it more"
 
 
 @lru_cache(maxsize=8)
@@ -73,8 +87,8 @@ def _reasons(cutoffs: Cutoffs) -> dict[VerdictLabel, str]:
 def textbook_verdicts(
     textbook: "Textbook", readings: Sequence[Reading], threshold: float | None, prior: float
 ) -> list[Verdict]:
-    if untrained := untrained_verdict(textbook.spams, textbook.hams):
-        return [untrained] * len(readings)
+    if not (textbook.spams and textbook.hams):
+        return [untrained_verdict(textbook.spams, textbook.hams)] * len(readings)
     found = []
     for reading in readings:
         log_odds = textbook.log_odds(reading, prior)
@@ -102,9 +116,7 @@ def check_settings(method: str, threshold: float | None, prior: float) -> None:
         raise InputError("a prior is for the textbook method; the default method learns its own")
 
 
-def untrained_verdict(spams: int, hams: int) -> Verdict | None:
-    if spams and hams:
-        return None
+def untrained_verdict(spams: int, hams: int) -> Verdict:
     if spams or hams:
         reason = f"no {'ham' if spams else 'spam'} has been learned yet; it needs some of each"
     else:

@@ -14,7 +14,7 @@ class TrustedSenders:
         self._authserv_id = (authserv_id or "").lower()
 
     def overrule(self, reading: Reading, label: VerdictLabel) -> tuple[VerdictLabel, str] | None:
-        """A milder label, and its reason."""
+        """The label as the list leaves it, and the reason, if the list applies."""
         if label == "ham" or reading.kind != "mail" or len(reading.sender) > 2 * MAX_LABEL:
             return None
         addresses = set(addresses_in(reading.sender))
@@ -32,7 +32,7 @@ class TrustedSenders:
         unproven = "your mail server did not vouch for the sender"
         if not self._authserv_id:
             unproven = "without authserv_id there the sender cannot be confirmed"
-        return ("unsure", f"{reason}, but {unproven}") if label == "spam" else None
+        return "unsure", f"{reason}, but {unproven}"
 
     def _entry_for(self, address: str) -> str | None:
         """The listed address, or the listed domain at or above the sender's."""

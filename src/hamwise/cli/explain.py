@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 def _lines(told: Explanation, source: str) -> Iterator[str]:
     verdict = told.verdict
     yield f"{printable(source)}: {verdict.label}, probability {verdict.probability:.6f}"
-    yield f"{verdict.reason.capitalize()}."
+    yield f"{verdict.reason[0].upper()}{verdict.reason[1:]}."
     if not told.parts:
         return
     total = f"  {verdict.log_odds:+8.2f}  score"

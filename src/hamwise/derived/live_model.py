@@ -137,7 +137,7 @@ class LiveModel(Generic[M]):
                 break
             kind, version = self._kind()
             if arrays := snapshots.load(snapshot, version):
-                return Fitted(kind.from_arrays(arrays), snapshot.refit_id, snapshot.seq)
+                return Fitted(kind(arrays), snapshot.refit_id, snapshot.seq)
             self._unusable.add(snapshot.path)
             with suppress(OSError):
                 snapshot.path.unlink()

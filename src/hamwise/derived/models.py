@@ -17,7 +17,8 @@ from hamwise.ledger.scopes import Scope
 
 if TYPE_CHECKING:
     from hamwise.model import Model
-    from hamwise.model.personal import PersonalModel, PersonalView
+    from hamwise.model.personal import PersonalModel, PersonalScorer
+    from hamwise.model.scoring import Scorer
 
 _CROWD = 20
 """With more users than this, one of them does not wait for the shared model's refit."""
@@ -37,10 +38,17 @@ def _personal_kind() -> "tuple[type[PersonalModel], int]":
 
 
 @cache
-def _personal_view() -> "type[PersonalView]":
-    from hamwise.model.personal import PersonalView
+def _scorer() -> "type[Scorer]":
+    from hamwise.model.scoring import Scorer
 
-    return PersonalView
+    return Scorer
+
+
+@cache
+def _personal_scorer() -> "type[PersonalScorer]":
+    from hamwise.model.personal import PersonalScorer
+
+    return PersonalScorer
 
 
 class Models:
@@ -53,22 +61,26 @@ class Models:
         self._cache: Cache[LiveModel[PersonalModel]] = Cache()
 
     @contextmanager
-    def current(self, user: str) -> Iterator["Model | PersonalView"]:
+    def current(self, user: str, with_starter: bool) -> Iterator["Scorer | PersonalScorer"]:
         """What judges this user's mail, with every lesson so far, for this thread alone."""
         self._shared.prepare(head := self._shared.scope.head())
+
+        def shared() -> "Scorer":
+            return _scorer()(self._shared.current(head), with_starter=with_starter)
+
         if not user:
             with self._shared.in_use:
-                yield self._shared.current(head)
+                yield shared()
             return
-        view = _personal_view()
+        view = _personal_scorer()
         if not (own_head := Scope(self._database, user).head()).last_seq:
             with self._shared.in_use:
-                yield view(self._shared.current(head), None)
+                yield view(shared(), None)
             return
         live = self._cache.get(user, self._own)
         live.prepare(own_head)
         with live.in_use, self._shared.in_use:
-            yield view(self._shared.current(head), live.current(own_head))
+            yield view(shared(), live.current(own_head))
 
     def after_learning(self, user: str) -> None:
         for live in self._of([user]):

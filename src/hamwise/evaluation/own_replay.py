@@ -5,6 +5,7 @@ refits can be replayed side by side, each after learning all that came before it
 the verdicts of one replay from start to end.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, pairwise
@@ -12,7 +13,8 @@ from itertools import chain, islice, pairwise
 from hamwise.evaluation.own_mail import PackedSample
 from hamwise.evaluation.replay import Outcome, Scoring, replay
 from hamwise.judging import textbook_verdicts
-from hamwise.ledger.head import lessons_until_refit
+from hamwise.labels import Label
+from hamwise.ledger.head import is_scarce_label_outgrown, lessons_until_refit
 from hamwise.model.textbook import Textbook
 from hamwise.workers import map_in_workers
 
@@ -25,16 +27,21 @@ def replay_own(samples: Sequence[PackedSample], scoring: Scoring, jobs: int) -> 
         return _by_the_textbook(samples, scoring)
     if jobs == 1:
         return _from(0, samples, scoring)
-    edges = [0, *_refit_points(len(samples)), len(samples)]
+    edges = [0, *_refit_points([one.label for one in samples]), len(samples)]
     stretches = ((start, samples[:end]) for start, end in pairwise(edges))
     return chain.from_iterable(map_in_workers(partial(_stretch, scoring), stretches, jobs))
 
 
-def _refit_points(total: int) -> Iterator[int]:
-    learned = 0
-    while (learned := learned + lessons_until_refit(learned)) < total:
-        if learned >= _FIRST_STRETCH:
-            yield learned
+def _refit_points(labels: Sequence[Label]) -> Iterator[int]:
+    """Where the ledger would call for a refit."""
+    fitted, since = Counter[Label](), Counter[Label]()
+    for learned, label in enumerate(labels[:-1], 1):
+        since[label] += 1
+        has_grown = since.total() >= lessons_until_refit(fitted.total())
+        if has_grown or is_scarce_label_outgrown(fitted[label], since[label]):
+            fitted, since = fitted + since, Counter()
+            if learned >= _FIRST_STRETCH:
+                yield learned
 
 
 def _stretch(scoring: Scoring, task: tuple[int, Sequence[PackedSample]]) -> list[Outcome]:

@@ -41,6 +41,14 @@ class Clues(NamedTuple):
         bounds = self.bounds[start * len(WITNESSES) : stop * len(WITNESSES) + 1]
         return Clues(self.slots[bounds[0] : bounds[-1]], bounds - bounds[0])
 
+    def span(self, number: int, witness: int) -> slice:
+        """Where in `slots` the clues are that one witness has of one reading."""
+        group = number * len(WITNESSES) + witness
+        return slice(self.bounds[group], self.bounds[group + 1])
+
+    def of_witness(self, number: int, witness: int) -> Offsets:
+        return self.slots[self.span(number, witness)]
+
 
 def find_clues(readings: Sequence[Reading]) -> Clues:
     """Of at most 255 readings, which is what a key has room for."""

@@ -81,10 +81,10 @@ class Passages:
         if reading.flaws:
             self.facts.sources += map(facts.flaw, reading.flaws.splitlines())
         links = self._add_links(reading, lowered)
-        if reading.headers:
+        if block := reading.headers if reading.kind == "mail" else _other_fields(reading):
             sender = undisguised(reading.sender).lower()
             self.lettered.add(_SENDER_RUN, f"{sender} {subject.lower()}"[:_SENDER])
-            headers, route = self._add_headers(undisguised(reading.headers).lower())
+            headers, route = self._add_headers(undisguised(block).lower())
             self.facts.sources += facts.consistency(sender, headers, route, links, lowered)
 
     def _add_links(self, reading: Reading, body: str) -> str:
@@ -114,6 +114,15 @@ class Passages:
             texts.append(value[:_HEADER_VALUE])
         self.plain.add(_HEADER_NAMES, " ".join(headers).replace("-", ""))
         return headers, route
+
+
+def _other_fields(reading: Reading) -> str:
+    """A form's fields but for the message proper, which is then judged just as plain text is."""
+    opening = "".join(reading.text[:_HEADER_VALUE].split())
+    lines = reading.headers.splitlines(keepends=True)
+    values = ["".join(line.partition(":")[2].split()) for line in lines]
+    proper = max((value for value in values if opening.startswith(value)), key=len, default="")
+    return "".join(line for line, value in zip(lines, values, strict=True) if value != proper)
 
 
 @lru_cache(maxsize=1024)

@@ -6,6 +6,7 @@ The shared model, whose user is "", has the one row of `head`. A named user's is
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from hamwise.labels import Label
 from hamwise.ledger.database import Database, Row, Session, Value
 from hamwise.ledger.records import Head
 
@@ -13,6 +14,7 @@ Query = Callable[[str, Sequence[Value]], list[Row]]
 
 REFIT_GROWTH = 0.25
 """Refitting each time a model grows by this share keeps the cost per lesson constant."""
+_PLENTY = 500
 SHARED_POOL = 100_000
 """The most lessons that the shared model takes from named users, all together."""
 
@@ -85,6 +87,22 @@ def mark_refit_if_grown(session: Session, user: str, growth: float = REFIT_GROWT
     head = head_in(session, user)
     enough = lessons_until_refit(head.refit_size, growth)
     if rows_since(session.execute, user, head.refit_seq, enough) == enough:
+        _mark(session, user)
+
+
+def is_scarce_label_outgrown(fitted: int, since: int) -> bool:
+    """Beside years of ham, the first spams change everything and hardly add to the total."""
+    return fitted + since < _PLENTY and since >= lessons_until_refit(fitted)
+
+
+def mark_refit_if_label_grown(session: Session, user: str, label: Label) -> None:
+    whose = "AND user_name = ?4" if user else "AND ?4 = ''"
+    [(rows, since)] = session.execute(
+        "SELECT count(*), total(seq > ?1)"
+        f" FROM (SELECT seq FROM lessons WHERE label = ?2 {whose} LIMIT ?3)",
+        [head_in(session, user).refit_seq, label, _PLENTY, user],
+    )
+    if is_scarce_label_outgrown(rows - int(since), int(since)):
         _mark(session, user)
 
 

@@ -36,6 +36,7 @@ class Entry(NamedTuple):
 class LessonKey(NamedTuple):
     seq: int
     is_spam: bool
+    inferred: bool = False
     teacher: str = ""
     """Who gave it, if that is not the one whose model is being made."""
 
@@ -46,5 +47,6 @@ class QuickLesson(NamedTuple):
     seq: int
     is_spam: bool
     is_own: bool
+    inferred: bool
     corrects: bool
     reading: Reading

@@ -20,7 +20,7 @@ QUICK_SHARE = 500
 
 # The order owes nothing to when the lessons arrived.
 _ONE_USER = (
-    "SELECT seq, label = 'spam', '' FROM lessons"
+    "SELECT seq, label = 'spam', inferred, '' FROM lessons"
     f" WHERE user_name = ? AND seq <= ? AND label IS NOT NULL AND {IN_FORCE}"
     " ORDER BY sent_at, identity"
 )
@@ -28,7 +28,7 @@ _ONE_USER = (
 # several people taught counts once for each label it was given.
 _SHARED = f"""
 WITH ranked AS MATERIALIZED (
-    SELECT seq, user_name, identity, label, sent_at, row_number() OVER (
+    SELECT seq, user_name, identity, label, inferred, sent_at, row_number() OVER (
         PARTITION BY user_name, label ORDER BY sent_at DESC, identity
     ) AS turn
     FROM lessons NOT INDEXED WHERE seq <= ? AND label IS NOT NULL AND {IN_FORCE}
@@ -39,7 +39,7 @@ WITH ranked AS MATERIALIZED (
         ORDER BY turn, identity, user_name LIMIT ?
     )
 )
-SELECT seq, label = 'spam', min(user_name) FROM pooled GROUP BY identity, label
+SELECT seq, label = 'spam', inferred, min(user_name) FROM pooled GROUP BY identity, label
 ORDER BY sent_at, identity, label
 """
 
@@ -65,20 +65,22 @@ class Scope(NamedTuple):
             rows = self.database.read(_ONE_USER, [self.user, through, through])
         else:
             rows = self.database.read(_SHARED, [through, through, FITTED_SHARE, SHARED_POOL])
-        return [LessonKey(seq, bool(is_spam), teacher) for seq, is_spam, teacher in rows]
+        return [LessonKey(seq, bool(spam), bool(inferred), by) for seq, spam, inferred, by in rows]
 
     def quick_lessons(self, after: int, through: int) -> Iterator[QuickLesson]:
         """What to learn, in order, to take the model from one point to another."""
         whose, value = ("user_name", self.user) if self.user else ("shared", 1)
         while after < through:
             rows = self.database.read(
-                "SELECT seq, label, user_name, effect, packed"
+                "SELECT seq, label, user_name, inferred, effect, packed"
                 " FROM lessons JOIN readings USING (seq)"
                 f" WHERE {whose} = ? AND seq > ? AND seq <= ? AND effect IN ('new', 'correction')"
                 " ORDER BY seq LIMIT ?",
                 [value, after, through, PAGE],
             )
-            for seq, label, user, effect, packed in rows:
+            for seq, label, user, inferred, effect, packed in rows:
                 is_own, corrects = user == self.user, effect == "correction"
-                yield QuickLesson(seq, label == "spam", is_own, corrects, unpack(packed))
+                yield QuickLesson(
+                    seq, label == "spam", is_own, bool(inferred), corrects, unpack(packed)
+                )
             after = rows[-1][0] if len(rows) == PAGE else through

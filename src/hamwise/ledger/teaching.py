@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 from hamwise.batches import batches
 from hamwise.ledger.database import Database, Session, Value, marks
-from hamwise.ledger.head import advance, head_in, mark_refit_if_grown, rows_since
+from hamwise.ledger.head import (
+    advance,
+    head_in,
+    mark_refit_if_grown,
+    mark_refit_if_label_grown,
+    rows_since,
+)
 from hamwise.ledger.lessons import PAGE
 from hamwise.ledger.records import Entry
 from hamwise.ledger.reports import Tally
@@ -51,6 +57,8 @@ class Teaching:
             if self._quick:
                 for user in {"", self._user}:
                     mark_refit_if_grown(session, user)
+                    for label in sorted({entry.label for entry in entries if entry.label}):
+                        mark_refit_if_label_grown(session, user, label)
         # The number of a run that was rolled back goes to the next writer.
         self.run = run
 

@@ -1,57 +1,75 @@
-"""Witnesses and their judge, fitted to lessons and asked about messages."""
+"""Everything that is learned from a set of lessons, and the learning of it."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from itertools import compress
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hamwise.evidence import WITNESSES, Clues, find_clues, name_clues
+from hamwise.evidence import WITNESSES, Clues, find_clues
+from hamwise.evidence.postmark import Postmark, postmark
+from hamwise.evidence.sources import HEADERS
 from hamwise.mail.reading import Reading
-from hamwise.model.judge import Experience, Judge, Ruling
+from hamwise.model import starter
+from hamwise.model.census import Census
+from hamwise.model.copies import Copies, fingerprint
+from hamwise.model.doubt import HAM_BELOW, SPAM_FROM, Bars
+from hamwise.model.judge import APART_FROM_TEXT, Judge, scarcity
+from hamwise.model.strangers import Scale, Strangers
 from hamwise.model.table import DenseTable, Table
-from hamwise.model.testimony import STATEMENT, WEIGHED, Doubles, Labels, Testimony
+from hamwise.model.testimony import STATEMENT, UNSEEN, WEIGHED, Doubles, Labels, Testimony
 from hamwise.model.witnesses import Witnesses
 from hamwise.verdict import Cutoffs
-
-if TYPE_CHECKING:
-    from hamwise.explanation import Clue
 
 VERSION = 7
 DEFAULT_CUTOFFS = Cutoffs(ham_below=0.1, spam_from=0.98)
 
-CluesOf = Callable[[list[list[int]]], Iterable[Clues]]
-"""Given batches of lessons by number, the clues of each batch in turn."""
-
 BATCH = 32
 """The most lessons that are learned in one step."""
-AT_ONCE = 64
-"""Weighing more messages together would overflow the processor's cache."""
 _KNOWN_PER_LESSON_IN_A_STEP = 16
 _JUDGED_ON = 40_000
 _REVISED = 2_000
-_SAMPLE_OF_HAMS = 4
 _MOST_INSISTED, _ALWAYS_INSISTED = 1_000, 10
-_ROOM = 1.5
-"""How far past its cut-off, in log odds, a lesson is put when it is insisted on."""
+_INSISTED_TO = HAM_BELOW - 1.5, SPAM_FROM + 4
+"""The log odds that a ham and a spam are given, with room for their near copies to differ."""
 # Copies of one message differ in their headers, so insisting rests on the other witnesses.
 _IN_EVERY_COPY = np.array(["headers" not in name for name in WITNESSES])
-_DOUBT = "doubt"
-_HAM_BELOW, _SPAM_FROM = (math.log(p / (1 - p)) for p in astuple(DEFAULT_CUTOFFS))
+_FOR_NEW_HEADERS = 14.0
+"""Spam is forever finding new words, but new headers suggest a new correspondent."""
 
 
-class Parts(NamedTuple):
-    log_odds: float
-    baseline: float
-    totals: dict[str, float]
+class Batch(NamedTuple):
+    """Some lessons, as the model takes them."""
+
+    clues: Clues
+    marks: Sequence[Postmark]
+
+    @classmethod
+    def of(cls, readings: Sequence[Reading]) -> Self:
+        return cls(find_clues(readings), [*map(postmark, readings)])
+
+
+BatchesOf = Callable[[list[list[int]]], Iterable[Batch]]
+"""Given batches of lessons by number, each batch in turn."""
 
 
 class Model:
-    def __init__(self, table: Table | None = None) -> None:
-        self._witnesses = Witnesses(table or DenseTable(), np.zeros(2, np.int64))
-        self._judge = Judge(Experience())
+    def __init__(self, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
+        """Empty, or from what `arrays` gave."""
+        self._witnesses = Witnesses(self._table_from(arrays) if arrays else DenseTable(), arrays)
+        self.judge, self.census, self.copies = Judge(arrays), Census(arrays), Copies(arrays)
+        self._strangers = Strangers(self.census, arrays)
+        self._bars: Bars | None = None
+        self._scale: Scale | None = None
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        parts = self._witnesses, self.judge, self.census, self.copies, self._strangers
+        return {name: array for part in parts for name, array in part.arrays().items()}
+
+    @staticmethod
+    def _table_from(arrays: Mapping[str, NDArray[Any]]) -> Table:
+        return DenseTable(arrays["slots"])
 
     @property
     def hams(self) -> int:
@@ -65,7 +83,7 @@ class Model:
     def fit(
         cls,
         is_spam: Sequence[bool],
-        clues_of: CluesOf,
+        batches_of: BatchesOf,
         progress: Callable[[float], None],
         insist: Sequence[bool] | None = None,
     ) -> Self:
@@ -75,37 +93,38 @@ class Model:
         """
         model, labels = cls(), np.array(is_spam, bool)
         order = mixed_order(labels)
+        is_scarce = scarcity(int(labels.sum())) > 0
         judged = order[-_JUDGED_ON:]
         statements = np.zeros((len(judged), len(WITNESSES), len(STATEMENT)))
         done = len(judged) - len(order)
         first: list[tuple[list[int], Clues]] = []
-        for numbers, clues in _in_batches(order, clues_of):
+        strangers: list[tuple[Postmark, Doubles, float]] = []
+        for numbers, batch in _in_batches(order, batches_of):
             if (wanted := _REVISED - BATCH * len(first)) > 0:
-                first.append((numbers[:wanted], clues.of_readings(0, wanted)))
-            for said in model._study(clues, labels[numbers]):
-                done += len(said)
-                if done > 0:
-                    statements[max(0, done - len(said)) : done] = said[-done:]
+                first.append((numbers[:wanted], batch.clues.of_readings(0, wanted)))
+            said, suspicions = model._study(batch.clues, labels[numbers], is_scarce)
+            for at in model._note(batch, labels[numbers]):
+                strangers.append((batch.marks[at], said[at].copy(), suspicions[at]))
+            done += len(said)
+            if done > 0:
+                statements[max(0, done - len(said)) : done] = said[-done:]
             progress((model.hams + model.spams) / len(order))
         # The first lessons were weighed when little was known, so they are weighed again.
         for numbers, clues in first:
             testimony = model._witnesses.hear(clues, counted_as=labels[numbers])
             model._witnesses.reweigh(testimony, labels[numbers])
-        if model.hams and model.spams:
-            [(_, some_hams)] = _in_batches(order[~labels[order]][:_SAMPLE_OF_HAMS], clues_of)
-            hallmarks = model._witnesses.hallmarks(some_hams)
-            model._judge = Judge.fit(statements, labels[judged], hallmarks)
+        model.judge = Judge.fit(statements, labels[judged], model.hams, model.spams)
+        if strangers:
+            marks, theirs, suspected = zip(*strangers, strict=True)
+            model._meet(marks, np.array(theirs), np.array(suspected))
         if insist is not None:
             marked = np.array(insist, bool)[judged]
             judged, statements = judged[marked], statements[marked]
         hardest = judged[model._hardest(statements, labels[judged])]
-        hard = [(clues, labels[numbers]) for numbers, clues in _in_batches(hardest, clues_of)]
-        for clues, wanted_labels in hard:
-            model._insist(clues, wanted_labels)
-        # Lessons that are much alike pull against each other, so some have lost their labels again.
-        for clues, wanted_labels in hard:
-            for at in model._is_hard(model.weigh(clues)[0], wanted_labels).nonzero()[0].tolist():
-                model._insist(clues.of_readings(at, at + 1), wanted_labels[at : at + 1])
+        hard = [(batch, labels[numbers]) for numbers, batch in _in_batches(hardest, batches_of)]
+        for _ in range(2):
+            for batch, wanted_labels in hard:
+                model._insist(batch, wanted_labels)
         return model
 
     def learn(
@@ -116,41 +135,65 @@ class Model:
         `corrects` says that it was learned with the other label. Unless `insist` is off, it is
         made to get its own label.
         """
-        clues, labels = find_clues([reading]), np.array([is_spam])
+        batch, labels = Batch.of([reading]), np.array([is_spam])
         if corrects:
-            self._witnesses.uncount(clues, not is_spam)
-        [said] = self._study(clues, labels)
-        if insist and (corrects or self._is_hard(self._rule(said).log_odds, labels)[0]):
-            self._insist(clues, labels)
+            self._witnesses.uncount(batch.clues, not is_spam)
+            self.census.count(batch.marks[0], not is_spam, -1)
+            self.copies.remove(fingerprint(batch.clues, 0), not is_spam)
+        said, suspicions = self._study(batch.clues, labels, scarcity(self.spams) > 0)
+        if self._note(batch, labels) and not corrects:
+            self._meet(batch.marks, said, suspicions)
+        if insist and (corrects or self._is_hard(self._opinions(said), labels)[0]):
+            self._insist(batch, labels)
 
     def take_in(self, clues: Clues, is_spam: Labels) -> None:
         """Teach the witnesses alone."""
-        list(self._study(clues, is_spam))
+        self._study(clues, is_spam, with_starter=False)
 
-    def _study(self, clues: Clues, is_spam: Labels) -> Iterator[Doubles]:
-        """Learn a step at a time, giving what the witnesses said of each lesson beforehand."""
-        start = 0
+    def _study(self, clues: Clues, is_spam: Labels, with_starter: bool) -> tuple[Doubles, Doubles]:
+        """Learn a step at a time. Gives what the witnesses and the starter said beforehand."""
+        said, suspicions, start = [], np.zeros(len(is_spam)), 0
         while start < len(is_spam):
             # Lessons in one step cannot learn from each other, which matters while few are known.
             stop = start + 1 + (self.hams + self.spams) // _KNOWN_PER_LESSON_IN_A_STEP
             some, labels = clues.of_readings(start, stop), is_spam[start:stop]
             testimony = self._witnesses.hear(some)
+            if with_starter:
+                suspicions[start:stop] = starter.suspicion(some, testimony, self.hams)
             self._witnesses.reweigh(testimony, labels)
             self._witnesses.count(some, labels)
-            yield testimony.statements
+            said.append(testimony.statements)
             start = stop
+        return np.concatenate(said), suspicions
 
-    def _rule(self, statements: Doubles) -> Ruling:
-        return self._judge.rule(statements, self.hams, self.spams)
+    def _note(self, batch: Batch, is_spam: Labels) -> list[int]:
+        """Remember whom the lessons came from and how they read. Gives the strangers' hams."""
+        self._bars = self._scale = None
+        strangers = []
+        for at, (mark, label) in enumerate(zip(batch.marks, is_spam.tolist(), strict=True)):
+            if not label and self.census.is_stranger(mark):
+                strangers.append(at)
+            self.census.count(mark, label)
+            self.copies.add(fingerprint(batch.clues, at), label)
+        return strangers
+
+    def _opinions(self, statements: Doubles) -> Doubles:
+        return self.judge.log_odds(statements, self.hams, self.spams)
+
+    def _meet(self, marks: Sequence[Postmark], said: Doubles, suspicions: Doubles) -> None:
+        opinions = self._opinions(said)
+        meant = ~self.judge.takes_for_slip(opinions, np.zeros(len(marks), bool))
+        found = self.findings(said, opinions, suspicions)
+        self._strangers.add([*compress(marks, meant)], found[meant])
 
     def _is_hard(self, log_odds: Doubles, is_spam: Labels) -> Labels:
         """Whether a lesson did not get its label beforehand, and was meant all the same."""
-        misjudged = np.where(is_spam, log_odds < _SPAM_FROM, log_odds >= _HAM_BELOW)
-        return misjudged & ~self._judge.takes_for_slip(log_odds, is_spam)
+        misjudged = np.where(is_spam, log_odds < SPAM_FROM, log_odds >= HAM_BELOW)
+        return misjudged & ~self.judge.takes_for_slip(log_odds, is_spam)
 
     def _hardest(self, statements: Doubles, is_spam: Labels) -> NDArray[np.intp]:
         """The lessons to insist on after a fit. Hams come last, and so have the last word."""
-        log_odds = self._rule(statements).log_odds
+        log_odds = self._opinions(statements)
         rising = log_odds.argsort(kind="stable")
         rising = rising[self._is_hard(log_odds, is_spam)[rising]]
         spams, hams = rising[is_spam[rising]], rising[~is_spam[rising]]
@@ -158,76 +201,41 @@ class Model:
         most_spams = min(_MOST_INSISTED, _ALWAYS_INSISTED + self.hams // 2)
         return np.concatenate([spams[:most_spams], hams[-_MOST_INSISTED:]])
 
-    def _insist(self, clues: Clues, is_spam: Labels) -> None:
-        """Make lessons that are already counted get their own labels."""
+    def _insist(self, batch: Batch, is_spam: Labels) -> None:
+        """Make lessons that are already counted get their own labels, with or without a starter."""
         for number, label in enumerate(is_spam.tolist()):
-            testimony = self._witnesses.hear(clues.of_readings(number, number + 1))
-            ruling = self._rule(testimony.statements)
-            wanted = _SPAM_FROM + ruling.doubt[0] + _ROOM if label else _HAM_BELOW - _ROOM
-            short_by = float(wanted - ruling.log_odds[0] - ruling.doubted[0])
-            if (short_by > 0) == label:
-                trust = self._judge.weights(testimony.statements)[0, :, WEIGHED] * _IN_EVERY_COPY
+            clues = batch.clues.of_readings(number, number + 1)
+            opinions, testimony = self.weigh(clues)
+            sign, added = (1 if label else -1), 0.0
+            if self.spams and scarcity(self.spams):
+                _, trusted, offset = self.scale()
+                added = trusted * float(starter.suspicion(clues, testimony, self.hams)[0]) + offset
+            wanted = _INSISTED_TO[label] + sign * max(0, -sign * added)
+            if (short_by := wanted - float(opinions[0])) * sign > 0:
+                trust = self.judge.weights(testimony.statements)[0, :, WEIGHED] * _IN_EVERY_COPY
                 self._witnesses.shift(testimony, trust, short_by)
 
-    def log_odds(self, readings: Sequence[Reading]) -> list[float]:
-        found: list[float] = []
-        for start in range(0, len(readings), AT_ONCE):
-            found += self.weigh(find_clues(readings[start : start + AT_ONCE]))[0].tolist()
-        return found
+    def weigh(self, clues: Clues, *, ignoring_lone: bool = False) -> tuple[Doubles, Testimony]:
+        """The witnesses' log odds for each reading, and what they rest on."""
+        testimony = self._witnesses.hear(clues, ignoring_lone=ignoring_lone)
+        return self._opinions(testimony.statements), testimony
 
-    def weigh(self, clues: Clues) -> tuple[Doubles, Testimony]:
-        """The log odds of each reading, and what they rest on."""
-        testimony = self._witnesses.hear(clues)
-        return self._rule(testimony.statements).log_odds, testimony
+    def findings(self, statements: Doubles, opinions: Doubles, suspicions: Doubles) -> Doubles:
+        """By reading, the `strangers.FINDINGS`."""
+        by_headers = np.vecdot(self.judge.parts(statements), APART_FROM_TEXT)
+        novelty = _FOR_NEW_HEADERS * statements[:, HEADERS, UNSEEN]
+        return np.array([opinions, by_headers, suspicions, novelty]).T
 
-    def parts(self, reading: Reading) -> Parts:
-        """The totals of `clues` by part, without the cost of naming them."""
-        testimony = self._witnesses.hear(find_clues([reading]))
-        ruling = self._rule(testimony.statements)
-        totals = zip(WITNESSES, self._judge.parts(testimony.statements)[0].tolist(), strict=True)
-        parts = dict(total for total, size in zip(totals, testimony.sizes, strict=True) if size)
-        if doubted := float(ruling.doubted[0]):
-            parts[_DOUBT] = -doubted
-        return Parts(float(ruling.log_odds[0]), ruling.baseline, parts)
+    def scale(self) -> Scale:
+        """For mail, with the starter."""
+        if not self._scale:
+            self._scale = starter.scale(self.hams, self.spams, self._strangers)
+        return self._scale
 
-    def clues(self, reading: Reading) -> "list[Clue]":
-        """Every clue. With the baseline, they add up to the log odds."""
-        from hamwise.explanation import Clue
-
-        testimony = self._witnesses.hear(find_clues([reading]))
-        ruling = self._rule(testimony.statements)
-        weights = self._judge.weights(testimony.statements)[0].repeat(testimony.sizes, 0)
-        contributions = (np.transpose(testimony.shares()) * weights).sum(1)
-        found = list(
-            map(
-                Clue,
-                np.repeat(WITNESSES, testimony.sizes).tolist(),
-                name_clues(reading),
-                contributions.tolist(),
-                testimony.spams.astype(int).tolist(),
-                testimony.hams.astype(int).tolist(),
-            )
-        )
-        if doubted := float(ruling.doubted[0]):
-            found.append(
-                Clue(_DOUBT, "few lessons, or none much like this message", -doubted, 0, 0)
-            )
-        return found
-
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        witnesses, experience = self._witnesses, self._judge.experience._asdict()
-        return {**witnesses.table.arrays(), "lessons": witnesses.lessons, **experience}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        model = cls()
-        model._witnesses = Witnesses(cls._table_from(arrays), arrays["lessons"])
-        model._judge = Judge(Experience(*(arrays[name] for name in Experience._fields)))
-        return model
-
-    @staticmethod
-    def _table_from(arrays: Mapping[str, NDArray[Any]]) -> Table:
-        return DenseTable(arrays["slots"])
+    def bars(self) -> Bars:
+        if not self._bars:
+            self._bars = Bars(self.census, self._strangers)
+        return self._bars
 
 
 def mixed_order(is_spam: Labels) -> NDArray[np.intp]:
@@ -240,6 +248,8 @@ def mixed_order(is_spam: Labels) -> NDArray[np.intp]:
     return places.argsort(kind="stable")
 
 
-def _in_batches(order: NDArray[np.intp], clues_of: CluesOf) -> Iterator[tuple[list[int], Clues]]:
+def _in_batches(
+    order: NDArray[np.intp], batches_of: BatchesOf
+) -> Iterator[tuple[list[int], Batch]]:
     batches = [order[start : start + BATCH].tolist() for start in range(0, len(order), BATCH)]
-    return zip(batches, clues_of(batches), strict=True)
+    return zip(batches, batches_of(batches), strict=True)

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hamwise.evidence import WITNESSES, Clues, find_clues
-from hamwise.evidence.sources import HEADERS
+from hamwise.evidence import WITNESSES, Clues
+from hamwise.evidence.postmark import postmark, sender_address
 from hamwise.mail import Reading
-from hamwise.model.model import AT_ONCE, CluesOf, Model, Parts
+from hamwise.model.copies import fingerprint
+from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, SPAM_FROM, Doubt
+from hamwise.model.model import BatchesOf, Model
+from hamwise.model.scoring import DOUBT, Hearing, Parts, Score, Scorer
 from hamwise.model.sparse_table import SparseTable
-from hamwise.model.table import HAMS, SPAMS, Floats, Slots
 from hamwise.model.testimony import Doubles, Testimony
 
 if TYPE_CHECKING:
@@ -26,14 +28,17 @@ if TYPE_CHECKING:
 SHARED = "shared model"
 
 _USUAL_SAY, _LESSONS_FOR_HALF = 0.65, 10
-# The user's own model has the whole say on mail that is familiar to it and that it is sure of,
-# such as a newsletter's next issue, and on the very messages it was taught. Each pair is where
-# that begins and where it is complete.
-_FAMILIAR, _SURE, _TAUGHT = (0.3, 0.5), (3.0, 5.5), (0.97, 1.0)
+# The user's own model has the whole say on near copies of its lessons, and on mail that is familiar
+# to it and that it is sure of, such as a newsletter's next issue. Each pair is where that begins
+# and where it is complete.
+_FAMILIAR, _SURE = (0.3, 0.5), (3.0, 5.5)
 # Many people only ever report spam. A model with few lessons of one kind is sure of nearly any
 # mail, and after a hundred lessons most mail is familiar, so it must know the sender as well.
-_BALANCED, _KNOWN_FROM = (10, 50), 2
+_BALANCED = 10, 50
+_KNOWN_FROM = 1, 2
+"""How many hams, or how many spams, make a sender known for that."""
 _SHARED_SUSPECTS = 2.0
+_UNTOLD = "others' lessons leave room for doubt; teach it as spam if it is"
 
 
 class PersonalModel(Model):
@@ -41,21 +46,16 @@ class PersonalModel(Model):
     def fit(
         cls,
         is_spam: Sequence[bool],
-        clues_of: CluesOf,
+        batches_of: BatchesOf,
         progress: Callable[[float], None],
         insist: Sequence[bool] | None = None,
     ) -> Self:
-        arrays = Model.fit(is_spam, clues_of, progress, insist).arrays()
-        return cls.from_arrays(SparseTable.of(arrays.pop("slots")).arrays() | arrays)
+        arrays = Model.fit(is_spam, batches_of, progress, insist).arrays()
+        return cls(SparseTable.of(arrays.pop("slots")).arrays() | arrays)
 
     @staticmethod
     def _table_from(arrays: Mapping[str, NDArray[Any]]) -> SparseTable:
         return SparseTable.from_arrays(arrays)
-
-    def sightings(self, slots: Slots) -> Floats:
-        """How many lessons have had each clue."""
-        rows = self._witnesses.table.rows(slots)
-        return rows[:, HAMS] + rows[:, SPAMS]
 
     @property
     def size_in_bytes(self) -> int:
@@ -63,91 +63,105 @@ class PersonalModel(Model):
 
 
 class _Opinions(NamedTuple):
+    score: Score
     shared_odds: float
-    own_odds: float
     say: float
     """The share of the score that the user's own model decides."""
 
 
-class PersonalView:
+class PersonalScorer:
     """Both models as one. Of the shared model it shows only a total: its clues are others' mail."""
 
-    def __init__(self, shared: Model, own: PersonalModel | None) -> None:
-        self._shared, self._own = shared, own
+    def __init__(self, shared: Scorer, own: PersonalModel | None) -> None:
+        self._shared, self._own = shared, Scorer(own, with_starter=False) if own else None
         self.spams = max(shared.spams, own.spams if own else 0)
         self.hams = max(shared.hams, own.hams if own else 0)
 
-    def log_odds(self, readings: Sequence[Reading]) -> list[float]:
-        if self._own is None:
-            return self._shared.log_odds(readings)
-        found: list[float] = []
-        for start in range(0, len(readings), AT_ONCE):
-            opinions = self._consult(self._own, readings[start : start + AT_ONCE])
-            found += [(1 - say) * shared + say * own for shared, own, say in opinions]
-        return found
+    def can_judge(self, reading: Reading) -> bool:
+        return bool(self.hams and self.spams) or self._shared.can_judge(reading)
+
+    def scores(self, readings: Sequence[Reading]) -> list[Score]:
+        hearings = self._shared.hearings(readings)
+        return [opinions.score for some in hearings for opinions in self._consult(some)]
 
     def parts(self, reading: Reading) -> Parts:
-        if self._own is None:
-            [log_odds] = self._shared.log_odds([reading])
-            return Parts(log_odds, 0.0, {SHARED: log_odds})
-        [(shared, own, say)] = self._consult(self._own, [reading])
-        _, baseline, totals = self._own.parts(reading)
-        totals = {part: say * said for part, said in totals.items()} | {SHARED: (1 - say) * shared}
-        return Parts(totals[SHARED] + say * own, say * baseline, totals)
+        [hearing] = self._shared.hearings([reading])
+        [(score, shared, say)] = self._consult(hearing)
+        baseline, totals = self._own.parts_of(hearing)[1:] if self._own else (0.0, {})
+        totals = {part: say * said for part, said in totals.items() if part in WITNESSES}
+        totals[SHARED] = (1 - say) * shared
+        return Parts(
+            score, say * baseline, totals | ({DOUBT: -score.doubted} if score.doubted else {})
+        )
 
     def clues(self, reading: Reading) -> "list[Clue]":
         """The user's own only."""
         if self._own is None:
             return []
-        [(_, _, say)] = self._consult(self._own, [reading])
-        return [
-            replace(one, contribution=say * one.contribution) for one in self._own.clues(reading)
-        ]
+        [hearing] = self._shared.hearings([reading])
+        [(_, _, say)] = self._consult(hearing)
+        found = (one for one in self._own.clues_of(hearing) if one.part in WITNESSES)
+        return [replace(one, contribution=say * one.contribution) for one in found]
 
-    def _consult(self, own: PersonalModel, readings: Sequence[Reading]) -> Iterator[_Opinions]:
-        clues = find_clues(readings)
-        shared_odds, shared_testimony = self._shared.weigh(clues)
-        own_odds, own_testimony = own.weigh(clues)
+    def _consult(self, hearing: Hearing) -> Iterator[_Opinions]:
+        shared_scores, shared_testimony = self._shared.weigh(hearing)
+        if not (own := self._own):
+            for shared in shared_scores:
+                score = Score(shared.log_odds, doubt=_discreet(shared.doubt))
+                yield _Opinions(score, shared.log_odds, 0.0)
+            return
+        own_scores, own_testimony = own.weigh(hearing)
         fewer, lessons = min(own.hams, own.spams), self._shared.hams + self._shared.spams
         usual = _USUAL_SAY * fewer / (fewer + _LESSONS_FOR_HALF)
         familiarities: list[float] = []
-        both = zip(shared_odds.tolist(), own_odds.tolist(), strict=True)
-        for at, (shared, mine) in enumerate(both):
-            precedent = 0.0
+        for at, (shared, mine) in enumerate(zip(shared_scores, own_scores, strict=True)):
+            reading, precedent, is_copy = hearing.readings[at], 0.0, False
+            theirs, ours = shared.log_odds, mine.log_odds + mine.doubted - mine.name
             # Where the shared model agrees and is surer still, there is nothing to overrule.
-            if shared * mine < mine * mine:
+            if theirs * ours < ours * ours:
                 familiarities = familiarities or _familiarity(
-                    own_testimony, shared_testimony, lessons, clues
+                    own_testimony, shared_testimony, lessons, hearing.clues
                 )
-                precedent = _precedent(own, readings[at], familiarities[at], shared, mine)
-            yield _Opinions(shared, mine, usual + (1 - usual) * precedent)
+                is_copy = own.model.copies.is_copy(fingerprint(hearing.clues, at), ours > 0)
+                precedent = is_copy or _likeness(own, reading, familiarities[at], theirs, ours)
+            say = usual + (1 - usual) * precedent
+            undoubted = (1 - say) * theirs + say * ours
+            doubted, doubt = say * (1 - precedent) * mine.doubted, _discreet(shared.doubt)
+            if undoubted > DOUBTED_FROM and _spares_sender(own.model, hearing, at):
+                doubted, doubt = max(doubted, GOOD_SENDER.lowers(undoubted)), GOOD_SENDER
+            elif undoubted - doubted >= SPAM_FROM:
+                doubt = None
+            yield _Opinions(Score(undoubted - doubted, doubted=doubted, doubt=doubt), theirs, say)
 
 
-def _precedent(
-    own: PersonalModel, reading: Reading, familiarity: float, shared_odds: float, own_odds: float
+def _discreet(doubt: Doubt | None) -> Doubt | None:
+    """Who writes to other people is their own affair."""
+    return doubt._replace(reason=_UNTOLD) if doubt and doubt.reason == GOOD_SENDER.reason else doubt
+
+
+def _spares_sender(own: Model, hearing: Hearing, at: int) -> bool:
+    reading = hearing.readings[at]
+    if not own.census.from_address(sender_address(reading))[0]:
+        return False
+    is_good = own.census.is_good_sender(postmark(reading))
+    return is_good and not own.copies.is_copy(fingerprint(hearing.clues, at), True)
+
+
+def _likeness(
+    own: Scorer, reading: Reading, familiarity: float, shared_odds: float, own_odds: float
 ) -> float:
     """From 0 to 1, how far the user's lessons settle this message."""
-    taught = _rise(familiarity, *_TAUGHT)
     likeness = _rise(familiarity, *_FAMILIAR) * _rise(abs(own_odds), *_SURE)
+    from_sender = own.model.census.from_address(sender_address(reading)) if likeness else [0, 0]
+    if from_sender[own_odds > 0] >= _KNOWN_FROM[own_odds > 0]:
+        return likeness
     # However many, a user's hams may all be of one kind, and then the rest looks like spam.
     condemns = own_odds > 0 and shared_odds < _SHARED_SUSPECTS
-    balance = 0.0 if condemns else _rise(min(own.hams, own.spams), *_BALANCED)
-    if likeness > taught and balance < 1 and not _knows_sender(own, reading):
-        likeness *= balance
-    return max(likeness, taught)
+    return 0.0 if condemns else likeness * _rise(min(own.hams, own.spams), *_BALANCED)
 
 
 def _rise(value: float, start: float, end: float) -> float:
     return min(max((value - start) / (end - start), 0.0), 1.0)
-
-
-def _knows_sender(own: PersonalModel, reading: Reading) -> bool:
-    """By the clues of the address, since a model keeps no text. One sighting may be chance."""
-    if "@" not in (address := reading.sender.rpartition("<")[2]):
-        return False
-    clues = find_clues([Reading("mail", f"From: {address}\n")])
-    start, stop = clues.bounds[HEADERS : HEADERS + 2]
-    return bool(own.sightings(clues.slots[start:stop]).min() >= _KNOWN_FROM)
 
 
 def _familiarity(own: Testimony, shared: Testimony, lessons: int, clues: Clues) -> list[float]:

@@ -10,9 +10,9 @@ from hamwise.model.table import CERTAINTY, HAMS, SPAMS, WEIGHT, Floats
 Doubles = NDArray[np.float64]
 Labels = NDArray[np.bool_]
 
-WEIGHED, EXCLUSIVE, UNSEEN, STRANGE, SPEAKS = STATEMENT = range(5)
-"""What a witness says of a message: its two opinions, the shares of its clues that it has never
-seen and that ham has hardly had, and whether it found any."""
+WEIGHED, EXCLUSIVE, UNSEEN, SPEAKS = STATEMENT = range(4)
+"""What a witness says of a message: its two opinions, the share of its clues that it has never
+seen, and whether it has anything to go on."""
 
 
 _SMOOTHING = single(0.25)
@@ -21,9 +21,6 @@ _LEAST_EMPHASIS = single(0.5)
 _LEAN_AS_WEIGHT = single(0.3)
 _PRIOR_CERTAINTY = single(1 / 6)
 _SHORT_PASSAGE = 10.0
-_HARDLY = 1 / 20
-_FEW_CLUES = 40.0
-"""Added to a witness's count of clues, since a share of a handful says little."""
 _ZERO, _NEARLY_ZERO, _ONE = single(0), single(1e-12), single(1)
 
 
@@ -39,16 +36,15 @@ class Testimony:
         self.variance = _ONE / (columns[CERTAINTY] + _PRIOR_CERTAINTY)
 
         # The last column stays zero, for empty groups at the end to point at.
-        terms = np.zeros((6, len(lean) + 1), np.float32)
+        terms = np.zeros((5, len(lean) + 1), np.float32)
         lean *= _LEAN_AS_WEIGHT
         lean += columns[WEIGHT]
         self._weighed = np.multiply(lean, self.emphasis, terms[0, :-1])
         np.multiply(self.variance + _ONE, self.emphasis * self.emphasis, terms[1, :-1])
-        is_seen, in_ham, in_spam, is_strange = flags = np.empty((4, len(lean)), bool)
+        is_seen, in_ham, in_spam = flags = np.empty((3, len(lean)), bool)
         np.greater(self.hams, _ZERO, in_ham)
         np.greater(self.spams, _ZERO, in_spam)
         np.logical_or(in_ham, in_spam, is_seen)
-        np.less_equal(self.hams, self.spams * single(hams_per_spam * _HARDLY), is_strange)
         terms[2:, :-1] = flags
 
         # NumPy is slow to mix types, so from here on all are doubles.
@@ -61,10 +57,14 @@ class Testimony:
         self._exclusives = sums[2] - sums[3:5]
         logs = np.log1p(self._exclusives)
         unseen = speaks - sums[2] / np.maximum(sizes, 1.0)
-        strange = sums[5] / (sizes + _FEW_CLUES)
-        said = np.array([sums[0] * self.scale, logs[0] - logs[1], unseen, strange, speaks])
+        said = np.array([sums[0] * self.scale, logs[0] - logs[1], unseen, speaks])
         self.statements: Doubles = said.T.copy().reshape(-1, len(WITNESSES), len(STATEMENT))
         """By reading, then witness, then STATEMENT."""
+
+    def is_lone(self, span: slice) -> Labels:
+        """Which of these clues a single spam has had, and no other lesson."""
+        lone: Labels = (self.seen[span] == _ONE) & (self.spams[span] == _ONE)
+        return lone
 
     def shares(self) -> tuple[Doubles, Doubles]:
         """Each clue's part in its witness's weighed opinion, and in its exclusive one."""

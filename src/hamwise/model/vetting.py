@@ -63,7 +63,8 @@ def vetted(
     disputed: dict[str, list[tuple[float, int]]] = {}
     for start in range(0, len(refused), BATCH):
         numbers = refused[start : start + BATCH]
-        for number, odds in zip(numbers, trial.log_odds(load(numbers)), strict=True):
+        opinions, _ = trial.weigh(find_clues(load(numbers)))
+        for number, odds in zip(numbers, opinions.tolist(), strict=True):
             if (odds > 0) != is_spam[number]:
                 disputed.setdefault(teachers[number], []).append((abs(odds), number))
     return _within_reason(teachers, disputed)

@@ -1,36 +1,53 @@
 """Each witness weighs the clues in one part of a message, and learns from its own mistakes."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues
+from hamwise.evidence.sources import BODY
 from hamwise.model.table import CERTAINTY, HAMS, SPAMS, WEIGHT, Slots, Table
-from hamwise.model.testimony import WEIGHED, Doubles, Labels, Testimony
+from hamwise.model.testimony import SPEAKS, WEIGHED, Doubles, Labels, Testimony
 
 _MARGIN = 2.2
 _CERTAINTY_GAIN = 2.0
 _LARGEST_SURPRISE = 4.0
-_NEARLY_ALL, _FEW, _HAMS_BEYOND_CHANCE = 0.95, 0.1, 20
 
 
 class Witnesses:
-    def __init__(self, table: Table, lessons: NDArray[np.int64]) -> None:
+    def __init__(self, table: Table, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
         self.table = table
-        self.lessons = lessons
+        self.lessons = arrays["lessons"] if arrays else np.zeros(2, np.int64)
         """How many hams, and how many spams."""
+        self._taught = arrays["taught"] if arrays else np.arange(len(WITNESSES)) == BODY
+        """Which witnesses have had a clue. Text teaches nothing about a form's other fields."""
 
-    def hear(self, clues: Clues, counted_as: Labels | None = None) -> Testimony:
-        """Lessons whose labels are given are heard as if they had not been counted."""
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {**self.table.arrays(), "lessons": self.lessons, "taught": self._taught}
+
+    def hear(
+        self, clues: Clues, counted_as: Labels | None = None, ignoring_lone: bool = False
+    ) -> Testimony:
+        """Lessons whose labels are given are heard as if they had not been counted.
+
+        With `ignoring_lone`, a clue that a single spam has had is heard as if it were new.
+        """
         rows, (hams, spams) = self.table.rows(clues.slots), self.lessons.tolist()
         if counted_as is not None:
             rows[np.arange(len(rows)), _columns(clues, counted_as)] -= 1
-        return Testimony(clues, rows, max(1, hams) / max(1, spams))
+        if ignoring_lone:
+            rows[(rows[:, HAMS] == 0) & (rows[:, SPAMS] == 1)] = 0
+        testimony = Testimony(clues, rows, max(1, hams) / max(1, spams))
+        testimony.statements[:, :, SPEAKS] *= self._taught
+        return testimony
 
     def count(self, clues: Clues, is_spam: Labels) -> None:
         self.table.add(clues.slots, _columns(clues, is_spam), np.ones(len(clues.slots), np.float32))
         self.lessons += np.bincount(is_spam, minlength=2)
+        self._taught |= np.diff(clues.bounds).reshape(-1, len(WITNESSES)).any(0)
 
     def uncount(self, clues: Clues, was_spam: bool) -> None:
         """Take back one lesson's counts. Its weights stay until the next fit."""
@@ -38,12 +55,6 @@ class Witnesses:
         # Another copy of the message may have been the one counted.
         self.table.add(slots, column, -np.minimum(self.table.rows(slots)[:, column], 1))
         self.lessons[int(was_spam)] -= min(1, self.lessons[int(was_spam)])
-
-    def hallmarks(self, of_some_hams: Clues) -> int:
-        """How many clues nearly every ham has had, and hardly any spam."""
-        rows, (hams, spams) = self.table.rows(np.unique(of_some_hams.slots)), self.lessons.tolist()
-        is_hallmark = (rows[:, HAMS] >= _NEARLY_ALL * hams) & (rows[:, SPAMS] <= _FEW * spams)
-        return int(is_hallmark.sum()) if hams >= _HAMS_BEYOND_CHANCE else 0
 
     def reweigh(self, testimony: Testimony, is_spam: Labels) -> None:
         """Assumed-density filtering for a probit likelihood, with a margin."""

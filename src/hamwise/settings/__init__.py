@@ -18,6 +18,7 @@ class Settings:
     ham_cutoff: float | None = None
     never_spam: tuple[str, ...] = ()
     authserv_id: str | None = None
+    starter: bool = True
     serve: ServeSettings = field(default_factory=ServeSettings)
     watch: tuple[WatchedAccount, ...] = ()
 

@@ -1,0 +1,96 @@
+"""Where a message arrived and whom it is from, in the terms that doubt is measured in."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from hamwise.evidence.disguise import undisguised
+from hamwise.evidence.facts import registered_domain
+from hamwise.mail.authentication import Authentication, addresses_in, authentication
+from hamwise.mail.reading import Reading
+
+NOT_MAIL = "(text)"
+"""The mailbox of plain text and of forms."""
+LATIN = "Latin"
+
+_HOP = re.compile(r"\nreceived:([^\n]{0,400}?) by (?!localhost)([\w.-]{1,253})(?![\w.:-])")
+_PUBLIC_ADDRESS = re.compile(
+    r"(?<![\w.-])(?:(?!(?:10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.)\d{1,3}(?:\.\d{1,3}){3}"
+    r"(?![\w.-])|(?<![\da-f]:)2[\da-f]{3}:|ipv6:2)"
+)
+_RECIPIENT = re.compile(r"\nto:[^@\n]*@([\w.-]+)")
+_LIST_ID = re.compile(r"\nlist-id:(?:.*<)?([^>\n]*)")
+_LIST_POST = re.compile(r"\nlist-post:.*")
+_LETTER_BEYOND_LATIN = re.compile(r"[^\W\d_\0-\u036f\u1d00-\u2bff\ua720-\ua7ff\ufb00-\ufb06]")
+_OPENING = 400
+_FOREIGN_SHARE = 0.15
+"""Of all characters. Such text is often mixed with links and names in Latin letters."""
+_SCRIPTS = dict.fromkeys(("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH"), "Chinese or Japanese")
+
+
+class Postmark(NamedTuple):
+    mailbox: str
+    """The domain of the last server that received it, if a header names one."""
+    gateway: str
+    """That of the server that took it in from the world, which is the last that a milter sees."""
+    recipient: str
+    """The domain of the first address in To."""
+    mailing_list: str
+    script: str
+    address: str
+    """The sender's. Empty if there is none, and where a list has put its own in its place."""
+    name: str
+    authentication: Authentication
+
+    @property
+    def domain(self) -> str:
+        return registered_domain(self.address.partition("@")[2])
+
+
+def postmark(reading: Reading) -> Postmark:
+    script = _script(f"{reading.subject} {reading.text[:_OPENING]}")
+    if reading.kind != "mail":
+        return Postmark(NOT_MAIL, NOT_MAIL, "", "", script, "", "", Authentication.UNCHECKED)
+    headers = f"\n{reading.headers.lower()}"
+    name, address = display_name(reading), sender_address(reading)
+    if listed := _LIST_ID.search(headers):
+        posting = _LIST_POST.search(headers)
+        if posting and address in posting[0]:
+            name = address = ""
+    checked = authentication(headers, address.partition("@")[2])
+    recipient = registered_domain(to[1]) if (to := _RECIPIENT.search(headers)) else ""
+    list_id = listed[1].strip() if listed else ""
+    return Postmark(*_servers(headers), recipient, list_id, script, address, name, checked)
+
+
+def sender_address(reading: Reading) -> str:
+    return found[-1] if (found := addresses_in(reading.sender)) else ""
+
+
+def display_name(reading: Reading) -> str:
+    name = reading.sender.rpartition("<")[0]
+    return undisguised(name).lower().strip("\"' ")
+
+
+def without_display_name(reading: Reading) -> Reading:
+    bare = reading.sender[reading.sender.rfind("<") :]
+    return reading._replace(sender=bare, headers=reading.headers.replace(reading.sender, bare))
+
+
+def _servers(headers: str) -> tuple[str, str]:
+    last = ""
+    for hop in _HOP.finditer(headers):
+        last = last or registered_domain(hop[2])
+        if _PUBLIC_ADDRESS.search(hop[1]):
+            return last, registered_domain(hop[2])
+    return last, last
+
+
+def _script(text: str) -> str:
+    if text.isascii():
+        return LATIN
+    letters = sorted(_LETTER_BEYOND_LATIN.findall(text := undisguised(text)))
+    if len(letters) <= _FOREIGN_SHARE * len(text):
+        return LATIN
+    script = unicodedata.name(letters[len(letters) // 2], "CJK").split()[0].partition("-")[0]
+    return _SCRIPTS.get(script, script.title())

@@ -1,0 +1,201 @@
+"""From the witnesses' opinion of a message to its score, and the score taken apart again."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from hamwise.evidence import WITNESSES, Clues, find_clues, name_clues
+from hamwise.evidence.postmark import display_name, postmark, sender_address, without_display_name
+from hamwise.evidence.sources import BODY
+from hamwise.mail.reading import Reading
+from hamwise.model import starter
+from hamwise.model.copies import fingerprint
+from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, HAM_BELOW, SPAM_FROM, Doubt
+from hamwise.model.model import Model
+from hamwise.model.strangers import NOVELTY, OPINION, Scale
+from hamwise.model.testimony import Testimony
+
+if TYPE_CHECKING:
+    from hamwise.explanation import Clue
+
+AT_ONCE = 64
+"""Weighing more messages together would overflow the processor's cache."""
+DOUBT = "doubt"
+_STARTER, _NAME = "starter counts", "borrowed name"
+_WORDINGS = {
+    _STARTER: "its words, beside public spam and your ham",
+    _NAME: "a known sender's name, on an unknown address",
+    DOUBT: "good mail could look like this too",
+}
+
+_WITNESSES_ALONE = Scale(1.0, 0.0, 0.0)
+_BELOW_HAM = 0.1
+_FOR_A_BORROWED_NAME = 1.5
+_FOR_A_RUN = 4.0
+_FOR_NO_TEXT, _ENOUGH_TEXT = 3.0, 250
+_FROM_ONE_SPAM = 0.25
+
+
+class Score(NamedTuple):
+    log_odds: float
+    starter: float = 0.0
+    name: float = 0.0
+    doubted: float = 0.0
+    """The starter's part and a borrowed name's have been added, and this has been taken off."""
+    doubt: Doubt | None = None
+
+
+class Parts(NamedTuple):
+    score: Score
+    baseline: float
+    totals: dict[str, float]
+
+
+class Hearing(NamedTuple):
+    """Some readings, as they are shown to the witnesses."""
+
+    readings: Sequence[Reading]
+    shown: list[Reading]
+    clues: Clues
+
+
+class Scorer:
+    def __init__(self, model: Model, *, with_starter: bool) -> None:
+        self.model, self.hams, self.spams = model, model.hams, model.spams
+        self._for_mail = model.scale() if with_starter else _WITNESSES_ALONE
+
+    def can_judge(self, reading: Reading) -> bool:
+        return bool(self.hams and (self.spams or self._scale(reading).suspicion))
+
+    def scores(self, readings: Sequence[Reading]) -> list[Score]:
+        return [score for some in self.hearings(readings) for score in self.weigh(some)[0]]
+
+    def hearings(self, readings: Sequence[Reading]) -> Iterator[Hearing]:
+        for start in range(0, len(readings), AT_ONCE):
+            shown = [*map(self._shown, some := readings[start : start + AT_ONCE])]
+            yield Hearing(some, shown, find_clues(shown))
+
+    def weigh(self, hearing: Hearing) -> tuple[list[Score], Testimony]:
+        """The score of each reading, and what they rest on."""
+        readings, shown, clues = hearing
+        opinions, testimony = self.model.weigh(clues)
+        suspicions = np.zeros(len(readings))
+        if self._for_mail.suspicion:
+            suspicions = starter.suspicion(clues, testimony, self.hams)
+        scores: list[Score] = []
+        findings: list[list[float]] = []
+        for at, (opinion, suspicion) in enumerate(np.array([opinions, suspicions]).T.tolist()):
+            scale = self._scale(readings[at])
+            added = scale.suspicion * suspicion + scale.offset
+            if not scale.opinion:
+                added = self._by_starter_alone(added, clues, at)
+            name = _FOR_A_BORROWED_NAME * (shown[at] is not readings[at])
+            score = Score(scale.opinion * opinion + added + name, added, name)
+            if score.log_odds > DOUBTED_FROM:
+                findings = (
+                    findings
+                    or self.model.findings(testimony.statements, opinions, suspicions).tolist()
+                )
+                doubts = self._doubts(hearing, testimony, at, findings[at])
+                score = self._doubted(
+                    score, Doubt.total([*doubts]), findings[at][NOVELTY], clues, at
+                )
+            scores.append(score)
+        return scores, testimony
+
+    def parts(self, reading: Reading) -> Parts:
+        """The totals of `clues` by part, without the cost of naming them."""
+        [hearing] = self.hearings([reading])
+        return self.parts_of(hearing)
+
+    def parts_of(self, hearing: Hearing) -> Parts:
+        [score], testimony = self.weigh(hearing)
+        if not self._scale(hearing.readings[0]).opinion:
+            return Parts(score, 0.0, _other_parts(score))
+        judge = self.model.judge
+        said = zip(WITNESSES, judge.parts(testimony.statements)[0].tolist(), strict=True)
+        totals = dict(total for total, size in zip(said, testimony.sizes, strict=True) if size)
+        return Parts(score, judge.baseline(self.hams, self.spams), totals | _other_parts(score))
+
+    def clues(self, reading: Reading) -> "list[Clue]":
+        """Every clue. With the baseline, they add up to the log odds."""
+        [hearing] = self.hearings([reading])
+        return self.clues_of(hearing)
+
+    def clues_of(self, hearing: Hearing) -> "list[Clue]":
+        from hamwise.explanation import Clue
+
+        [score], testimony = self.weigh(hearing)
+        others = [
+            Clue(part, _WORDINGS[part], said, 0, 0) for part, said in _other_parts(score).items()
+        ]
+        if not self._scale(hearing.readings[0]).opinion:
+            return others
+        weights = self.model.judge.weights(testimony.statements)[0].repeat(testimony.sizes, 0)
+        contributions = (np.transpose(testimony.shares()) * weights).sum(1)
+        found = map(
+            Clue,
+            np.repeat(WITNESSES, testimony.sizes).tolist(),
+            name_clues(hearing.shown[0]),
+            contributions.tolist(),
+            testimony.spams.astype(int).tolist(),
+            testimony.hams.astype(int).tolist(),
+        )
+        return [*found, *others]
+
+    def _scale(self, reading: Reading) -> Scale:
+        return self._for_mail if reading.kind == "mail" else _WITNESSES_ALONE
+
+    def _shown(self, reading: Reading) -> Reading:
+        """A known name must not lend its good record to an unknown address."""
+        census = self.model.census
+        if reading.kind != "mail" or not census.knows_name(display_name(reading)):
+            return reading
+        is_known = any(census.from_address(sender_address(reading)))
+        return reading if is_known else without_display_name(reading)
+
+    def _by_starter_alone(self, log_odds: float, clues: Clues, at: int) -> float:
+        if log_odds >= HAM_BELOW and self.model.copies.is_copy(fingerprint(clues, at), False):
+            return HAM_BELOW - _BELOW_HAM
+        # Much spam is unlike the starter's, so being unlike it proves little.
+        return max(log_odds, HAM_BELOW + _BELOW_HAM * (log_odds - HAM_BELOW))
+
+    def _doubts(
+        self, hearing: Hearing, testimony: Testimony, at: int, found: list[float]
+    ) -> Iterator[Doubt]:
+        model, reading = self.model, hearing.readings[at]
+        mark, scale = postmark(reading), self._scale(reading)
+        if model.census.is_good_sender(mark):
+            yield GOOD_SENDER
+            return
+        yield model.bars().doubt(mark, found, scale)
+        if hearing.shown[at] is not reading:
+            yield Doubt(_FOR_A_BORROWED_NAME, "it may be a known sender at a new address")
+        if growth := model.judge.growth_in_spam(self.hams, self.spams):
+            yield Doubt(_FOR_A_RUN * growth, "much spam was just learned; `hamwise settle` refits")
+        body = hearing.clues.span(at, BODY)
+        size = int(body.stop - body.start)
+        if reading.kind == "mail" and size < _ENOUGH_TEXT:
+            yield Doubt(
+                _FOR_NO_TEXT * (1 - size / _ENOUGH_TEXT) ** 2, "it has little text to go by"
+            )
+        if np.count_nonzero(testimony.is_lone(body)) > _FROM_ONE_SPAM * size:
+            [without], _ = model.weigh(hearing.clues.of_readings(at, at + 1), ignoring_lone=True)
+            yield Doubt(
+                max(0.0, found[OPINION] - float(without)),
+                "mostly in words that one lesson alone has had; teach it what this one is",
+            )
+
+    def _doubted(self, score: Score, doubt: Doubt, novelty: float, clues: Clues, at: int) -> Score:
+        """A near copy of a spam that was taught is spared all doubt."""
+        doubted = doubt.lowers(score.log_odds, novelty)
+        is_decisive = score.log_odds - doubted < SPAM_FROM <= score.log_odds
+        if is_decisive and self.model.copies.is_copy(fingerprint(clues, at), True):
+            return score
+        return score._replace(log_odds=score.log_odds - doubted, doubted=doubted, doubt=doubt)
+
+
+def _other_parts(score: Score) -> dict[str, float]:
+    parts = {_STARTER: score.starter, _NAME: score.name, DOUBT: -score.doubted}
+    return {part: said for part, said in parts.items() if said}

@@ -1,0 +1,119 @@
+"""How good mail from a stranger scores here, measured on the user's own lessons.
+
+The first ham from each domain is weighed before it is learned, so it shows what becomes of good
+mail that the model has no acquaintance with. A spam verdict must clear those scores by a margin.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hamwise.evidence.postmark import NOT_MAIL, Postmark
+from hamwise.model.census import Census, domain_key, key_of
+from hamwise.model.testimony import Doubles
+
+OPINION, BY_HEADERS, SUSPICION, NOVELTY = FINDINGS = range(4)
+"""What is found of a message: the witnesses' log odds, the part of them that owes nothing to its
+text, the starter's suspicion, and the doubt that its headers raise by being new."""
+
+_MOST, _NEARLY_ALL = 0.88, 0.98
+_MARGIN, _MARGIN_FOR_ONE, _LEAST_MARGIN = 1.5, 18.0, 1.0
+_LOWEST_MARK = -4.5
+_MARGIN_BY_HEADERS = 0.35
+_SUSPECT, _MOST_SET_ASIDE = -2.5, 0.3
+_LATEST = 3_000
+
+
+class Place(NamedTuple):
+    """Where mail arrives, in the terms of a `Postmark`. None is any.
+
+    It is enough that the mailbox matches, or the gateway.
+    """
+
+    mailbox: str | None = None
+    gateway: str | None = None
+    recipient: str | None = None
+    mailing_list: str | None = None
+    script: str | None = None
+
+
+_KEYS = len(Place._fields) + 1
+
+
+class Scale(NamedTuple):
+    """How the witnesses' opinion and the starter's suspicion make log odds."""
+
+    opinion: float
+    suspicion: float
+    offset: float
+
+
+class Bar(NamedTuple):
+    """The scores, less novelty, that are clear of the strangers'. Infinite if none has written."""
+
+    log_odds: float
+    by_headers: float
+
+
+class Strangers:
+    def __init__(self, census: Census, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
+        self._census = census
+        self._keys = arrays["stranger keys"] if arrays else np.zeros((0, _KEYS), np.uint64)
+        """For each stranger, the fields of their place and then their domain."""
+        self._findings = arrays["stranger findings"] if arrays else np.zeros((0, len(FINDINGS)))
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {"stranger keys": self._keys, "stranger findings": self._findings}
+
+    def add(self, marks: Sequence[Postmark], findings: Doubles) -> None:
+        keys = [
+            [*(key_of(getattr(mark, field)) for field in Place._fields), domain_key(mark)]
+            for mark in marks
+        ]
+        self._keys = np.concatenate([self._keys, np.array(keys, np.uint64).reshape(-1, _KEYS)])
+        self._findings = np.concatenate([self._findings, findings])
+
+    def usual_suspicion(self, share: float) -> float:
+        """What the starter's suspicion stayed under, in that share of their mail."""
+        met = self._findings[self._keys[:, 0] != key_of(NOT_MAIL), SUSPICION]
+        return _high_mark(met, share) if len(met) else 0.0
+
+    def bar(self, place: Place, scale: Scale) -> Bar:
+        rows = self._at(place)
+        found = self._findings.take(rows, 0)
+        scores = scale.opinion * (found[:, OPINION] - found[:, NOVELTY])
+        scores += scale.suspicion * found[:, SUSPICION] + scale.offset
+        # One who looked like spam and never wrote again may be spam that was left in the inbox.
+        suspects = (scores >= _SUSPECT).nonzero()[0]
+        domains = self._keys[rows[suspects], -1].tolist()
+        one_offs = suspects[[self._census.hams_under(domain) == 1 for domain in domains]]
+        if len(one_offs) <= _MOST_SET_ASIDE * len(scores):
+            found, scores = np.delete(found, one_offs, 0), np.delete(scores, one_offs)
+        if not len(scores):
+            return Bar(math.inf, math.inf)
+        # The fewer have been met, the less they show of the next.
+        margin = _MARGIN + _MARGIN_FOR_ONE / math.sqrt(len(scores))
+        most = max(_high_mark(scores, _MOST), _LOWEST_MARK)
+        by_headers = _high_mark(found[:, BY_HEADERS] - found[:, NOVELTY], _MOST)
+        return Bar(
+            max(most + margin, _high_mark(scores, _NEARLY_ALL) + _LEAST_MARGIN),
+            by_headers + _MARGIN_BY_HEADERS * margin,
+        )
+
+    def _at(self, place: Place) -> NDArray[np.intp]:
+        mailbox, gateway, recipient, mailing_list, script = (
+            name is None or self._keys[:, column] == key_of(name)
+            for column, name in enumerate(place)
+        )
+        return np.flatnonzero((mailbox | gateway) & recipient & mailing_list & script)[-_LATEST:]
+
+
+def _high_mark(scores: Doubles, share: float) -> float:
+    """What that share of the scores stay under. The first were given when little was known."""
+    later = np.sort(scores[len(scores) // 3 :])
+    place = share * (len(later) - 1)
+    below, above = later[math.floor(place)], later[math.ceil(place)]
+    return float(below + place % 1 * (above - below))
