@@ -9,13 +9,14 @@ from hamwise.mail.dates import sent_at
 from hamwise.mail.identity import identify
 from hamwise.mail.limits import MAX_MESSAGE_BYTES
 from hamwise.mail.message import Message
-from hamwise.mail.raw import attached_messages, header, is_mail
+from hamwise.mail.raw import Headers, attached_messages, header, is_mail
 from hamwise.mail.reader import identify_and_read, read
 from hamwise.mail.reading import Reading
 
 __all__ = [
     "MAX_MESSAGE_BYTES",
     "UTF_16_MARKS",
+    "Headers",
     "Message",
     "Reading",
     "attached_messages",

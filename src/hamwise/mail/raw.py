@@ -46,12 +46,27 @@ def is_mail(data: bytes) -> bool:
     return open_mail(_without_body(data)) is not None
 
 
+class Headers:
+    """A message's header block, found once. It has even the headers that a Reading leaves out."""
+
+    def __init__(self, data: bytes) -> None:
+        mail = open_mail(_without_body(data))
+        self._head = mail.head if mail else b""
+        self._lowered = self._head.lower()
+
+    def __contains__(self, name: str) -> bool:
+        return b"\n%s:" % name.lower().encode() in self._lowered
+
+    def get(self, name: str) -> str | None:
+        """The first of that name, decoded and unfolded."""
+        if name not in self:
+            return None
+        return decode_value(field(self._head, self._lowered, name.lower().encode()), "", set())
+
+
 def header(data: bytes, name: str) -> str | None:
-    """The first header of that name, decoded and unfolded, even one that a Reading leaves out."""
-    mail, wanted = open_mail(_without_body(data)), name.lower().encode()
-    if mail is None or b"\n%s:" % wanted not in (lowered := mail.head.lower()):
-        return None
-    return decode_value(field(mail.head, lowered, wanted), "", set())
+    """For one header. `Headers` is quicker for several."""
+    return Headers(data).get(name)
 
 
 def attached_messages(data: bytes) -> list[bytes]:

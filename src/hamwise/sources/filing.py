@@ -1,6 +1,7 @@
 """Applying the folder rules to mail found on disk."""
 
 from hamwise.labels import Label
+from hamwise.mail import Headers
 from hamwise.sources.folders import Role, is_named_ham, role_of
 from hamwise.sources.found import Found
 from hamwise.sources.housekeeping import is_housekeeping_message
@@ -16,10 +17,14 @@ def objection(found: Found, label: Label) -> str | None:
 
     The name of the path that was given does not count: whoever says Junk is ham means it.
     """
-    below = found.folder.below
+    below, message = found.folder.below, found.message
     if found.state.deleted:
         return "marked as deleted"
-    if found.folder.path and is_housekeeping_message(found.message):
+    if (
+        found.folder.path
+        and isinstance(message, bytes)
+        and is_housekeeping_message(Headers(message))
+    ):
         return "not mail"
     if label == "ham" and Keyword.JUNK in found.state.keywords and filed_role(found) is Role.INBOX:
         return "marked as junk"

@@ -2,7 +2,7 @@
 
 import re
 
-from hamwise.mail import header
+from hamwise.mail import Headers
 
 # Whole names only: "dovecot" and "dovecot-question.eml" are someone's mail.
 _FILE_NAME = re.compile(
@@ -42,11 +42,11 @@ def is_housekeeping_file(name: str, *, beside_maildir: bool = False) -> bool:
     return name.endswith(_FILE_ENDINGS) or _FILE_NAME.fullmatch(name) is not None
 
 
-def is_housekeeping_message(message: bytes | str) -> bool:
+def is_housekeeping_message(headers: Headers) -> bool:
     """Whether it only has the form of mail. No sender can pass for one: delivery adds Received."""
-    if isinstance(message, str) or header(message, "Received") is not None:
+    if "Received" in headers:
         return False
-    values = ((header(message, name), pattern) for name, pattern in _NOT_MAIL.items())
+    values = ((headers.get(name), pattern) for name, pattern in _NOT_MAIL.items())
     return any(value and re.match(pattern, value) for value, pattern in values)
 
 

@@ -6,7 +6,7 @@ from operator import or_
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from hamwise.labels import Label
-from hamwise.mail import header
+from hamwise.mail import Headers
 from hamwise.sources.folders import Role
 from hamwise.sources.housekeeping import is_housekeeping_message
 from hamwise.sources.keywords import Keyword
@@ -59,17 +59,17 @@ class Inference(NamedTuple, Generic[F]):
     """The copy that tells most."""
 
 
-def signs_of(message: bytes, *, was_moved: bool) -> Signs:
+def signs_of(headers: Headers, *, was_moved: bool) -> Signs:
     return Signs(
         was_moved,
-        bears_our_spam_verdict(message),
-        is_housekeeping_message(message),
-        header(message, "Delivered-To") is None,
+        bears_our_spam_verdict(headers),
+        is_housekeeping_message(headers),
+        "Delivered-To" not in headers,
     )
 
 
-def bears_our_spam_verdict(message: bytes) -> bool:
-    return (header(message, "X-Hamwise") or "").lstrip().lower().startswith("spam")
+def bears_our_spam_verdict(headers: Headers) -> bool:
+    return (headers.get("X-Hamwise") or "").lstrip().lower().startswith("spam")
 
 
 def live(copies: Sequence[F]) -> list[F]:

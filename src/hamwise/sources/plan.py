@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from hamwise.labels import Label
-from hamwise.mail import identify
+from hamwise.mail import Headers, identify
 from hamwise.sources.filing import filed_role
 from hamwise.sources.folders import Role, is_view
 from hamwise.sources.found import Found
@@ -80,9 +80,10 @@ class Plan:
                 self._records_reading.add(folder.path)
             signs = NO_SIGNS
             if isinstance(message, bytes):
-                signs = signs_of(message, was_moved=identity in self._moved_to_junk)
+                headers = Headers(message)
+                signs = signs_of(headers, was_moved=identity in self._moved_to_junk)
                 if not (in_view or signs.is_housekeeping):
-                    yield folder.path, role, sender_of(message)
+                    yield folder.path, role, sender_of(message, headers)
             copies, earlier = self._cases.get(identity) or ((), signs)
             self._cases[identity] = shared_case(
                 copies if copy in copies else (*copies, copy), Signs(*map(max, signs, earlier))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
-from hamwise.mail import header
+from hamwise.mail import Headers
 from hamwise.sources.folders import Role, is_named_ham
 
 _DAYS_TO_BE_KNOWN = 3
@@ -31,11 +31,12 @@ class Sender(NamedTuple):
     """A hash of the day. Spam comes in bursts, so it is days that count and not messages."""
 
 
-def sender_of(message: bytes) -> Sender:
-    addresses = list(_ADDRESS.finditer((header(message, "From") or "").lower()))
-    if header(message, "In-Reply-To") or (addresses and _is_subscribed(message, addresses[-1][1])):
+def sender_of(message: bytes, headers: Headers) -> Sender:
+    addresses = list(_ADDRESS.finditer((headers.get("From") or "").lower()))
+    is_reply = headers.get("In-Reply-To")
+    if is_reply or (addresses and _is_subscribed(message, headers, addresses[-1][1])):
         return Sender(_VOUCHED_FOR, 0)
-    day = (header(message, "Date") or "").partition(":")[0][:-2]
+    day = (headers.get("Date") or "").partition(":")[0][:-2]
     return Sender(_hashed(addresses[-1][0] if addresses else ""), _hashed(day))
 
 
@@ -66,9 +67,9 @@ def _is_open(folder: str, role: Role) -> bool:
     return role is Role.OTHER and not any(map(is_named_ham, re.split(r"[/\\.]", folder)[-2:]))
 
 
-def _is_subscribed(message: bytes, domain: str) -> bool:
+def _is_subscribed(message: bytes, headers: Headers, domain: str) -> bool:
     """As a newsletter is: signed by the sender's own domain, and with a way to stop it."""
-    if header(message, "List-Unsubscribe") is None:
+    if "List-Unsubscribe" not in headers:
         return False
     own = "." + ".".join(domain.split(".")[-2:])
     signers = re.findall(rb"[;\s]d=([\w.-]+)", message[:_HEADER_BYTES])

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from hamwise.batches import batches
 from hamwise.filter import Lesson
-from hamwise.mail import read
+from hamwise.mail import Headers, read
 from hamwise.prepared import Prepared
 from hamwise.sources.folders import Role
 from hamwise.sources.inference import NO_SIGNS, Inference, Signs, infer, signs_of
@@ -109,7 +109,7 @@ class FirstRun:
 
     def _decide(self, identity: str, data: bytes) -> Iterator[Lesson]:
         self._decided.add(identity)
-        signs = signs_of(data, was_moved=self._journal.has_ever_moved(identity))
+        signs = signs_of(Headers(data), was_moved=self._journal.has_ever_moved(identity))
         label, reason, place = self._infer(identity, signs)
         self._plan[place.folder, label or f"left out ({reason})"] += 1
         if label:

@@ -4,6 +4,7 @@ from collections import Counter
 
 from hamwise.batches import batches
 from hamwise.filter import Lesson
+from hamwise.mail import Headers
 from hamwise.prepared import prepare
 from hamwise.sources.inference import LIKE_SPAM, bears_our_spam_verdict, infer, signs_of
 from hamwise.watch.job import Job
@@ -50,7 +51,7 @@ class DueLessons:
 
     def _holds(self, record: Record, copy: Copy, data: bytes, like_spam: set[str]) -> bool:
         if record.inferred:
-            signs = signs_of(data, was_moved=self._journal.has_ever_moved(record.identity))
+            signs = signs_of(Headers(data), was_moved=self._journal.has_ever_moved(record.identity))
             copies = self._memory.copies_of_any_delivery(record.identity)
             label, reason, place = infer(copies, signs, like_spam)
             if reason == LIKE_SPAM:
@@ -58,7 +59,7 @@ class DueLessons:
             return label == record.lesson
         # A mail program's rule on the verdict header moves mail as a person would, but unopened.
         is_persons_doing = record.lesson == "ham" or copy.read or record.spared
-        return is_persons_doing or not bears_our_spam_verdict(data)
+        return is_persons_doing or not bears_our_spam_verdict(Headers(data))
 
     def _learn(self, lessons: list[Lesson]) -> None:
         job = self._job

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from hamwise.batches import batches
 from hamwise.labels import VerdictLabel
+from hamwise.mail import Headers
 from hamwise.sources.inference import live
 from hamwise.sources.keywords import OURS, Keyword
 from hamwise.watch.job import Job
@@ -103,7 +104,7 @@ class Sorter:
             data, user=job.user, seen_by=None if job.dry_run else "watch"
         )
         label, note = verdict.label, f"{verdict.probability:.3f}"
-        if label == "spam" and self._memory.was_sent(hashed_ids(data, *_THREAD_HEADERS)):
+        if label == "spam" and self._memory.was_sent(hashed_ids(Headers(data), *_THREAD_HEADERS)):
             label, note = "unsure", f"{note}, but part of an exchange with you"
         elif label == "spam" and self._may_be_rescued(record, copy, traffic):
             label, note = "unsure", f"{note}, but you may have just taken it out of Junk"

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from xxhash import xxh3_128_hexdigest
 
 from hamwise.batches import batches
-from hamwise.mail import MAX_MESSAGE_BYTES, header, identify, is_mail
+from hamwise.mail import MAX_MESSAGE_BYTES, Headers, identify, is_mail
 from hamwise.sources.folders import Role
 from hamwise.sources.foreign import is_foreign
 from hamwise.sources.housekeeping import is_housekeeping_message
@@ -53,9 +53,9 @@ class Arrival(NamedTuple):
     data: bytes
 
 
-def hashed_ids(data: bytes, *names: str) -> list[str]:
+def hashed_ids(headers: Headers, *names: str) -> list[str]:
     """The Message-IDs in those headers."""
-    text = " ".join(header(data, name) or "" for name in names)
+    text = " ".join(headers.get(name) or "" for name in names)
     return [xxh3_128_hexdigest(found.encode()) for found in _MESSAGE_ID.findall(text)]
 
 
@@ -256,18 +256,24 @@ class Survey:
         self, folder: Folder, known: KnownFolder, fetched: Fetched, marks: Marks, number: str | None
     ) -> Arrival | None:
         key, data, arrived = fetched
-        if data is None or not is_mail(data) or is_foreign(data) or is_housekeeping_message(data):
+        headers = Headers(data or b"")
+        if (
+            data is None
+            or not is_mail(data)
+            or is_foreign(data)
+            or is_housekeeping_message(headers)
+        ):
             self._warn(f"{_objection(folder, key, data)}, and is left alone")
             self._memory.add_copy(known, key, None, marks, arrived)
             return None
         identity = identify(data)
-        trace = "".join(header(data, name) or "" for name in _TRACE_HEADERS)
+        trace = "".join(headers.get(name) or "" for name in _TRACE_HEADERS)
         route = xxh3_128_hexdigest("".join(trace.split()).encode())
         message = self._memory.add_message(known, Delivery(identity, route), number)
-        self._memory.note_sender(message, sender := sender_of(data))
+        self._memory.note_sender(message, sender := sender_of(data, headers))
         self._add_copy(known, key, message, marks, arrived)
         if folder.role is Role.SENT:
-            for hashed_id in hashed_ids(data, "Message-ID", "In-Reply-To"):
+            for hashed_id in hashed_ids(headers, "Message-ID", "In-Reply-To"):
                 self._memory.add_sent(hashed_id)
         elif self._bytes_kept + len(data) <= _BYTES_KEPT:
             self._downloaded[folder.name, key] = data
@@ -279,7 +285,7 @@ def _objection(folder: Folder, key: str, data: bytes | None) -> str:
     if data is None:
         return f"{key} in {folder.name} is over {MAX_MESSAGE_BYTES // 2**20} MB"
     # A calendar gives hundreds, and the same warning is shown only once.
-    which = "some of what is" if is_housekeeping_message(data) else key
+    which = "some of what is" if is_housekeeping_message(Headers(data)) else key
     return f"{which} in {folder.name} is not mail"
 
 
