@@ -29,6 +29,11 @@ def mail(label, number, extra=""):
     ).encode()
 
 
+def from_regulars(count):
+    """Ham from seven colleagues, each of whom writes on many days."""
+    return [mail("ham", n % 7 + (n + 1) * _WRITERS["ham"]) for n in range(count)]
+
+
 def lessons(count, start=0):
     """`count` of each kind, as (message, label) pairs."""
     return [(mail(label, n), label) for n in range(start, start + count) for label in _WORDS]

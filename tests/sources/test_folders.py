@@ -10,7 +10,7 @@ from hamwise.sources import Found, find_messages, folder_names
 from hamwise.sources.filing import objection
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.plan import Plan
-from made_up import mail
+from made_up import from_regulars, mail
 from mail_on_disk import EXCHANGE_STAND_IN, as_emlx, as_mbox, from_strangers, write_tree
 
 READ, UNREAD = "X-Mozilla-Status: 0001", "X-Mozilla-Status: 0000"
@@ -259,13 +259,16 @@ _NEWSLETTER = b"List-Unsubscribe: <mailto:stop@deals.example>\nDKIM-Signature: v
         ("Kram", b"In-Reply-To: <1@home.example>\n", list, False),
         ("Kram", b"", from_strangers, False),
         ("Not spam", b"", list, False),
+        ("Archive", b"", list, False),
+        ("Archives/2024", b"", list, False),
+        ("Archives/Kram", b"", list, True),
     ],
 )
 def test_a_folder_of_mail_from_strangers_is_left_out_unless_the_rest_is_like_it(
     tmp_path, folder, headers, inbox, is_left_out
 ):
     files = {
-        "Inbox": inbox([mail("ham", 30 * n) for n in range(30)]),
+        "Inbox": inbox(from_regulars(30)),
         folder: [headers + one for one in from_strangers([mail("spam", n) for n in range(20)])],
     }
     write_tree(tmp_path, {name: as_mbox(messages) for name, messages in files.items()})

@@ -197,6 +197,8 @@ JUNK_QUALIFIERS = _listed("""
     suspected, train, training, backup, bak, txt
 """)
 
+ARCHIVE = _listed("archive, archives, archived, archiv, archivo, archivio, arquivo, archief, arkiv")
+
 # These are good mail even inside Junk.
 NOT_JUNK = _listed(
     "ham, learn ham, train ham, not spam, no spam, non spam, not junk, false positives"

@@ -59,6 +59,12 @@ def is_named_ham(name: str) -> bool:
     return "".join(_words(name)) in _keys(folder_names.NOT_JUNK)
 
 
+def is_archive(*names: str) -> bool:
+    """Whether it is the archive, or a year of it. Any other subfolder may hold anything."""
+    worded = [name for name in map("".join, map(_words, names)) if name not in ("", "mbox")]
+    return bool(worded) and worded[-1] in _keys(folder_names.ARCHIVE)
+
+
 @lru_cache(maxsize=1024)
 def is_unread_label(label: str) -> bool:
     return "".join(_words(label)) in _keys(folder_names.UNREAD)

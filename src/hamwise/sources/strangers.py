@@ -11,7 +11,7 @@ from typing import NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from hamwise.mail import Headers
-from hamwise.sources.folders import Role, is_named_ham
+from hamwise.sources.folders import Role, is_archive, is_named_ham
 
 _DAYS_TO_BE_KNOWN = 3
 _FEWEST_STRANGERS = 20
@@ -64,7 +64,8 @@ def folders_like_spam(mail: Iterable[tuple[str, Role, Sender]]) -> set[str]:
 
 def _is_open(folder: str, role: Role) -> bool:
     """Whether its name leaves open what it holds. An mbox's may have a suffix."""
-    return role is Role.OTHER and not any(map(is_named_ham, re.split(r"[/\\.]", folder)[-2:]))
+    names = re.split(r"[/\\.]", folder)
+    return role is Role.OTHER and not (is_archive(*names) or any(map(is_named_ham, names[-2:])))
 
 
 def _is_subscribed(message: bytes, headers: Headers, domain: str) -> bool:
