@@ -31,7 +31,9 @@ def trained_to_move(store, tmp_path_factory):
     model = tmp_path_factory.getbasetemp() / "trained-for-watch"
     if not model.exists():
         with Filter(model, upkeep="inline") as spam_filter:
-            spam_filter.learn_many(lessons(200))
+            # Ham must be known both as `Person.gets` delivers it and as it is written to disk.
+            delivered = [(with_received(message), label) for message, label in lessons(100, 100)]
+            spam_filter.learn_many(lessons(100) + delivered)
         # These tests are of the rules, and should not turn on how sure the model is.
         (model / "settings.toml").write_text("spam_cutoff = 0.5\nham_cutoff = 0.5")
     return shutil.copytree(model, store)

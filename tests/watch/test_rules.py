@@ -24,6 +24,11 @@ from watched import (
 
 SEEN, DELETED, FLAGGED = r"\Seen", r"\Deleted", r"\Flagged"
 OUR_VERDICT = "X-Hamwise: spam\n"
+PITCH = (
+    "Dear friend, congratulations! You have won our lottery. To claim your fund of ten million "
+    "dollars, kindly send your full name, bank account and telephone number. This transaction is "
+    "100% risk free and strictly confidential. Click here now for guaranteed cash, lowest prices!"
+)
 WAYS = "move", "copy", "copy and only flag", "upload"
 
 
@@ -99,16 +104,19 @@ def test_unsure_mail_stays_with_a_keyword(person, store):
     assert person.flags_of(unsure, "INBOX") == {"Work", "HamwiseUnsure"}
 
 
-@pytest.mark.parametrize("hams, spams", [(199, 30), (200, 9)])
-def test_it_only_tags_until_it_knows_enough(newcomer, store, hams, spams):
+@pytest.mark.parametrize(
+    "hams, spams, starter, shortfall",
+    [
+        (199, 30, "true", "200 hams; it knows 199"),
+        (200, 9, "false", "200 hams and 10 spams; it knows 200 and 9"),
+    ],
+)
+def test_it_only_tags_until_it_knows_enough(newcomer, store, hams, spams, starter, shortfall):
     with Filter(upkeep="inline") as spam_filter:
         counts = {"ham": hams, "spam": spams}
         spam_filter.learn_many((mail(k, n), k) for k in counts for n in range(counts[k]))
-    (store / "settings.toml").write_text("spam_cutoff = 1e-9\nham_cutoff = 0")
-    assert (
-        f"only tagging spam until it knows 200 hams and 10 spams; it knows {hams} and {spams}"
-        in (newcomer.watch())
-    )
+    (store / "settings.toml").write_text(f"spam_cutoff = 1e-9\nham_cutoff = 0\nstarter = {starter}")
+    assert f"only tagging spam until it knows {shortfall}" in newcomer.watch()
     early = newcomer.gets(new("spam"))
     newcomer.watch()
     assert newcomer.flags_of(early, "INBOX") == {"HamwiseSpam"}
@@ -118,6 +126,20 @@ def test_it_only_tags_until_it_knows_enough(newcomer, store, hams, spams):
         spam_filter.learn(new(short), short)
     junked_by_hamwise(newcomer)
     assert newcomer.finds(early) == ["INBOX"]
+
+
+@pytest.mark.parametrize("user", ["", "ann"])
+def test_a_newcomer_with_an_empty_junk_folder_is_protected(newcomer, user):
+    account = replace(newcomer.account, user=user)
+    for number in range(200):
+        newcomer.gets(mail("ham", number), flags=[SEEN])
+    assert "only tagging" not in run_once(account)
+
+    hams = [newcomer.gets(mail("ham", number)) for number in range(200, 210)]
+    spam = newcomer.gets(mail("spam", 1, PITCH))
+    run_once(account)
+    assert newcomer.finds(spam) == ["Junk"]
+    assert sum(bool(newcomer.flags_of(ham, "INBOX")) for ham in hams) <= 1
 
 
 @pytest.mark.parametrize("field", ["In-Reply-To:", "References: <root@mail.example>\n"])

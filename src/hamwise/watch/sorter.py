@@ -15,7 +15,7 @@ from hamwise.watch.rescues import JunkTraffic
 from hamwise.watch.rules import Copy, Record
 from hamwise.watch.survey import Survey, hashed_ids
 
-HAMS_NEEDED, SPAMS_NEEDED = 200, 10
+HAMS_NEEDED, SPAMS_NEEDED_WITHOUT_STARTER = 200, 10
 _KEYWORDS = {"spam": OURS[Keyword.SPAM], "unsure": OURS[Keyword.UNSURE]}
 _THREAD_HEADERS = "Message-ID", "In-Reply-To", "References"
 _VERDICTS_PER_COMMIT = 200
@@ -72,17 +72,19 @@ class Sorter:
         if not self._mailbox.can_move:
             job.warn_once("only tagging spam: the server has neither MOVE nor UIDPLUS")
             return False
+        spams_needed = 0 if job.spam_filter.settings.starter else SPAMS_NEEDED_WITHOUT_STARTER
         hams = spams = 0
         for user in dict.fromkeys([job.user, ""]):
             status = job.spam_filter.status(user=user)
             # The lessons of a training run that is still going are not in the model yet.
             hams, spams = hams + max(status.hams - status.waiting, 0), spams + status.spams
-            if hams >= HAMS_NEEDED and spams >= SPAMS_NEEDED:
+            if hams >= HAMS_NEEDED and spams >= spams_needed:
                 return True
+        needed, known = f"{HAMS_NEEDED} hams", f"{hams:,}"
+        if spams_needed:
+            needed, known = f"{needed} and {spams_needed} spams", f"{known} and {spams:,}"
         job.warn_once(
-            f"only tagging spam until it knows {HAMS_NEEDED} hams and {SPAMS_NEEDED} spams; "
-            f"it knows {hams:,} and {spams:,}",
-            topic="too few lessons",
+            f"only tagging spam until it knows {needed}; it knows {known}", topic="too few lessons"
         )
         return False
 
