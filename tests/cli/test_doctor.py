@@ -39,10 +39,12 @@ def test_every_listener_gets_a_round_trip(trained, hamwise, tmp_path):
 
 
 def test_missing_training_is_named_and_no_store_is_made(failures, store):
-    assert failures()["training"][1] == "hamwise train --ham PATH --spam PATH"
+    assert failures()["training"][1] == "hamwise train --ham PATH"
     assert not store.exists()
     with Filter(store) as spam_filter:
         spam_filter.learn(made_up.mail("ham", 1), "ham")
+    assert failures() == {}
+    (store / "settings.toml").write_text("starter = false")
     assert failures()["training"][1] == "hamwise train --spam PATH"
 
 

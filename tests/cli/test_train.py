@@ -9,7 +9,7 @@ from email.message import EmailMessage
 import pytest
 
 from hamwise import Filter
-from made_up import mail, scores, write_folder
+from made_up import from_regulars, mail, scores, write_folder
 from mail_on_disk import ENVELOPE, as_mbox, from_strangers, write_tree
 
 HAMS = [mail("ham", number) for number in range(4)]
@@ -126,9 +126,25 @@ def test_a_mailbox_gives_inferred_lessons_that_yield_to_a_person(hamwise, store,
 def test_a_folder_that_looks_like_spam_is_left_out_and_named(hamwise, store, maildir):
     spams = from_strangers([mail("spam", number) for number in range(10, 40)])
     write_tree(maildir / ".Kram/cur", {f"{n}:2,S": spam for n, spam in enumerate(spams)})
-    regulars = {f"cur/old{n}:2,S": mail("ham", 100 + 30 * n) for n in range(21)}
+    regulars = {f"cur/old{n}:2,S": ham for n, ham in enumerate(from_regulars(21))}
     assert ".Kram looks like spam" in hamwise("train", write_tree(maildir, regulars)).stderr
     assert learned(store) == (23, 1)
+
+
+def test_ham_alone_is_a_start_and_the_hints_name_the_store(hamwise, tmp_path, ham, spam):
+    store = tmp_path / "my store"
+
+    def hint(*command):
+        return hamwise(*command, "--store", store).stdout.splitlines()[-1]
+
+    there = f"PATH --store '{store}'"
+    assert hint("status").endswith(f"until it has learned some ham: hamwise train --ham {there}")
+    for said in hint("train", "--ham", ham), hint("status"):
+        assert said.startswith("Ham is enough to start on mail")
+        assert said.endswith(f"hamwise train --spam {there}")
+    (store / "settings.toml").write_text("starter = false")
+    assert hint("status").endswith(f"until it has learned some spam: hamwise train --spam {there}")
+    assert "hamwise train" not in hint("train", "--spam", spam)
 
 
 def test_a_maildir_given_as_ham_never_teaches_its_junk(hamwise, store, maildir):

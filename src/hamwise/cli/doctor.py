@@ -13,10 +13,9 @@ from typing import NamedTuple
 from hamwise.cli import installation, probes
 from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import Progress, counted, printable
-from hamwise.cli.wording import training_command
+from hamwise.cli.wording import on_this_store, training_command
 from hamwise.errors import HamwiseError
 from hamwise.filter import Filter
-from hamwise.place import locate
 from hamwise.serve.client import QuickFilter
 
 _SPARE_BYTES = 2**20
@@ -95,7 +94,7 @@ def _store(args: argparse.Namespace, spam_filter: Filter, folder: Path) -> Findi
     spam_filter.check_writing()
     if spam_filter.needs_scrub:
         text = "its files may still hold the text of lessons that were forgotten or undone"
-        return Finding("store", False, text, _on_this_store(args, "hamwise settle"))
+        return Finding("store", False, text, on_this_store(args, "hamwise settle"))
     name = spam_filter.store
     return Finding("store", True, name if nearest == folder else f"{name} (not made yet)")
 
@@ -107,10 +106,6 @@ def _room_needed(folder: Path) -> int:
         with suppress(FileNotFoundError):
             needed += path.stat().st_size
     return needed
-
-
-def _on_this_store(args: argparse.Namespace, command: str) -> str:
-    return f"{command} --store {shlex.quote(locate(args.store)[0])}" if args.store else command
 
 
 def _ownership(folder: Path) -> Finding:
@@ -158,15 +153,16 @@ def _training(args: argparse.Namespace, spam_filter: Filter) -> Finding:
     text = f"{status.hams:,} ham, {status.spams:,} spam"
     if status.waiting:
         text += f"; {counted(status.waiting, 'lesson')} of an unfinished run not in force"
-        return Finding("training", False, text, _on_this_store(args, "hamwise settle"))
+        return Finding("training", False, text, on_this_store(args, "hamwise settle"))
     if status.hams and status.spams:
         return Finding("training", True, text)
+    lacking = status.lacking(starter=spam_filter.settings.starter)
     # Only a model that cannot judge gives exactly even odds.
     if spam_filter.classify(probes.MESSAGE, user=args.user).log_odds:
-        others = ", and what other users have taught" if args.user or status.users else ""
-        return Finding("training", True, text + others)
-    whose = f" --user {shlex.quote(args.user)}" if args.user else ""
-    remedy = _on_this_store(args, training_command(status) + whose)
+        if not lacking:
+            return Finding("training", True, f"{text}; enough for mail, but not for plain text")
+        return Finding("training", True, f"{text}, and what other users have taught")
+    remedy = training_command(args, lacking or ["spam"])
     return Finding("training", False, f"{text}; every verdict is unsure", remedy)
 
 
@@ -193,7 +189,7 @@ def _round_trip(
         remedy = "let this account enter the socket's folder, or add it to serve.socket_group"
         return Finding(protocol, False, f"{address}: permission denied", remedy)
     except (ConnectionRefusedError, FileNotFoundError):
-        remedy = _on_this_store(args, shlex.join(["hamwise", "serve", f"--{protocol}", address]))
+        remedy = on_this_store(args, shlex.join(["hamwise", "serve", f"--{protocol}", address]))
         return Finding(protocol, False, f"nothing listens on {address}", remedy)
     except (OSError, probes.WrongAnswerError) as error:
         cause = f" ({error})" if str(error) else ""

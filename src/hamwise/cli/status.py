@@ -8,7 +8,7 @@ from datetime import datetime
 from hamwise.cli import options
 from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import counted, printable
-from hamwise.cli.wording import local_time, training_command
+from hamwise.cli.wording import local_time, on_this_store, print_training_hint
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,10 +31,10 @@ def run(args: argparse.Namespace) -> int:
     if status.last_learned:
         print(f"Last learned:  {local_time(status.last_learned)}")
     if status.waiting:
+        settle = printable(on_this_store(args, "hamwise settle"))
         print(
             f"Not in force yet: {counted(status.waiting, 'lesson')} of a training run that is "
-            "under way or was interrupted. Run it again, or run `hamwise settle`."
+            f"under way or was interrupted. Run it again, or run `{settle}`."
         )
-    if (command := training_command(status)) and not args.user and not status.users:
-        print(f"Every verdict is unsure until it knows both kinds: {command}")
+    print_training_hint(args, status, starter=spam_filter.settings.starter)
     return 0

@@ -8,7 +8,7 @@ from itertools import chain
 from hamwise.batches import only_one
 from hamwise.cli.opening import quick_filter
 from hamwise.cli.terminal import Progress, printable
-from hamwise.cli.wording import training_command, warn_of_contradiction
+from hamwise.cli.wording import print_training_hint, warn_of_contradiction
 from hamwise.errors import InputError
 from hamwise.prepared import Lesson
 
@@ -36,14 +36,15 @@ def teach(args: argparse.Namespace, lessons: Iterator[Lesson], *, quick: bool) -
             )
             outcomes = Counter({name: getattr(tally, name) for name in tally.__match_args__})
         status = None if quick else spam_filter.local.status(user=args.user)
+        starter = not quick and spam_filter.local.settings.starter
     read = " and ".join(f"{number:,} {label}" for label, number in sorted(given.items()))
     print(f"Read {read}: {_in_words(outcomes)}")
     holds = f" ({status.hams:,} ham, {status.spams:,} spam)" if status else ""
     print(f"Store: {printable(spam_filter.store)}{holds}")
     if is_first_run:
         print("The store keeps the text of what it learns; `hamwise forget` erases it.")
-    if status and not args.user and not status.users and (command := training_command(status)):
-        print(f"Every verdict is unsure until it knows both kinds: {command}")
+    if status:
+        print_training_hint(args, status, starter=starter)
 
 
 def _counting(lessons: Iterable[Lesson], given: Counter[str]) -> Iterator[Lesson]:

@@ -48,7 +48,7 @@ class Figures:
 def measurable(outcomes: Sequence[Outcome]) -> list[Outcome]:
     """Those of an online replay whose verdicts show what the trained filter would say.
 
-    One that has learned years of ham and little or no spam suspects no ham, unlike the filter
+    One that has learned years of ham and little or no spam leans on the starter, unlike the filter
     that the same mail makes in the end. So a message counts only once both kinds are known, and
     while its own has not run far ahead of the other. No score has a say, so none is favoured.
     """

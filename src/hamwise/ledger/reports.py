@@ -59,3 +59,8 @@ class Status:
     last_learned: datetime | None
     users: int
     """How many named users have lessons. Only the store's owner is told."""
+
+    def lacking(self, *, starter: bool) -> list[Label]:
+        """The kinds that these lessons need to judge mail. The starter counts stand in for spam."""
+        is_met: dict[Label, bool] = {"ham": self.hams > 0, "spam": starter or self.spams > 0}
+        return [kind for kind, met in is_met.items() if not met]

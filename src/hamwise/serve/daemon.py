@@ -110,5 +110,6 @@ def _announce(plan: WorkerPlan, folder: Path, workers: int) -> None:
         log.info("the token for HTTP is in %s", folder / TOKEN_FILE)
     if not plan.identity.listeners:
         log.info("only hamwise commands can connect; add --milter, --spamd or --http for others")
-    if not (status := plan.filter.status()).spams or not status.hams:
-        log.warning("every verdict is unsure until both ham and spam have been learned")
+    status = plan.filter.status()
+    if not status.users and (lacking := status.lacking(starter=plan.filter.settings.starter)):
+        log.warning("every verdict is unsure until it learns some %s", " and some ".join(lacking))

@@ -255,10 +255,14 @@ def test_the_command_on_an_untrained_overview_trains_that_store(tmp_path, hamwis
         address, _, token = link.partition("#")
         page = client.get(address, headers={"Authorization": f"Bearer {token}"}).text
     command = html.unescape(re.search(r"<pre.*?>(.*)</pre>", page)[1])
-    mailboxes = iter([examples / "ham.mbox", examples / "spam.mbox"])
-    hamwise(*(next(mailboxes) if word == "PATH" else word for word in shlex.split(command)[1:]))
+    ham = examples / "ham.mbox"
+    hamwise(*(ham if word == "PATH" else word for word in shlex.split(command)[1:]))
     with Filter(store) as trained:
-        assert trained.status().spams
+        assert trained.status().hams
+    with web(store, "--no-open") as link, httpx.Client(**CLIENT) as client:
+        address, _, token = link.partition("#")
+        page = client.get(address, headers={"Authorization": f"Bearer {token}"})
+    assert "Ham is enough to start on mail" in words(page)
 
 
 def score(response):
@@ -286,7 +290,7 @@ def test_a_message_as_people_save_it_gets_the_same_score(operator, spam_filter):
     [
         (b"", "empty"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "Outlook"),
-        (gzip.compress(mail("ham", 1))[:-20], "gzip"),
+        (gzip.compress(mail("ham", 1))[:-20], "damaged or cut short"),
         ((b"From - Mon Jan  5 10:00:00 2026\n" + mail("ham", 1) + b"\n") * 2, "whole mailbox"),
     ],
     ids=["empty", "Outlook", "cut short", "mailbox"],

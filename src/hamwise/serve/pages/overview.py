@@ -14,7 +14,7 @@ _ANY_MAIL = b"From: someone@example.org\nSubject: hello\n\nHello\n"
 def overview(visit: Visit) -> Page:
     spam_filter, user = visit.filter, visit.user
     status = spam_filter.status(user=user)
-    # A model may judge mail without lessons of both kinds, such as by those of other users.
+    # A model may judge mail without lessons of both kinds, by the starter or other users' lessons.
     is_trained = (status.hams and status.spams) or spam_filter.explain(_ANY_MAIL, user=user).parts
     seen = spam_filter.review_log.verdicts(user)
     given = spam_filter.labels_given([one.id for one in seen], user=user)
@@ -31,6 +31,7 @@ def overview(visit: Visit) -> Page:
         {
             "status": status,
             "is_trained": bool(is_trained),
+            "lacking": status.lacking(starter=spam_filter.settings.starter) or ["spam"],
             "needs_scrub": spam_filter.needs_scrub,
             "is_logging": spam_filter.review_log.is_on,
             "unsure": sum(one.label == "unsure" and one.id not in given for one in seen),
