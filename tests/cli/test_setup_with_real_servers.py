@@ -82,7 +82,7 @@ def postfix_with(needs, hamwise):
 
 
 def verdicts(message):
-    head = message.decode().partition("\n\n")[0]
+    head = message.decode(errors="replace").partition("\n\n")[0]
     names = "Hamwise", "Spam-Status", "Spam(?!-Status)[\\w-]*"
     return [word for name in names for word in re.findall(rf"(?im)^X-{name} *: *([^\s,;]*)", head)]
 

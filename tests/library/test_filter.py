@@ -67,11 +67,13 @@ def test_without_both_kinds_it_is_unsure_and_says_what_is_missing(taught, missin
     with Filter.in_memory() as spam_filter:
         for label in taught:
             spam_filter.learn(mail(label, 1), label)
-        for method in "default", "textbook":
-            verdict = spam_filter.classify(mail("spam", 1), method=method)
+        # Given some ham, the default method judges mail by the starter counts.
+        unjudged = text("spam", 1) if taught == ["ham"] else mail("spam", 1)
+        for message, method in (unjudged, "default"), (mail("spam", 1), "textbook"):
+            verdict = spam_filter.classify(message, method=method)
             assert (verdict.label, verdict.probability) == ("unsure", 0.5)
             assert missing in verdict.reason
-        assert spam_filter.explain(mail("spam", 1)).remainder == 0
+        assert spam_filter.explain(unjudged).remainder == 0
 
 
 def test_one_lesson_of_each_kind_is_enough_to_rank():

@@ -79,7 +79,9 @@ def test_bogofilter_uses_the_daemon(served):
 def test_other_settings_are_honoured_by_doing_without_the_daemon(served, tmp_path):
     settings = tmp_path / "mine.toml"
     settings.write_text('never_spam = ["deals.example"]')
-    assert run(served[0].store, "classify", HAMWISE_SETTINGS=str(settings))[0].startswith(b"ham")
+    store = served[0].store
+    assert run(store, "classify")[0].startswith(b"spam")
+    assert run(store, "classify", HAMWISE_SETTINGS=str(settings))[0].startswith(b"unsure")
 
 
 def test_another_installation_is_declined(served):
