@@ -177,7 +177,7 @@ def test_thunderbirds_copy_of_an_imap_folder_has_its_flags_in_the_index(tmp_path
     files = {f"INBOX/cur/{name}.eml": data for name, data in notes.items()}
     write_tree(tmp_path, files if as_maildir else {"INBOX": as_mbox(notes.values())})
     (tmp_path / "INBOX.msf").write_bytes(_INDEX % b"INBOX")
-    assert labels(tmp_path) == {"read$1": "ham", "opened": "ham", "marked": "spam"}
+    assert labels(tmp_path) == {"read$1": "ham", "opened": "ham"}
 
 
 def test_a_local_folders_index_is_not_asked(tmp_path):
@@ -225,14 +225,14 @@ def test_keywords_in_a_maildir_speak_for_or_against_its_folders(tmp_path):
         ".Junk/cur/8:2,ac": "junk",
     }
     write_tree(tmp_path, files | {name: note(text) for name, text in flagged.items()})
-    assert labels(tmp_path) == {"marked": "spam", "let-by": "ham", "junk": "spam"}
+    assert labels(tmp_path) == {"let-by": "ham", "junk": "spam"}
     assert taken(tmp_path, "ham") == {"tagged", "let-by", "marked-but-filed"}
 
 
 @pytest.mark.parametrize("mark", ["X-Mozilla-Keys: $label1 junk   ", "X-Keywords: Work $Junk"])
 def test_a_junk_mark_in_an_mbox_is_heeded(tmp_path, mark):
     write_tree(tmp_path, {"Inbox": as_mbox([note("marked", READ, mark), note("read", READ)])})
-    assert labels(tmp_path) == {"marked": "spam", "read": "ham"}
+    assert labels(tmp_path) == {"read": "ham"}
 
 
 def test_what_only_has_the_form_of_mail_is_no_lesson(tmp_path):

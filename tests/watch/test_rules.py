@@ -276,6 +276,15 @@ def test_the_marks_that_a_mail_program_sets_by_itself_teach_nothing(person):
     assert taught() == {}
 
 
+def test_a_junk_mark_that_was_not_seen_being_added_teaches_nothing(newcomer, trained):
+    newcomer.gets(new("ham"), flags=["Junk", SEEN, FLAGGED])
+    assert "INBOX: 1 left out (marked as junk)" in newcomer.watch()
+    newcomer.gets(new("ham"), flags=["$Junk", SEEN])
+    newcomer.watch()
+    newcomer.watch(days_later=8)
+    assert taught() == {}
+
+
 def test_a_move_overrules_a_mark_that_was_left_on(person):
     missed = person.gets(new("ham"), flags=["NonJunk"])
     wronged = person.gets(new("ham"), "Junk", ["$Junk", SEEN])

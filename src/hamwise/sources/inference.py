@@ -100,14 +100,14 @@ def infer(
     elif place.role is Role.JUNK:
         reason = _doubt_of_spam(present, keywords, signs)
     elif Keyword.JUNK in keywords:
-        # Unread, it was marked by a mail program's filter; filed, it was thought worth keeping.
-        is_meant = Keyword.NOT_JUNK not in keywords and place.read and place.role is Role.INBOX
-        reason = "" if is_meant else "marked as junk"
+        # A mail program's filter sets the same mark, and it stays on the good mail that it wronged.
+        reason = "marked as junk"
     else:
         reason = _doubt_of_ham(present, keywords, signs)
         reason = reason or (LIKE_SPAM if place.folder in like_spam else "")
-    is_junk = place.role is Role.JUNK or Keyword.JUNK in keywords
-    return Inference(None if reason else "spam" if is_junk else "ham", reason, place)
+    return Inference(
+        None if reason else "spam" if place.role is Role.JUNK else "ham", reason, place
+    )
 
 
 def _weight(copy: Filed, like_spam: Container[str]) -> tuple[bool, ...]:

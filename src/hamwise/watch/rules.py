@@ -183,8 +183,4 @@ def _time_inference(
     elif record.lesson != label:
         # Counted from the reading where that was seen: old spam may be opened only to be binned.
         since = min(place.arrived, now) if is_first_sight else now
-        # A junk mark that was there before the reading is a mail program's.
-        if is_first_sight or label == "ham" or place.role is Role.JUNK:
-            record.owe(label, since + SETTLING_SECONDS, inferred=True)
-        else:
-            record.owe(None)
+        record.owe(label, since + SETTLING_SECONDS, inferred=True)
