@@ -8,6 +8,7 @@ import pytest
 from dovecot import PASSWORD
 from hamwise import Filter, HamwiseError
 from hamwise.mail import header
+from hamwise.watch.survey import Survey
 from made_up import lessons, mail
 from mail_on_disk import EXCHANGE_STAND_IN, from_strangers
 from watched import (
@@ -75,6 +76,33 @@ def test_the_first_run_learns_from_the_folders_and_moves_nothing(newcomer, train
     assert "INBOX: 1 left out (unread)" in said
     assert person.finds(unread) == ["INBOX"]
     assert person.flags_of(unread, "INBOX") == set()
+
+
+def test_all_mail_under_a_plain_name_does_not_teach_unread_mail(newcomer, trained):
+    unread, read = newcomer.gets(new("spam")), newcomer.gets(new("ham"), flags=[SEEN])
+    for message in unread, read:
+        newcomer.copies(message, "INBOX", "Archive")
+    archived = newcomer.gets(new("ham"), "Archive")
+    assert "1 left out (unread)" in newcomer.watch()
+    assert taught() == inferred("ham", read, archived)
+
+
+def test_mail_that_comes_during_the_first_run_is_neither_ham_nor_new(
+    newcomer, trained, monkeypatch
+):
+    newcomer.gets(new("ham"), "Archive", [DELETED])
+    newcomer.gets(new("ham"))
+    late, add = [], Survey._add
+
+    def add_as_mail_comes(survey, folder, *rest):
+        if folder.name == "INBOX" and not late:
+            late.append(newcomer.gets(new("spam")))
+            newcomer.copies(late[0], "INBOX", "Archive")
+        return add(survey, folder, *rest)
+
+    monkeypatch.setattr(Survey, "_add", add_as_mail_comes)
+    newcomer.watch()
+    assert (sorted(newcomer.finds(late[0])), taught()) == (["Archive", "INBOX"], {})
 
 
 def test_old_mail_brought_into_the_inbox_is_not_new(newcomer, trained):

@@ -61,7 +61,7 @@ class FirstRun:
     def _learn(self, bars: Bars) -> tuple[int, int]:
         """Returns how many lessons were new, and how many the store had."""
         job = self._job
-        lessons = self._lessons(bars.count("Reading", self._survey.arrivals(everywhere=True)))
+        lessons = self._lessons(bars.count("Reading", self._arrivals()))
         if job.dry_run:
             return sum(1 for _ in lessons), 0
         # On a server, a refit for each mailbox would cost the square of their number.
@@ -69,6 +69,11 @@ class FirstRun:
             lessons, quick=job.is_one_of_many, user=job.user, progress=bars.share("Refitting")
         )
         return tally.new + tally.corrected, tally.known + tally.overruled
+
+    def _arrivals(self) -> Iterator[Arrival]:
+        yield from self._survey.arrivals(everywhere=True)
+        # What was put into the inbox while the other folders were read is not to count as new.
+        yield from self._survey.arrivals(everywhere=False)
 
     def _lessons(self, arrivals: Iterator[Arrival]) -> Iterator[Lesson]:
         # Ham is learned as it comes. The rest waits until the whole account has been seen.

@@ -30,8 +30,7 @@ from hamwise.watch.rules import Copy, label_by_marking, note_marking
 
 T = TypeVar("T")
 
-# Junk comes first so that the first run knows of it before it takes anything for ham, and the
-# inbox late so that mail put there during that run does not count as new.
+# Junk comes first so that the first run knows of it before it takes anything for ham.
 _ORDER = Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS, Role.OTHER, Role.INBOX
 _NEEDED_TO_JUDGE = Role.JUNK, Role.SENT
 _MESSAGES_PER_COMMIT = 500
@@ -85,9 +84,15 @@ class Survey:
 
     def arrivals(self, *, everywhere: bool) -> Iterator[Arrival]:
         """Look, and hand over each new copy once it is remembered."""
+        is_first_run = not self._memory.is_trained()
+
+        def may_mirror(folder: Folder) -> bool:
+            # The first run learns as it reads, and All Mail may be synchronised under any name.
+            return folder.is_view or (is_first_run and folder.role is Role.OTHER)
+
         self._folders = sorted(
             map(self._with_chosen_role, self._mailbox.folders()),
-            key=lambda folder: (folder.is_view, _ORDER.index(folder.role)),
+            key=lambda folder: (folder.is_view, may_mirror(folder), _ORDER.index(folder.role)),
         )
         self.left_junk = self.left_junk and not everywhere
         glances = self._glances(everywhere)
@@ -98,9 +103,9 @@ class Survey:
             if glance.stamp is None or glance.stamp != known[folder.name].stamp
         ]
         # Listed first and fetched last, a view holds nothing that its real folder is yet to show.
-        views = {folder: self._listing(folder) for folder in changed if folder.is_view}
+        views = {folder: self._listing(folder) for folder in changed if may_mirror(folder)}
         for folder in changed:
-            listing = views[folder] if folder.is_view else self._listing(folder)
+            listing = views[folder] if folder in views else self._listing(folder)
             if listing is not None:
                 yield from self._update(folder, known[folder.name], listing, glances[folder])
 
