@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hamwise.mail import header
 from hamwise.sources import Found, find_messages, folder_names
 from hamwise.sources.filing import objection
 from hamwise.sources.folders import Role, role_of
@@ -257,6 +258,9 @@ _NEWSLETTER = b"List-Unsubscribe: <mailto:stop@deals.example>\nDKIM-Signature: v
         ("Kram", _NEWSLETTER % b"another.example", list, True),
         ("Kram", _NEWSLETTER % b"deals.example", list, False),
         ("Kram", b"In-Reply-To: <1@home.example>\n", list, False),
+        ("Kram", b"X-Status: A\n", list, False),
+        ("Kram", b"X-Mozilla-Status: 0003\n", list, False),
+        ("Kram", b"X-Mozilla-Status: 0001\n", list, True),
         ("Kram", b"", from_strangers, False),
         ("Not spam", b"", list, False),
         ("Archive", b"", list, False),
@@ -274,6 +278,18 @@ def test_a_folder_of_mail_from_strangers_is_left_out_unless_the_rest_is_like_it(
     write_tree(tmp_path, {name: as_mbox(messages) for name, messages in files.items()})
     rows = Plan(_found(tmp_path)).rows()
     assert sum(row.messages for row in rows if row.label == "ham") == (30 if is_left_out else 50)
+
+
+@pytest.mark.parametrize(
+    ("flags", "written_to", "hams"), [("RS", 0, 50), ("S", 20, 50), ("S", 0, 30)]
+)
+def test_those_whom_you_answered_are_no_strangers(tmp_path, flags, written_to, hams):
+    theirs = from_strangers([mail("ham", 100 + n) for n in range(20)])
+    files = {f"Applications/cur/{n}:2,{flags}": one for n, one in enumerate(theirs)}
+    for n, one in enumerate(theirs[:written_to]):
+        files[f"Sent/cur/{n}:2,S"] = note(f"thanks-{n}", f"To: {header(one, 'From')}")
+    rows = Plan(_found(write_tree(tmp_path, files | {"Inbox": as_mbox(from_regulars(30))}))).rows()
+    assert sum(row.messages for row in rows if row.label == "ham") == hams
 
 
 def test_takeout_is_labelled_by_its_labels(tmp_path):

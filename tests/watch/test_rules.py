@@ -374,10 +374,23 @@ def test_a_folder_that_looks_like_spam_is_left_out_and_named(newcomer, trained, 
     *old, later = from_strangers([new("spam") for _ in range(23)])
     for spam in old:
         newcomer.gets(spam, "Kram", [SEEN])
-    assert "Kram looks like spam" in newcomer.watch()
+    said = newcomer.watch()
+    assert "Kram looks like spam" in said and "train --ham" in said
     newcomer.gets(later, "Kram", [SEEN])
     assert "Kram looks like spam" in newcomer.watch(days_later=8)
     assert taught() == inferred("ham", ham)
+
+
+@pytest.mark.parametrize("sign", ["flag", "reply"])
+def test_a_folder_of_strangers_who_were_answered_is_ham(newcomer, trained, sign):
+    newcomer.client.create_folder("Applications")
+    theirs = from_strangers([new("ham") for _ in range(20)])
+    for message in theirs:
+        newcomer.gets(message, "Applications", [SEEN, r"\Answered"] if sign == "flag" else [SEEN])
+        if sign == "reply":
+            reply = f"To: {header(message, 'From')}\nSubject: Re\n\nThanks.\n"
+            newcomer.gets(reply.encode(), "Sent")
+    assert "Applications: 20 ham" in newcomer.watch()
 
 
 def test_a_copy_is_a_move_once_the_original_is_deleted(person):

@@ -18,6 +18,8 @@ class Keyword(IntFlag):
     SPAM = 8
     MOVED = 16
     RESTORED = 32
+    ANSWERED = 64
+    """A system flag, which `named` does not know. Each kind of mailbox has its own mark for it."""
 
 
 # Not $Junk, which a mail program may act on: that would pass for the person's own move.
@@ -37,6 +39,10 @@ _BY_NAME = {
 def named(names: Iterable[bytes]) -> Keyword:
     """Names that say nothing about junk are passed over."""
     return Keyword(sum({_BY_NAME.get(name.strip().lower(), 0) for name in names}))
+
+
+def answered(is_marked: object) -> Keyword:
+    return Keyword.ANSWERED if is_marked else Keyword.NONE
 
 
 def parse_table(data: bytes) -> dict[str, bytes]:

@@ -83,7 +83,7 @@ class Plan:
                 headers = Headers(message)
                 signs = signs_of(headers, was_moved=identity in self._moved_to_junk)
                 if not (in_view or signs.is_housekeeping):
-                    yield folder.path, role, sender_of(message, headers)
+                    yield folder.path, role, sender_of(message, headers, role).given(state.keywords)
             copies, earlier = self._cases.get(identity) or ((), signs)
             self._cases[identity] = shared_case(
                 copies if copy in copies else (*copies, copy), Signs(*map(max, signs, earlier))

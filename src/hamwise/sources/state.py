@@ -20,6 +20,7 @@ _STATE_HEADER = re.compile(
 _GMAIL_LABEL = re.compile(r'"[^"]*"|[^,]+')
 _MOZILLA_READ, _MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x1, 0x8, 0x200000
 _APPLE_READ, _APPLE_DELETED, _APPLE_DRAFT, _APPLE_JUNK = 0x1, 0x2, 0x40, 0x1000000
+_MOZILLA_ANSWERED, _APPLE_ANSWERED = 0x2, 0x4
 _APPLE_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 
 
@@ -29,8 +30,8 @@ def maildir_state(name: str, table: Mapping[str, bytes]) -> State:
     if not stem or stem[-1].isalnum():
         return UNREAD
     role = Role.DRAFTS if "D" in flags else Role.OTHER
-    marked = [table[flag] for flag in flags if flag in table]
-    return State("S" in flags, "T" in flags, role, keywords.named(marked))
+    marked = keywords.named(table[flag] for flag in flags if flag in table)
+    return State("S" in flags, "T" in flags, role, marked | keywords.answered("R" in flags))
 
 
 def maildir_states(maildir: str) -> Callable[[str], State]:
@@ -48,6 +49,7 @@ def apple_state(property_list: bytes) -> State:
     flags = int(found[1])
     role = Role.DRAFTS if flags & _APPLE_DRAFT else Role.OTHER
     marked = keywords.Keyword.JUNK if flags & _APPLE_JUNK else keywords.Keyword.NONE
+    marked |= keywords.answered(flags & _APPLE_ANSWERED)
     return State(bool(flags & _APPLE_READ), bool(flags & _APPLE_DELETED), role, marked)
 
 
@@ -73,7 +75,11 @@ def header_state(message: bytes) -> State:
     fields = _state_headers(message)
     names = fields.pop(b"X-Keywords", b"") + b" " + fields.pop(b"X-Mozilla-Keys", b"")
     state = _flags_in(fields, message) if fields else NO_STATE
-    return state._replace(keywords=keywords.named(names.replace(b",", b" ").split()))
+    return with_keywords(state, names.replace(b",", b" ").split())
+
+
+def with_keywords(state: State, names: list[bytes]) -> State:
+    return state._replace(keywords=state.keywords | keywords.named(names))
 
 
 def _flags_in(fields: dict[bytes, bytes], message: bytes) -> State:
@@ -82,14 +88,16 @@ def _flags_in(fields: dict[bytes, bytes], message: bytes) -> State:
         return State(not any(map(is_unread_label, labels)), role=role_of_labels(labels))
     if b"X-Mozilla-Status" in fields:
         return mozilla_state(fields[b"X-Mozilla-Status"], fields.get(b"X-Mozilla-Status2", b""))
-    return State(b"R" in fields.get(b"Status", b""), b"D" in fields.get(b"X-Status", b""))
+    status, more = fields.get(b"Status", b""), fields.get(b"X-Status", b"")
+    return State(b"R" in status, b"D" in more, keywords=keywords.answered(b"A" in more))
 
 
 def mozilla_state(low: bytes, high: bytes = b"") -> State:
     """From Thunderbird's flags, in hexadecimal."""
     flags = _hex(low) | _hex(high)
     deleted = flags & (_MOZILLA_EXPUNGED | _MOZILLA_IMAP_DELETED)
-    return State(bool(flags & _MOZILLA_READ), bool(deleted))
+    marked = keywords.answered(flags & _MOZILLA_ANSWERED)
+    return State(bool(flags & _MOZILLA_READ), bool(deleted), keywords=marked)
 
 
 def is_folder_data(message: bytes) -> bool:

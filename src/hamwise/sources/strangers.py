@@ -1,6 +1,6 @@
 """Telling a folder of spam by its mail, for when its name says nothing and no spam is known.
 
-Good mail comes from senders who write again, or answers other mail. Spam comes from strangers.
+Good mail comes from senders who write again, or is part of an exchange. Spam comes from strangers.
 """
 
 import re
@@ -12,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from hamwise.mail import Headers
 from hamwise.sources.folders import Role, is_archive, is_named_ham
+from hamwise.sources.keywords import Keyword
 
 _DAYS_TO_BE_KNOWN = 3
 _FEWEST_STRANGERS = 20
@@ -26,12 +27,19 @@ _VOUCHED_FOR = 0
 
 class Sender(NamedTuple):
     address: int
-    """A hash."""
+    """A hash. For mail that you sent, it is of the address that you wrote to."""
     occasion: int
     """A hash of the day. Spam comes in bursts, so it is days that count and not messages."""
 
+    def given(self, keywords: Keyword) -> "Sender":
+        """Mail that was answered is from no stranger."""
+        return Sender(_VOUCHED_FOR, 0) if Keyword.ANSWERED in keywords else self
 
-def sender_of(message: bytes, headers: Headers) -> Sender:
+
+def sender_of(message: bytes, headers: Headers, role: Role) -> Sender:
+    if role is Role.SENT:
+        first = _ADDRESS.search((headers.get("To") or "").lower())
+        return Sender(_hashed(first[0]) if first else _VOUCHED_FOR, 0)
     addresses = list(_ADDRESS.finditer((headers.get("From") or "").lower()))
     is_reply = headers.get("In-Reply-To")
     if is_reply or (addresses and _is_subscribed(message, headers, addresses[-1][1])):
@@ -44,12 +52,15 @@ def folders_like_spam(mail: Iterable[tuple[str, Role, Sender]]) -> set[str]:
     """Of the folders with no role, those whose mail is from strangers when the rest is not."""
     occasions: dict[int, tuple[int, ...]] = defaultdict(tuple)
     senders: dict[tuple[str, Role], Counter[int]] = defaultdict(Counter)
+    known = {_VOUCHED_FOR}
     for folder, role, (address, occasion) in mail:
-        if role in (Role.INBOX, Role.OTHER):
+        if role is Role.SENT:
+            known.add(address)
+        elif role in (Role.INBOX, Role.OTHER):
             senders[folder, role][address] += 1
             occasions[address] = (*{*occasions[address], occasion},)[:_DAYS_TO_BE_KNOWN]
     strangers = {address for address, days in occasions.items() if len(days) < _DAYS_TO_BE_KNOWN}
-    strangers.discard(_VOUCHED_FOR)
+    strangers -= known
     suspects, rest, rest_from_strangers = {}, 0, 0
     for (folder, role), counts in senders.items():
         theirs = [number for address, number in counts.items() if address in strangers]

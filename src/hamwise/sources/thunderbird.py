@@ -11,9 +11,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from hamwise.mail import header
-from hamwise.sources import keywords
 from hamwise.sources.found import State
-from hamwise.sources.state import UNREAD, header_state, mozilla_state
+from hamwise.sources.state import UNREAD, header_state, mozilla_state, with_keywords
 
 _TOKEN = rb"""(?sx)
       \( (?P<name>\^?\w+) \s* (?P<how>[=^]) (?P<value>(?:[^)\\]++|\\.)*+) \)?
@@ -46,8 +45,8 @@ def _index(path: str, _changed_at: int) -> dict[str, State] | None:
     with open(path, "rb") as file:
         rows = _rows(file.read())
     index = {
-        row[b"message-id"].decode(errors="replace"): mozilla_state(row.get(b"flags", b""))._replace(
-            keywords=keywords.named(row.get(b"keywords", b"").split())
+        row[b"message-id"].decode(errors="replace"): with_keywords(
+            mozilla_state(row.get(b"flags", b"")), row.get(b"keywords", b"").split()
         )
         for row in rows
         if row.get(b"message-id")

@@ -118,10 +118,13 @@ class ImapMailbox:
 
             read, deleted = matching("SEEN"), matching("DELETED")
             keywords = dict.fromkeys(sorted(matching("ALL")), Keyword.NONE)
+            searches = {"ANSWERED": Keyword.ANSWERED}
             for name in facts.get(b"FLAGS", ()):
                 if keyword := named([name]):
-                    for uid in matching(f"KEYWORD {name.decode()}") & keywords.keys():
-                        keywords[uid] |= keyword
+                    searches[f"KEYWORD {name.decode()}"] = keyword
+            for search, keyword in searches.items():
+                for uid in matching(search) & keywords.keys():
+                    keywords[uid] |= keyword
         return {str(uid): Marks(uid in read, uid in deleted, on) for uid, on in keywords.items()}
 
     def serial_numbers(self, folder: str, keys: Sequence[str]) -> dict[str, str]:

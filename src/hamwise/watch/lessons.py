@@ -74,5 +74,6 @@ class DueLessons:
 def looks_like_spam(folder: str) -> str:
     return (
         f"{folder} looks like spam, so its mail is not learned. "
+        "If its mail is good, give the folder, or an export of it, to `hamwise train --ham`. "
         "If it is the Junk folder, name it with --junk-folder."
     )

@@ -156,12 +156,15 @@ class Memory:
 
     def folders_like_spam(self) -> set[str]:
         rows = self._run(
-            "SELECT name, role, sender, occasion FROM folders"
+            "SELECT name, role, keywords, sender, occasion FROM folders"
             " JOIN copies ON folders.id = folder JOIN messages ON messages.id = message"
             " WHERE folders.account = ? AND NOT is_view AND sender IS NOT NULL",
             self.account,
         )
-        return folders_like_spam((name, Role(role), Sender(*who)) for name, role, *who in rows)
+        return folders_like_spam(
+            (name, Role(role), Sender(*who).given(Keyword(keywords or 0)))
+            for name, role, keywords, *who in rows
+        )
 
     def numbered(self, serial_number: str) -> tuple[Delivery, float] | None:
         """The delivery that the server knows by that number, and when it arrived."""

@@ -275,7 +275,7 @@ class Survey:
         trace = "".join(headers.get(name) or "" for name in _TRACE_HEADERS)
         route = xxh3_128_hexdigest("".join(trace.split()).encode())
         message = self._memory.add_message(known, Delivery(identity, route), number)
-        self._memory.note_sender(message, sender := sender_of(data, headers))
+        self._memory.note_sender(message, sender := sender_of(data, headers, folder.role))
         self._add_copy(known, key, message, marks, arrived)
         if folder.role is Role.SENT:
             for hashed_id in hashed_ids(headers, "Message-ID", "In-Reply-To"):
