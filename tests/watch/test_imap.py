@@ -280,6 +280,21 @@ def test_a_first_run_that_is_refused_downloads_stops_and_later_goes_on(person):
     assert taught() == inferred("ham", *hams)
 
 
+def test_a_server_that_will_not_search_for_keywords_is_watched_without_them(person):
+    person.gets(new("ham"), flags=["Junk"])
+    with relayed(person) as relay:
+        person.watch()
+        wronged = person.gets(new("ham"), flags=["Junk", SEEN])
+        spam = person.gets(new("spam"))
+        relay.on_answer = refusing(relay, "SEARCH.*KEYWORD")
+        person.watch()
+        assert person.finds(spam) == ["Junk"]
+        relay.on_answer = lambda data: data
+        person.flags(wronged, "INBOX", "Work")
+        person.watch(days_later=8)
+    assert taught() == {}
+
+
 def refusing(relay, command):
     def answer(data):
         if not (relay.commands and re.search(command, relay.commands[-1])):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import pairwise
 from typing import Any
@@ -122,10 +122,16 @@ class ImapMailbox:
             for name in facts.get(b"FLAGS", ()):
                 if keyword := named([name]):
                     searches[f"KEYWORD {name.decode()}"] = keyword
+        is_told = False
+        with suppress(RefusedError), _explained(f"listing {folder}"):
             for search, keyword in searches.items():
                 for uid in matching(search) & keywords.keys():
                     keywords[uid] |= keyword
-        return {str(uid): Marks(uid in read, uid in deleted, on) for uid, on in keywords.items()}
+            is_told = True
+        return {
+            str(uid): Marks(uid in read, uid in deleted, on if is_told else None)
+            for uid, on in keywords.items()
+        }
 
     def serial_numbers(self, folder: str, keys: Sequence[str]) -> dict[str, str]:
         """Gmail shows a message under each of its labels, and rations what is downloaded."""

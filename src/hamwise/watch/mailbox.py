@@ -53,7 +53,8 @@ class Glance(NamedTuple):
 class Marks(NamedTuple):
     read: bool
     deleted: bool
-    keywords: Keyword
+    keywords: Keyword | None
+    """None if the server would not say. Those that it shows later were not seen being added."""
 
 
 class Fetched(NamedTuple):

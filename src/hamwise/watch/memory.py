@@ -114,12 +114,11 @@ class Memory:
                 *(glance.stamp, glance.next_key, folder.id),
             )
 
-    def marks(self, folder: KnownFolder) -> dict[str, tuple[bool, bool, int | None]]:
-        """As `Marks`, but with None for keywords that have not been looked at yet."""
+    def marks(self, folder: KnownFolder) -> dict[str, Marks]:
         rows = self._run(
             "SELECT key, read, deleted, keywords FROM copies WHERE folder = ?", folder.id
         )
-        return {key: (read, deleted, keywords) for key, read, deleted, keywords in rows}
+        return {key: Marks(*marks) for key, *marks in rows}
 
     def record_at(self, folder: KnownFolder, key: str) -> Record | None:
         owner = "id = (SELECT message FROM copies WHERE folder = ? AND key = ?)"

@@ -117,7 +117,7 @@ def label_by_marking(copy: Copy, marks: Marks, copies: Sequence[Copy]) -> Label 
     it is read, and on whatever is in Junk; not junk on everything else that they fetch.
     """
     before = keywords_on(copies)
-    added = marks.keywords & ~before & (Keyword.JUNK | Keyword.NOT_JUNK)
+    added = (marks.keywords or Keyword.NONE) & ~before & (Keyword.JUNK | Keyword.NOT_JUNK)
     if added == Keyword.JUNK and marks.read and copy.role in (Role.INBOX, Role.OTHER):
         return "spam"
     was_suspected = copy.role is Role.JUNK or Keyword.JUNK in before

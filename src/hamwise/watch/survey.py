@@ -188,11 +188,14 @@ class Survey:
         self, folder: Folder, known: KnownFolder, listing: dict[str, Marks], glance: Glance
     ) -> Iterator[Arrival]:
         remembered = self._memory.marks(known)
+        for key, listed in listing.items():
+            if listed.keywords is None and key in remembered:
+                listing[key] = listed._replace(keywords=remembered[key].keywords)
         if different := [key for key, marks in remembered.items() if listing.get(key) != marks]:
             self.left_junk |= folder.role is Role.JUNK
             with self._memory.transaction():
                 for key in different:
-                    marks, keywords = listing.get(key), remembered[key][2]
+                    marks, keywords = listing.get(key), remembered[key].keywords
                     if marks and keywords not in (None, marks.keywords):
                         self._note_keywords(folder, known, key, marks)
                     self._memory.change_copy(known, key, marks)
