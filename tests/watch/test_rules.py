@@ -10,7 +10,7 @@ from hamwise import Filter, HamwiseError
 from hamwise.mail import header
 from hamwise.watch.survey import Survey
 from made_up import lessons, mail
-from mail_on_disk import EXCHANGE_STAND_IN, from_strangers
+from mail_on_disk import EXCHANGE_STAND_IN, from_strangers, write_tree
 from watched import (
     DAY,
     Person,
@@ -330,6 +330,25 @@ def test_a_first_run_with_another_store_does_not_learn_its_moves(person, store):
     shutil.rmtree(store)
     assert "1 left out (hamwise's own verdict)" in person.watch()
     assert taught() == inferred("spam", providers)
+
+
+def test_train_learns_no_spam_from_a_mailbox_whose_journal_is_lost(
+    newcomer, trained, hamwise, tmp_path
+):
+    ham = newcomer.gets(new("ham"), flags=[SEEN])
+    newcomer.watch()
+    files = {"Junk/cur/1:2,": junked_by_hamwise(newcomer), "Junk/cur/2:2,": new("spam")}
+    synced = write_tree(tmp_path / "synced", files | {"INBOX/cur/3:2,S": ham})
+    assert "1 ham and 1 spam" in hamwise("train", synced, "--dry-run").stdout
+
+    (trained / "watch.sqlite3").unlink()
+    for _ in "lost", "begun afresh":
+        done = hamwise("train", synced, "--dry-run")
+        assert "1 ham and 0 spam" in done.stdout and "--spam" in done.stderr
+        newcomer.watch()
+    other = write_tree(tmp_path / "other mail", {"Junk/cur/1:2,": new("spam")})
+    for _ in "new", "known":
+        assert "0 ham and 1 spam" in hamwise("train", other).stdout
 
 
 def test_a_second_watcher_learns_the_persons_moves_and_not_the_firsts(

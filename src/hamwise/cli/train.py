@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hamwise.cli.inputs import Inputs, add_label_options, add_text_option
+from hamwise.cli.opening import open_filter
 from hamwise.cli.packing import pack_all
 from hamwise.cli.parallel import add_jobs_option
 from hamwise.cli.teach import NO_MAIL, teach
@@ -17,7 +18,7 @@ from hamwise.mail import attached_messages
 from hamwise.place import locate
 from hamwise.prepared import Lesson
 from hamwise.sources import STDIN, Found
-from hamwise.sources.inference import LIKE_SPAM
+from hamwise.sources.inference import LIKE_SPAM, PERHAPS_MOVED
 from hamwise.sources.plan import Plan
 
 _Unread = tuple[tuple[Label, str, bool], bytes | str]
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     _check_arguments(args)
     inputs = Inputs(text=args.text, training=True)
     if args.mailboxes:
-        plan = _show_plan(inputs, args.mailboxes, _moved_by_watchers(args.store))
+        plan = _show_plan(inputs, args.mailboxes, *_known_to_watchers(args))
         lessons = _inferred_lessons(inputs, args.mailboxes, plan)
     else:
         lessons = _labelled_lessons(inputs, args)
@@ -94,16 +95,20 @@ def _attachments(reports: Iterable[Found]) -> Iterator[Found]:
             yield Found(f"{report.source} (attachment {number})", message)
 
 
-def _moved_by_watchers(store: str | None) -> set[str]:
+def _known_to_watchers(args: argparse.Namespace) -> tuple[set[str], set[str]]:
+    from hamwise.sources.watchers import taught_by_lost_watchers
     from hamwise.watch_state import moved_to_junk
 
-    return moved_to_junk(Path(locate(store)[1]))
+    store = Path(locate(args.store)[1])
+    with open_filter(args) as spam_filter:
+        lessons = ((taught.id, taught.origin) for taught in spam_filter.lessons(user=args.user))
+        return moved_to_junk(store), taught_by_lost_watchers(store, lessons)
 
 
-def _show_plan(inputs: Inputs, mailboxes: list[str], moved: set[str]) -> Plan:
+def _show_plan(inputs: Inputs, mailboxes: list[str], moved: set[str], lost: set[str]) -> Plan:
     with Progress() as progress:
         survey = progress.count("Surveying", inputs.messages(mailboxes))
-        plan = Plan(map(_in_a_folder, survey), moved)
+        plan = Plan(map(_in_a_folder, survey), moved, lost)
     rows = list(plan.rows())
     if rows and not plan.has_telling_folders():
         raise InputError(
@@ -119,6 +124,11 @@ def _show_plan(inputs: Inputs, mailboxes: list[str], moved: set[str]) -> Plan:
     for row in rows:
         if row.reason == LIKE_SPAM:
             warn(f"{row.folder} looks like spam; to learn it, put --spam or --ham before it")
+        elif row.reason == PERHAPS_MOVED:
+            warn(
+                f"{row.folder} may hold hamwise's own mistakes, since a watcher's journal is lost; "
+                "to learn it, look through it and put --spam before it"
+            )
     _show_totals(totals)
     return plan
 

@@ -13,6 +13,7 @@ from hamwise.sources.keywords import Keyword
 
 LIKE_SPAM = "the folder looks like spam"
 OUR_VERDICT = "hamwise's own verdict"
+PERHAPS_MOVED = "perhaps moved by an earlier watcher"
 _LEFT_OUT = {Role.TRASH: "deleted", Role.DRAFTS: "not yet sent", Role.SENT: "sent by you"}
 _CLIENT_MARKS = Keyword.JUNK | Keyword.NOT_JUNK
 
@@ -46,6 +47,8 @@ class Signs(NamedTuple):
     is_housekeeping: bool = False
     is_undelivered: bool = False
     """Gmail adds Delivered-To to all that it receives, and to nothing that it sends."""
+    is_journal_lost: bool = False
+    """Its mailbox has been watched, and nothing says what was moved then."""
 
 
 NO_SIGNS = Signs()
@@ -126,7 +129,10 @@ def _doubt_of_spam(present: Sequence[Filed], keywords: Keyword, signs: Signs) ->
     if signs.is_stamped_spam:
         # It may be there on our word alone, and learning it would entrench a mistake.
         return OUR_VERDICT
-    return "marked as not junk" if keywords & _CLIENT_MARKS == Keyword.NOT_JUNK else ""
+    if keywords & _CLIENT_MARKS == Keyword.NOT_JUNK:
+        return "marked as not junk"
+    # Not every server or synchroniser keeps the keyword that marks a move.
+    return PERHAPS_MOVED if signs.is_journal_lost else ""
 
 
 def _doubt_of_ham(present: Sequence[Filed], keywords: Keyword, signs: Signs) -> str:

@@ -41,12 +41,19 @@ class Row(NamedTuple):
 class Plan:
     """A message counts once, however many folders hold it."""
 
-    def __init__(self, survey: Iterable[Found], moved_to_junk: Collection[str] = ()) -> None:
-        """`moved_to_junk` holds the identities of the mail that this store's watchers moved."""
+    def __init__(
+        self,
+        survey: Iterable[Found],
+        moved_to_junk: Collection[str] = (),
+        of_lost_watchers: Collection[str] = (),
+    ) -> None:
+        """Both hold identities: of the mail that this store's watchers moved, and of the mail
+        that was learned by those whose journal is lost."""
         self._moved_to_junk = moved_to_junk
         self._cases: dict[str, _Case] = {}
         self._records_reading: set[str] = set()
         self._like_spam = folders_like_spam(self._take_in(survey))
+        self._is_journal_lost = any(identity in self._cases for identity in of_lost_watchers)
         self._inferences = {case: self._infer(case) for case in set(self._cases.values())}
 
     def has_telling_folders(self) -> bool:
@@ -95,4 +102,6 @@ class Plan:
             copy if copy.folder in self._records_reading else copy._replace(read=True)
             for copy in case.copies
         ]
-        return infer(copies, case.signs, self._like_spam)
+        return infer(
+            copies, case.signs._replace(is_journal_lost=self._is_journal_lost), self._like_spam
+        )

@@ -106,11 +106,8 @@ class FirstRun:
                     self._plan[place.folder, f"left out ({reason})"] += 1
 
     def _infer(self, identity: str, signs: Signs) -> Inference[Copy]:
-        found = infer(self._memory.copies_of_any_delivery(identity), signs, self._like_spam)
-        if found.label == "spam" and self._memory.was_watched():
-            # The journal is lost, and not every server keeps the keyword that marks a move.
-            return found._replace(label=None, reason="perhaps moved by an earlier watcher")
-        return found
+        signs = signs._replace(is_journal_lost=self._memory.was_watched())
+        return infer(self._memory.copies_of_any_delivery(identity), signs, self._like_spam)
 
     def _decide(self, identity: str, data: bytes) -> Iterator[Lesson]:
         self._decided.add(identity)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from hamwise.filter import Filter
 from hamwise.mail import header
+from hamwise.sources.watchers import origin_of
 from hamwise.watch.report import Report
 
 Mode = Literal["keep", "once", "restore"]
@@ -46,4 +47,4 @@ class Job:
         return f"{identity[:12]} {subject or '':.{_SUBJECT_LENGTH}}".rstrip()
 
     def origin(self, folder: str) -> str:
-        return f"{self.account} {folder}"
+        return origin_of(self.account, folder)
