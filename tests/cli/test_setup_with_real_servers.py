@@ -6,6 +6,7 @@ import re
 import smtplib
 import subprocess
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -189,6 +190,65 @@ def test_a_rescue_by_upload_teaches_but_other_uploads_do_not(trained, dovecot_wi
         assert "Error" not in (dovecot.root / "log").read_text()
 
 
+def test_a_rescue_by_way_of_another_folder_corrects_the_lesson(trained, dovecot_with):
+    flagged = "namespace inbox {\n mailbox Oubliette {\n special_use = \\Trash\n }\n}"
+    with (
+        dovecot_with(trained, settings=flagged) as dovecot,
+        Daemon(trained),
+        Filter(trained) as spam_filter,
+        dovecot.client(ANN) as client,
+    ):
+        lmtp(dovecot, HAM, "ann")
+        for folder in "Oubliette", "Papierkorb", "Spam", "Junk.2026", "Work":
+            client.create_folder(folder)
+        for way, label in [
+            (["INBOX", "Trash", "INBOX"], None),
+            (["INBOX", "Junk", "Trash", "INBOX"], "ham"),
+            (["INBOX", "Junk", "Oubliette", "INBOX"], "ham"),
+            (["INBOX", "Junk", "Junk.2026", "INBOX"], "ham"),
+            (["INBOX", "Junk", "Spam", "Papierkorb"], "spam"),
+            (["Papierkorb", "Work"], "ham"),
+        ]:
+            for source, target in pairwise(way):
+                move(dovecot, "ann", source, target)
+            assert spam_filter.label_of(HAM, user=ANN) == label, way
+        client.select_folder("Work")
+        client.copy(client.search(), "Junk")
+        move(dovecot, "ann", "Work", "INBOX")
+        assert spam_filter.label_of(HAM, user=ANN) == "spam"
+        assert "Error" not in (dovecot.root / "log").read_text()
+
+
+def test_dovecot_does_not_teach_hamwise_its_own_verdicts(trained, dovecot_with):
+    with (
+        dovecot_with(trained) as dovecot,
+        Daemon(trained),
+        Filter(trained) as spam_filter,
+        dovecot.client(ANN) as client,
+    ):
+        stamped = b"X-Hamwise: spam; probability=0.99\n" + SPAM
+        for folder, label in ("Junk", None), ("INBOX", "ham"), ("Junk", "spam"):
+            client.append(folder, stamped)
+            assert spam_filter.label_of(SPAM, user=ANN) == label
+
+        bob = f"bob@{DOMAIN}"
+        lmtp(dovecot, HAM, "bob")
+        with dovecot.client(bob) as watcher:
+            for keywords, source, target, label in [
+                (["HamwiseMoved"], "INBOX", "Junk", None),
+                (["HamwiseRestored"], "Junk", "INBOX", None),
+                ([], "INBOX", "Junk", "spam"),
+                ([], "Junk", "INBOX", "ham"),
+            ]:
+                watcher.select_folder(source)
+                watcher.add_flags(watcher.search(), keywords)
+                watcher.move(watcher.search(), target)
+                assert spam_filter.label_of(HAM, user=bob) == label
+            watcher.select_folder("INBOX")
+            assert watcher.search("KEYWORD HamwiseMoved KEYWORD HamwiseRestored")
+        assert "Error" not in (dovecot.root / "log").read_text()
+
+
 def test_users_keep_the_sieve_extensions_that_they_had(trained, dovecot_with):
     settings = """plugin {
       sieve = {root}/mail/own.sieve
@@ -234,7 +294,7 @@ def test_sieve_gives_each_mailbox_its_own_verdict_and_keeps_mail_on_failure(trai
     "setting",
     [
         "sieve_before = /rules",
-        "imapsieve_mailbox3_name = Ham",
+        "imapsieve_mailbox2_name = Ham",
         "sieve_extensions = +vnd.dovecot.pipe",
     ],
 )

@@ -115,9 +115,19 @@ def _dovecot(args: argparse.Namespace) -> dict[str, str]:
         "ACCOUNT": _account(args),
         "HAMWISE": shlex.join(_command(args)),
         "JUNK": _junk(args),
+        "INTO": _sieve_test_for_discards("${folder}", _junk(args)),
+        "FROM": _sieve_test_for_discards("${source}", _junk(args)),
         "FILTER": "" if args.shared else _SIEVE_FILTER,
         "USER": "" if args.shared else ' --user="$2"',
     }
+
+
+def _sieve_test_for_discards(folder: str, junk: str) -> str:
+    """Whether Dovecot can tell that mail is not put there for being good."""
+    uses = "Trash", "Junk", "Drafts", "Sent"
+    tests = [rf'specialuse_exists "{folder}" "\\{use}"' for use in uses]
+    tests.append(f'string :matches "{folder}" ["{junk}", "{junk}/*", "{junk}.*"]')
+    return "anyof (\n  " + ",\n  ".join(tests) + "\n)"
 
 
 def _procmail(args: argparse.Namespace) -> dict[str, str]:
