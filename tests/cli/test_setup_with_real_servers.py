@@ -123,6 +123,46 @@ def test_postfix_and_dovecot_file_spam_and_deliver_when_hamwise_is_down(
         assert "Error" not in (dovecot.root / "log").read_text()
 
 
+def test_the_milters_verdict_stands_in_where_sieve_cannot_reach_hamwise(
+    trained, dovecot_with, postfix_with, hamwise
+):
+    with (
+        dovecot_with(trained) as dovecot,
+        Daemon(trained, "--milter", "0") as daemon,
+        postfix_with(trained, dovecot) as postfix,
+    ):
+        script = hamwise("--store", trained, "setup", "dovecot", "--config", dovecot.config).stdout
+        there = {**os.environ, "MAIL_CONFIG": str(postfix.main_cf.parent)}
+        subprocess.run("sh", input=script, text=True, env=there, check=True)
+        (dovecot.root / "run" / "hamwise-filter").chmod(0)
+        postfix.send([CLAIMS_HAM + SPAM, CLAIMS_SPAM + HAM], "ann")
+        [good], [junk] = delivered(dovecot.maildir("ann"), 2)
+        assert (verdicts(good), verdicts(junk)) == (["ham", "No"], ["spam", "Yes", "YES"])
+        assert "Permission denied" in (dovecot.root / "log").read_text()
+
+        daemon.process.terminate()
+        daemon.process.wait()
+        postfix.send([CLAIMS_SPAM + HAM], "bob")
+        [unjudged], [] = delivered(dovecot.maildir("bob"), 1)
+        assert verdicts(unjudged) == []
+
+
+@pytest.mark.parametrize(
+    "protocols, mode, warns",
+    [
+        ("imap", "--per-mailbox", True),
+        ("imap", "--shared", False),
+        ("lmtp", "--per-mailbox", False),
+    ],
+)
+def test_the_dovecot_script_warns_a_site_without_lmtp(needs, hamwise, protocols, mode, warns):
+    needs("sievec")
+    with Dovecot(needs("dovecot"), f"{DOVECOT_WITH_LMTP}protocols = {protocols} imap") as server:
+        script = hamwise("setup", "dovecot", "--config", server.config, mode).stdout
+        done = subprocess.run("sh", input=script, text=True, capture_output=True, check=True)
+    assert ("dovecot-lda" in done.stderr) == warns
+
+
 def test_postfix_stamps_neither_local_nor_outgoing_mail(trained, dovecot_with, postfix_with):
     with (
         dovecot_with(trained, "--shared") as dovecot,
