@@ -442,6 +442,8 @@ def test_spamc_sends_large_mail_and_the_documented_rule_covers_an_absent_daemon(
     manual = (Path(__file__).parents[2] / "docs" / "procmail.md").read_text()
     [rule] = re.findall(r"(?s)```\n(:0 fhw\n.*?)```", manual)
     assert re.findall(r"-I (\S+):", rule) == [*VERDICT_HEADERS]
+    printed = re.findall(r"(?m)^#   (.*)", hamwise("setup", "spamc").stdout)
+    assert " ".join(printed).split() == rule.replace("\\", "").split()
     rule = rule.replace("| spamc", f"| {needs('spamc')} -F spamc.conf --connect-retries=1")
     (tmp_path / "rules").write_text(f"SHELL=/bin/sh\nMAILDIR={tmp_path}\nDEFAULT=in/\n{rule}")
 

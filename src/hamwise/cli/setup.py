@@ -41,6 +41,7 @@ _EXIM_UNSIGNED = """
 warn    condition = ${if !def:acl_m_hamwise_dkim}
         add_header = :at_start:Authentication-Results: SERVER; none
 """
+_FORMAIL_REMOVALS = " ".join(f"-I {name}:" for name in VERDICT_HEADERS)
 _MOST_FOR_SPAMC = 256 * 2**20
 # A mail server starts programs with an empty environment.
 _VARIABLES = ("HAMWISE_SETTINGS", "HAMWISE_REPLICAS")
@@ -88,7 +89,12 @@ def _postfix(args: argparse.Namespace) -> dict[str, str]:
 def _spamc(args: argparse.Namespace) -> dict[str, str]:
     listener, place = _listener(args, "spamd")
     address = f"-U {place}" if isinstance(place, str) else f"-d {place[0]} -p {place[1]}"
-    return {"LISTENER": listener, "ADDRESS": address, "LARGEST": str(_MOST_FOR_SPAMC)}
+    return {
+        "LISTENER": listener,
+        "ADDRESS": address,
+        "LARGEST": str(_MOST_FOR_SPAMC),
+        "REMOVALS": _FORMAIL_REMOVALS,
+    }
 
 
 def _exim(args: argparse.Namespace) -> dict[str, str]:
@@ -138,7 +144,7 @@ def _procmail(args: argparse.Namespace) -> dict[str, str]:
         "USER": f" --user={shlex.quote(_one_line(args.user))}" if args.user else "",
         "JUNK": _junk(args),
         "NAMES": "|".join(VERDICT_HEADERS),
-        "REMOVALS": " ".join(f"-I {name}:" for name in VERDICT_HEADERS),
+        "REMOVALS": _FORMAIL_REMOVALS,
         # As IMAP servers name it in a Maildir; under another name they would not show it.
         "SUBFOLDER": imap_utf7.encode(_junk(args).replace("/", ".")).decode(),
     }
