@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from browser import chromium
 from hamwise import Filter
 from hamwise.rendering import percent
-from made_up import mail, write_folder
+from made_up import from_regulars, mail, write_folder
 
 HOSTILE = "<script>alert(1)</script><img src=planted>"
 
@@ -111,6 +111,27 @@ def test_a_cutoff_that_lost_too_much_is_not_recommended(evaluate):
         f"0.6 lost {percent(figures['ham_lost'] / figures['hams'])} of them, which is over" in page
     )
     assert "Keep" not in page
+
+
+def test_the_forecast_is_what_the_advised_cutoff_then_does(hamwise, tmp_path):
+    def from_a_regular(number):
+        return mail("spam", number).replace(b"promo0@deals", b"colleague0@work0")
+
+    held = [from_a_regular(7 * n) for n in range(1500, 1504)]
+    ham = [*from_regulars(120), *held[:2]]
+    spam = [*(mail("spam", 97 * n + 50) for n in range(120)), *held[2:]]
+    given = "--ham", write_folder(tmp_path / "h", ham), "--spam", write_folder(tmp_path / "s", spam)
+
+    def figures(*options):
+        return json.loads(hamwise("evaluate", *given, "--json", *options).stdout)
+
+    report = tmp_path / "r.html"
+    advice = figures("--threshold", "0.6", "--max-ham-loss", "5%", "--report", report)["advice"]
+    real = figures("--threshold", str(advice["spam_cutoff"]))
+    assert (advice["ham_lost"], advice["spam_missed"]) == (real["ham_lost"], real["spam_missed"])
+    assert re.search(
+        r"leaves out [1-9]\d* ham and \d+ spam that were held", report.read_text("utf-8")
+    )
 
 
 def test_the_advised_setting_can_be_pasted(hamwise, mailboxes, store):

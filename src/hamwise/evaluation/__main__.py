@@ -31,7 +31,7 @@ def main() -> None:
         train = len(corpus) // 2 if args.train is None else args.train
     with output_file(args.out) as out:
         outcomes = list(replay(corpus, args.mode, train, Scoring(args.method)))
-        for label, name, verdict in outcomes:
+        for label, name, verdict, _ in outcomes:
             out.write(f"{label}\t{verdict.log_odds}\t{verdict.label}\t{name}\n".encode())
     if len({outcome.label for outcome in outcomes}) == 2:
         figures = summarise(outcomes)

@@ -31,7 +31,7 @@ class Advice:
 
 def advise(outcomes: Sequence[Outcome], limit: float) -> Advice:
     """The lowest cut-off that meets the limit with 95% confidence, not merely on this sample."""
-    ham = sorted(one.verdict.probability for one in outcomes if one.label == "ham")
+    ham = sorted(one.spam_up_to for one in outcomes if one.label == "ham")
     allowed, needed = most_losses(len(ham), limit), smallest_sample(limit)
     if allowed is None:
         return Advice(limit, needed, False)
@@ -39,7 +39,7 @@ def advise(outcomes: Sequence[Outcome], limit: float) -> Advice:
     cutoff = _LOWEST_CUTOFF if to_spare < _LOWEST_CUTOFF else _round_figure_above(to_spare)
     if cutoff is None:
         return Advice(limit, needed, True)
-    missed = sum(one.label == "spam" and one.verdict.probability < cutoff for one in outcomes)
+    missed = sum(one.label == "spam" and one.spam_up_to < cutoff for one in outcomes)
     return Advice(limit, needed, True, cutoff, sum(chance >= cutoff for chance in ham), missed)
 
 

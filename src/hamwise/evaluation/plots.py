@@ -71,10 +71,15 @@ def trade_off(default: Outcomes, textbook: Outcomes) -> Chart:
 def _errors_by_cutoff(outcomes: Outcomes, totals: Counter[Label]) -> Iterator[Point]:
     called_spam: Counter[Label] = Counter()
     yield 0, 1
-    ranked = sorted(outcomes, key=lambda one: -one.verdict.log_odds)
+    ranked = sorted(_not_held(outcomes), key=lambda one: -one.verdict.log_odds)
     for _, tied in groupby(ranked, lambda one: one.verdict.log_odds):
         called_spam.update(one.label for one in tied)
         yield called_spam["ham"] / totals["ham"], 1 - called_spam["spam"] / totals["spam"]
+
+
+def _not_held(outcomes: Outcomes) -> Iterator[Outcome]:
+    """Those whose label a cut-off decides."""
+    return (one for one in outcomes if not one.is_held)
 
 
 def _errors_axis(title: str, messages: int) -> Axis:
@@ -88,7 +93,8 @@ def _errors_axis(title: str, messages: int) -> Axis:
 def scores(outcomes: Outcomes, cutoffs: Cutoffs) -> Chart:
     far = _FARTHEST_SCORE
     heights = Counter(
-        (one.label, math.floor(min(max(one.verdict.log_odds, -far), far - 1))) for one in outcomes
+        (one.label, math.floor(min(max(one.verdict.log_odds, -far), far - 1)))
+        for one in _not_held(outcomes)
     )
     chances = {1e-4: "0.01%", 0.01: "1%", 0.5: "50%", 0.99: "99%", 0.9999: "99.99%"}
     chart = Chart(

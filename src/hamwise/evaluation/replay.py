@@ -1,5 +1,6 @@
 """The ways a person might train, each played through the product's own learning policy."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, tee
@@ -13,6 +14,7 @@ from hamwise.verdict import Verdict
 Mode = Literal["online", "batch", "corrections", "careless"]
 
 _SLIP_EVERY = 20
+_LOWEST_THRESHOLD = math.ulp(0)
 
 
 class Sample(NamedTuple):
@@ -25,6 +27,13 @@ class Outcome(NamedTuple):
     label: Label
     name: str
     verdict: Verdict
+    is_held: bool = False
+    """Whether it is unsure whatever the cut-off, and so whatever its probability."""
+
+    @property
+    def spam_up_to(self) -> float:
+        """The highest cut-off that calls it spam; 0, which is no cut-off, if none does."""
+        return 0.0 if self.is_held else self.verdict.probability
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +62,19 @@ def replay(
             verdicts = scratch.classify_many(
                 (one.message for one in ahead), method=method, threshold=threshold, prior=prior
             )
-            for (label, name, _), verdict in zip(remaining, verdicts, strict=True):
-                yield Outcome(label, name, verdict)
+            for (label, name, message), verdict in zip(remaining, verdicts, strict=True):
+                yield Outcome(label, name, verdict, _is_held(scratch, message, verdict, method))
             return
         for number, (label, name, message) in enumerate(remaining, 1):
             verdict = scratch.classify(message, method=method, threshold=threshold, prior=prior)
-            yield Outcome(label, name, verdict)
+            yield Outcome(label, name, verdict, _is_held(scratch, message, verdict, method))
             if mode == "careless" and number % _SLIP_EVERY == 0:
                 scratch.learn(message, OPPOSITE[label])
             elif mode != "corrections" or verdict.label != label:
                 scratch.learn(message, label)
+
+
+def _is_held(scratch: Filter, message: Prepared, verdict: Verdict, method: Method) -> bool:
+    if method != "default" or verdict.label != "unsure":
+        return False
+    return scratch.classify(message, threshold=_LOWEST_THRESHOLD).label == "unsure"

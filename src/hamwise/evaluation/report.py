@@ -1,5 +1,6 @@
 """One self-contained page that answers: can I trust this on my mail?"""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from hamwise.evaluation import plots
@@ -32,6 +33,7 @@ def render_report(
         theme=theme(),
         figures=summarise(default, len(mail.samples) - len(default)),
         textbook=summarise(textbook),
+        held=Counter(one.label for one in default if one.is_held),
         repeats=mail.repeats,
         contradictions=mail.contradictions,
         cutoffs=cutoffs,

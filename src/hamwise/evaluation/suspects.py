@@ -53,7 +53,7 @@ def _suspects_in_fold(samples: Sequence[PackedSample], fold: int) -> list[Suspec
     learned = [sample for number, sample in enumerate(samples) if number % _FOLDS != fold]
     outcomes = replay(map(PackedSample.unpacked, [*learned, *judged]), "batch", len(learned))
     suspects = []
-    for sample, (label, name, verdict) in zip(judged, outcomes, strict=True):
+    for sample, (label, name, verdict, _) in zip(judged, outcomes, strict=True):
         if _doubt(label, verdict) >= _LEAST_DOUBT:
             reading = sample.unpacked().message.reading
             title = title_of(reading.subject, reading.text)
