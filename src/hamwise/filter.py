@@ -204,7 +204,7 @@ class Filter:
         inferred: bool = False,
         user: str = "",
     ) -> "Tally":
-        """Durable and in force on return. A repeat changes nothing; the other label corrects."""
+        """Durable and in force on return. A repeat changes no score; the other label corrects."""
         return self.learn_many([Lesson(message, label, origin, inferred)], quick=True, user=user)
 
     def learn_many(

@@ -216,6 +216,80 @@ def test_a_correction_is_the_later_decision_even_by_a_slow_clock(opened, monkeyp
     assert spam_filter.import_(backup) == Tally(overruled=2)
 
 
+@pytest.fixture
+def an_hour_passes(monkeypatch):
+    def wait():
+        later = time.time() + 3600
+        monkeypatch.setattr(time, "time", lambda: later)
+
+    return wait
+
+
+@pytest.mark.parametrize("user", ["", "ann"])
+def test_a_message_forgotten_after_an_undo_stays_out(opened, user):
+    spam_filter = opened()
+    spam_filter.learn_many([PLANTED], user=user)
+    backup = exported(spam_filter)
+    spam_filter.undo(user=user)
+    assert not spam_filter.forget(WORD, user=user)
+    assert spam_filter.history(user=user)[0].tally == Tally()
+    assert spam_filter.import_(backup) == Tally(overruled=1)
+    assert not holding(spam_filter)
+
+
+def test_forgetting_again_renews_the_one_marker(opened, an_hour_passes):
+    spam_filter = opened()
+    *_, forgotten = export_after(lambda f: f.learn(OFFER, "spam"), lambda f: f.forget(OFFER))
+    spam_filter.import_(forgotten)
+    an_hour_passes()
+    [taught_elsewhere] = export_after(lambda f: f.learn(OFFER, "spam"))
+    an_hour_passes()
+    for _ in range(3):
+        spam_filter.forget(OFFER)
+    spam_filter.undo()
+    assert spam_filter._ledger.read("SELECT count(*) FROM lessons") == [(1,)]
+    assert opened().import_(taught_elsewhere) == Tally(overruled=1)
+
+
+def test_forgetting_keeps_nothing_under_a_name_with_no_history(opened):
+    spam_filter = opened()
+    spam_filter.learn(OFFER, "spam", user="ann")
+    spam_filter.forget_user("ann")
+    spam_filter.learn(OFFER, "spam")
+    before = exported(spam_filter)
+    for user in "ann", "mistyped":
+        assert not spam_filter.forget(OFFER, user=user)
+        assert spam_filter.history(user=user) == []
+    assert (exported(spam_filter), spam_filter.status().users) == (before, 0)
+
+
+@pytest.mark.parametrize("quick", [False, True])
+def test_a_repeated_lesson_is_a_later_decision(opened, an_hour_passes, quick):
+    spam_filter = opened()
+    for label in "ham", "spam":
+        spam_filter.learn(OFFER, label)
+        an_hour_passes()
+    backup = exported(spam_filter)
+    spam_filter.undo()
+    assert spam_filter.learn_many([(OFFER, "ham")], quick=quick) == Tally(known=1)
+    assert opened().import_(backup) == Tally(overruled=1)
+
+
+def test_repeats_add_no_row_and_leave_a_lesson_in_its_run(opened, an_hour_passes):
+    spam_filter = opened()
+    spam_filter.learn_many(lessons(2))
+    an_hour_passes()
+    spam_filter.learn_many(lessons(2) * 50)
+    assert spam_filter._ledger.read("SELECT count(*) FROM lessons") == [(4,)]
+    assert spam_filter.status().last_learned.timestamp() == pytest.approx(time.time(), abs=1)
+    before = exported(spam_filter)
+    an_hour_passes()
+    spam_filter.learn(mail("ham", 0), "ham", inferred=True)
+    assert exported(spam_filter) == before
+    spam_filter.undo(1)
+    assert labels(spam_filter) == []
+
+
 @pytest.mark.parametrize("last", ["ham", "spam", None])
 def test_backups_in_any_order_end_as_the_latest_does(last):
     def decide(label):
@@ -343,6 +417,7 @@ class AnyHistory(RuleBasedStateMachine):
         self.said = {(user, number): [] for user in USERS for number in range(4)}
         """For each message, (run, label, inferred) with the one in force last."""
         self.runs = {user: [] for user in USERS}
+        self.have_taught = set()
 
     def on(self, host):
         self.latest = self.hosts[host]
@@ -351,6 +426,7 @@ class AnyHistory(RuleBasedStateMachine):
     @rule(host=hosts, user=users, taught=st.lists(teachings, min_size=1), quick=st.booleans())
     def learn(self, host, user, taught, quick):
         self.runs[user].append(run := object())
+        self.have_taught.add(user)
         for number, label, inferred in taught:
             said = self.said[user, number]
             _, old_label, old_inferred = said[-1] if said else (None, None, True)
@@ -363,7 +439,7 @@ class AnyHistory(RuleBasedStateMachine):
     def forget(self, host, user, number):
         learned = any(label for _, label, _ in self.said[user, number])
         assert self.on(host).forget(mail("ham", number), user=user) == learned
-        if learned:
+        if user in self.have_taught:
             self.said[user, number] = [(None, None, False)]
 
     @rule(host=hosts, user=users)

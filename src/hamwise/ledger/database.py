@@ -12,10 +12,11 @@ FORMAT = 1
 Value = int | str | bytes | None
 Row = tuple[Any, ...]
 
-# A row of `lessons` is never changed. A message's latest row is the one in force, so deleting
-# a run's rows brings back what stood before it. Its `effect` is what it does to the model until
-# the next refit: 'new', 'correction', 'none', or 'waiting' for the end of a training run. It has
-# that effect on its user's own model and, if `shared`, on everyone's.
+# A message's latest row of `lessons` is the one in force, so deleting a run's rows brings back
+# what stood before it. Its `effect` is what it does to the model until the next refit: 'new',
+# 'correction', 'none', or 'waiting' for the end of a training run. It has that effect on its
+# user's own model and, if `shared`, on everyone's. Nothing that a model reads is ever changed:
+# only `time` moves, when a person says the same again, and with it a marker's `run`.
 # The rows of `runs` with an id below 0 are not runs: see `notices`.
 # PostgreSQL's tables are made from these, which asks that each but `head` has a one-column key.
 SCHEMA = """

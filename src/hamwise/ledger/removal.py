@@ -17,7 +17,11 @@ _OF_MESSAGE = "user_name = ? AND identity = ?"
 
 
 def forget(database: Database, user: str, notice: Notice) -> int:
-    """Erase its messages, leaving markers. Returns how many of them had been learned."""
+    """Erase its messages, leaving markers. Returns how many of them had been learned.
+
+    One that is no lesson now gets a marker too, since a backup may hold it. But nothing is kept
+    under a name that has no history, which may be mistyped or of someone who was taken out.
+    """
     with database.write() as session:
         learned = [
             identity
@@ -27,8 +31,9 @@ def forget(database: Database, user: str, notice: Notice) -> int:
                 [user, identity],
             )
         ]
+        if notice.identities and runs_where(session.execute, user, "TRUE", [], 1):
+            add_markers(session, user, notice.identities, len(learned))
         if learned:
-            add_markers(session, user, learned)
             _delete_forgotten(session, [(user, identity) for identity in learned])
         if learned or database.has_other_hosts:
             count_removal(database, session, notice)

@@ -87,16 +87,22 @@ def start_run(session: Session, action: str, user: str) -> int:
     return run
 
 
-def add_markers(session: Session, user: str, identities: Sequence[str]) -> None:
-    """As one run. The lessons that they replace are the caller's to delete."""
+def add_markers(session: Session, user: str, identities: Sequence[str], learned: int) -> None:
+    """As one run. The lessons that they replace, `learned` in all, are the caller's to delete."""
     run, now = start_run(session, "forget", user), int(time.time())
-    session.execute("UPDATE runs SET forgotten = ? WHERE id = ?", [len(identities), run])
+    session.execute("UPDATE runs SET forgotten = ? WHERE id = ?", [learned, run])
     for page in batches(identities, PAGE):
         markers = [Entry(user, identity, None, False, now, "") for identity in page]
         batch = _Batch(session, run, markers, quick=False, dated=False)
         for marker in markers:
             batch.consider(marker, Tally())
         batch.store()
+        # One that an import had brought would otherwise go with an undo of that import.
+        session.execute(
+            "UPDATE lessons INDEXED BY lessons_by_message SET run = ?"
+            f" WHERE user_name = ? AND identity IN ({marks(page)}) AND label IS NULL",
+            [run, user, *page],
+        )
 
 
 class _Batch:
@@ -113,6 +119,7 @@ class _Batch:
         self._seq, self._refit_seq = head.last_seq, head.refit_seq
         self._rows: list[Sequence[Value]] = []
         self._readings: dict[int, bytes] = {}
+        self._later_times: dict[int, int] = {}
         self._last_seqs: dict[str, int] = {}
         self._share_left: dict[str, int] = {}
         self._standing: dict[tuple[str, str], _Standing] = {}
@@ -153,13 +160,20 @@ class _Batch:
             self._replace(old, entry, "new" if self._is_waiting(entry.user, old) else "correction")
 
     def _confirm(self, old: _Standing, entry: Entry, *, wins: bool) -> None:
-        """The same word again gets a row only if it brings a better copy or weighs more."""
+        """The same word again gets a row only if it brings a better copy or weighs more.
+
+        Otherwise a person's word moves the time of the row that stands, which stays in the run
+        that taught it. No number of repeats takes that more than a second ahead of the clock.
+        """
         if not wins:
             entry = entry._replace(inferred=bool(old.inferred), time=old.time)
         weighs_more = entry.inferred != old.inferred or (wins and self._dated)
         waiting = self._is_waiting(entry.user, old)
         if weighs_more or entry.copy_rank < old.copy_rank or (waiting and self._quick):
             self._replace(old, entry, "new" if waiting else "none")
+        elif wins and not entry.inferred and old.time <= time.time():
+            self._later_times[old.seq] = entry.time
+            self._standing[entry.user, entry.identity] = old._replace(time=entry.time)
 
     def store(self) -> None:
         if self._rows:
@@ -168,6 +182,9 @@ class _Batch:
             )
             self._session.executemany("INSERT INTO readings VALUES (?, ?)", self._readings.items())
             advance(self._session, self._last_seqs)
+        self._session.executemany(
+            "UPDATE lessons SET time = ?2 WHERE seq = ?1", self._later_times.items()
+        )
 
     def _is_waiting(self, user: str, row: _Standing) -> bool:
         return row.effect == "waiting" and row.seq > head_in(self._session, user).refit_seq
