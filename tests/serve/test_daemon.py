@@ -191,9 +191,25 @@ def test_large_messages_that_would_not_fit_together_take_turns_and_all_get_a_ver
         assert [judged(daemon, protocol) for protocol, _ in requests] == [{"spam": 8}] * 3
 
 
+def test_silent_clients_get_no_turn_and_lose_nothing(store):
+    large = SPAM + b"\n" * 150_000
+    post = b"POST /v1/classify HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (len(large), large)
+    command = with_limits(CROWDED_BYTES=1_000_000, TURN_SECONDS=999)
+    trained(store, "[serve]\nidle_seconds = 999")
+    with Daemon(store, *LISTENERS, command=command) as daemon, ExitStack() as stack:
+        stalled = [stack.enter_context(daemon.connect("http")) for _ in range(11)]
+        for link in stalled:
+            link.sendall(post[:-10])
+        request = spamd_request("CHECK", SPAM + b"\n" * 1_000_000)
+        assert b"Spam: True" in daemon.exchange("spamd", request)
+        for link in stalled:
+            link.sendall(post[-10:])
+        assert all(b'"label":"spam"' in link.makefile("rb").read() for link in stalled)
+
+
 def test_a_client_that_stalls_in_its_turn_is_passed_over_and_loses_nothing(store):
     large = spamd_request("CHECK", SPAM + b"\n" * 2_000_000)
-    command = with_limits(CROWDED_BYTES=1, TURN_SECONDS=0.1)
+    command = with_limits(CROWDED_BYTES=1, TURN_SECONDS=0.1, SILENT_SECONDS=999)
     with (
         Daemon(
             trained(store, "[serve]\nidle_seconds = 999"), *LISTENERS, command=command

@@ -17,11 +17,14 @@ CROWDED_BYTES = 50_000_000
 LARGE_BYTES = 100_000
 TURN_SECONDS = 5
 """After this long a slow client goes to the back of the queue."""
+SILENT_SECONDS = 0.25
+"""After this long a silent client leaves the queue, and joins the back when it next speaks."""
 MOST_HELD_BYTES = 500_000_000
 MILTER_IDLE_SECONDS = 7200
 """A mail server says nothing to its milter while a slow sender is still transmitting."""
 
 _QUIET_SECONDS = 0.5
+_REVIEW_SECONDS = 0.05
 
 
 class Valve:
@@ -61,6 +64,7 @@ class _Queue:
         self._members: dict[Limited, None] = {}
         self._first: Limited | None = None
         self._first_since = 0.0
+        self._review: asyncio.TimerHandle | None = None
         self.held_back: set[Limited] = set()
 
     def place(self, connection: Limited, *, is_large: bool, is_crowded: bool) -> None:
@@ -73,6 +77,7 @@ class _Queue:
         if is_large and is_crowded and connection is not first:
             self.held_back.add(connection)
             connection.valve.shut("its turn has not come", True)
+            self._review_soon()
         else:
             self._let_on(connection)
         if not is_crowded:
@@ -81,12 +86,25 @@ class _Queue:
         elif first:
             self._let_on(first)
 
-    def pass_over_a_slow_client(self) -> None:
-        first, is_overdue = self._first, monotonic() - self._first_since > TURN_SECONDS
-        if first and is_overdue and self.held_back and not first.is_waiting_for_us():
-            del self._members[first]
-            self._members[first] = None
-            self.place(next(iter(self._members)), is_large=True, is_crowded=True)
+    def is_kept_waiting(self, connection: Limited) -> bool:
+        return connection in self.held_back or connection.is_waiting_for_us()
+
+    def _review_soon(self) -> None:
+        if self.held_back and not self._review:
+            self._review = asyncio.get_running_loop().call_later(_REVIEW_SECONDS, self._pass_over)
+
+    def _pass_over(self) -> None:
+        """Let no client hold up the others by being silent or slow."""
+        self._review, now = None, monotonic()
+        if not self.held_back:
+            return
+        for member in [one for one in self._members if not self.is_kept_waiting(one)]:
+            if now - member.heard_at > SILENT_SECONDS:
+                del self._members[member]
+            elif member is self._first and now - self._first_since > TURN_SECONDS:
+                self._members[member] = self._members.pop(member)
+        self.place(next(iter(self._members)), is_large=True, is_crowded=True)
+        self._review_soon()
 
     def _let_on(self, connection: Limited) -> None:
         if connection in self.held_back:
@@ -111,7 +129,7 @@ class Connections:
         protocol = connection.protocol
         if self._counts[protocol] >= self._settings.max_connections:
             rivals = (other for other in self._open if other.protocol == protocol)
-            quietest = min(rivals, key=lambda one: (self._is_kept_waiting(one), one.heard_at))
+            quietest = min(rivals, key=lambda one: (self._queue.is_kept_waiting(one), one.heard_at))
             self.drop(quietest, "connections")
         connection.heard_at = monotonic()
         self._open.add(connection)
@@ -141,12 +159,11 @@ class Connections:
 
     def sweep(self) -> None:
         """Close those that are silent too long, and log all cuts together."""
-        self._queue.pass_over_a_slow_client()
         now = monotonic()
         for connection in list(self._open):
             is_milter = connection.protocol == "milter"
             allowed = MILTER_IDLE_SECONDS if is_milter else self._settings.idle_seconds
-            if now - connection.heard_at > allowed and not self._is_kept_waiting(connection):
+            if now - connection.heard_at > allowed and not self._queue.is_kept_waiting(connection):
                 self.drop(connection, "idle")
         for what, count in self._dropped.items():
             log.warning("%s: %d", what, count)
@@ -164,6 +181,3 @@ class Connections:
         connection.held_bytes = size
         is_crowded = self._held_bytes > CROWDED_BYTES
         self._queue.place(connection, is_large=size > LARGE_BYTES, is_crowded=is_crowded)
-
-    def _is_kept_waiting(self, connection: Limited) -> bool:
-        return connection.is_waiting_for_us() or connection in self._queue.held_back
