@@ -1,3 +1,5 @@
+import grp
+import os
 import re
 import subprocess
 import zlib
@@ -125,6 +127,32 @@ def test_tell_is_off_by_default_on_a_socket_that_any_account_can_open(spamc, sto
     assert not (tmp_path / "s").exists()
     with Filter(store) as spam_filter:
         assert spam_filter.status().spams == 0
+
+
+@pytest.mark.parametrize(
+    ("is_a_path", "setting", "is_trusted"),
+    [
+        (False, "", False),
+        (True, "", False),
+        (False, 'socket_group = "{group}"', False),
+        (True, 'socket_group = "{group}"', True),
+        (False, "allow_tell = true", True),
+    ],
+)
+def test_only_trusted_clients_add_to_a_named_user_s_review_log(
+    store, tmp_path, is_a_path, setting, is_trusted
+):
+    trained(store, "[serve]\n" + setting.format(group=grp.getgrgid(os.getegid()).gr_name))
+    asked = [(verb, user) for verb in ("CHECK", "REPORT") for user in ("ann", "nobody")]
+    with Filter(store) as library:
+        library.learn(HAM, "ham", user="ann")
+        library.review_log.turn_on()
+        with Daemon(store, "--spamd", tmp_path / "s" if is_a_path else "0") as daemon:
+            for number, (verb, user) in enumerate(asked, 900):
+                request = spamd_request(verb, mail("spam", number), f"User: {user}")
+                assert b"Spam: True" in daemon.exchange("spamd", request)
+        logged = [len(library.review_log.verdicts(user)) for user in ("ann", "")]
+    assert logged == [2 * is_trusted, 2]
 
 
 def test_exim_gets_the_reply_it_matches_by_position_and_its_envelope_is_no_clue(daemon):

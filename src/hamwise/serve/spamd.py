@@ -10,9 +10,11 @@ from functools import cache
 
 from hamwise.explanation import Explanation
 from hamwise.labels import Label
+from hamwise.serve.address import parse_address
 from hamwise.serve.dialogue import Answer, Reply
 from hamwise.serve.service import QUICK_BYTES, Service
 from hamwise.serve.spamd_request import RefusedError, Request, take_head
+from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import SPAM_POINTS, stamp, verdict_headers
 from hamwise.verdict import Verdict
 
@@ -94,13 +96,14 @@ class SpamdDialogue:
         message = raw[envelope.end() :] if envelope else raw
         if envelope and request.version < (1, 3):
             message = _as_exim_vouches(message, service.filter.settings.authserv_id)
+        seen_by = "spamd" if not user or _may_speak_for_users(service.settings) else None
         try:
             service.check_size(len(raw))
             if verb in _NAMING_WITNESSES:
-                told = await service.witnesses(message, "spamd", user)
+                told = await service.witnesses(message, "spamd", user, seen_by=seen_by)
                 verdict = told.verdict
             else:
-                verdict = await service.classify(message, "spamd", user, seen_by="spamd")
+                verdict = await service.classify(message, "spamd", user, seen_by=seen_by)
         except Exception as error:
             service.let_through("spamd", error)
         self._awaits_verdict = False
@@ -155,6 +158,14 @@ class SpamdDialogue:
             service.failed("spamd: a lesson was not stored", error)
             raise RefusedError("the lesson was not stored; see the log", os.EX_IOERR) from error
         return f"{_OK}{done}\r\n".encode()
+
+
+def _may_speak_for_users(settings: ServeSettings) -> bool:
+    """Any client can claim any name, so it takes the operator's word that all are trusted."""
+    if settings.allow_tell:
+        return True
+    is_a_path = isinstance(parse_address(settings.spamd or "0"), str)
+    return is_a_path and bool(settings.socket_group)
 
 
 def _as_exim_vouches(message: bytes, authserv_id: str | None) -> bytes:
