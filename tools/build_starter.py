@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import zstandard
 
-from hamwise.evidence import SLOTS, find_clues, words
+from hamwise.evidence import SLOTS, find_clues
+from hamwise.evidence.postmark import LATIN, is_english, postmark
 from hamwise.evidence.sources import BODY
 from hamwise.mail import Reading, read
 from hamwise.model import starter
@@ -24,37 +25,36 @@ ADDED = re.compile(
     r"|\[Linaro-mm-sig\] ?|\S*redacted\S*",
     re.IGNORECASE | re.DOTALL,
 )
-COMMON_ENGLISH = "the you your and to of for is with this that we our from are have"
 
 
-def is_english(text):
-    """The good bulk mail is all English. Any other language would be a sign of spam in itself."""
-    found = [word for word in words(text) if word.isalpha()]
-    common = sum(word in COMMON_ENGLISH.split() for word in found)
-    return common >= 0.08 * len(found) and sum(not w.isascii() for w in found) <= 0.05 * len(found)
-
-
-def shares(folder):
+def shares(folder, source=""):
+    """Of the messages whose file names begin with that source."""
     counts, openings = np.zeros(SLOTS), set()
-    for line in (folder / "index").read_text().splitlines():
-        whole = read((folder / line.split(None, 1)[1]).read_bytes())
+    paths = (
+        folder / line.split(None, 1)[1] for line in (folder / "index").read_text().splitlines()
+    )
+    for path in (path for path in paths if path.name.startswith(source)):
+        whole = read(path.read_bytes())
         subject, text = (ADDED.sub("", one) for one in (whole.subject, whole.text))
         # A campaign counts once, however many copies were collected.
         opening = re.sub(r"[\W\d]", "", text)[:300]
-        if opening not in openings and is_english(f"{subject} {text}"):
+        # The good mail is all English, so any other language would be a sign of spam in itself.
+        if opening not in openings and is_english(text) and postmark(whole).script == LATIN:
             openings.add(opening)
             reading = Reading("mail", subject=subject, text=text.replace("hxxp", "http"))
             counts[find_clues([reading]).of_witness(0, BODY)] += 1
     # How long a text is, and how many links it has, are clues too, but are not words.
     for length in np.unique(np.geomspace(1, 40_000, 200).astype(int)).tolist():
         counts[find_clues([Reading("mail", text=" " * (length - 1))]).of_witness(0, BODY)] = 0
-    print(f"{folder.name}: {len(openings):,} messages")
+    print(f"{folder.name} {source}: {len(openings):,} messages")
     return counts / len(openings)
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    both = [shares(Path(sys.argv[1], name)) for name in ("public-spam", "good-bulk")]
+    # The notices are few, and would count for nothing among the campaigns.
+    good = [shares(Path(sys.argv[1], "good-bulk"), one) for one in ("campaigns", "transactional")]
+    both = shares(Path(sys.argv[1], "public-spam")), np.maximum(*good)
     packed = zstandard.compress(starter.encoded(np.column_stack(both)).tobytes(), 19)
     print(f"{starter.FILE.name}: {starter.FILE.write_bytes(packed):,} bytes")

@@ -60,7 +60,12 @@ class Policy:
         label = cutoffs.label(probability := logistic(score.log_odds))
         reason, doubt = _reasons(cutoffs)[label], score.doubt
         # However low the cut-off is set, it cannot stand in for ham that was never taught.
-        if doubt and doubt.amount and (label == "unsure" or doubt.amount == math.inf):
+        if (
+            doubt
+            and doubt.amount
+            and label != "ham"
+            and (label == "unsure" or doubt.amount == math.inf)
+        ):
             label, reason = "unsure", f"it looks like spam, but {doubt.reason}"
         elif label == "unsure" and (advice := _advice(scorer.spams, scorer.hams)):
             reason = f"{reason}; {advice}"
@@ -118,7 +123,7 @@ def check_settings(method: str, threshold: float | None, prior: float) -> None:
 
 def untrained_verdict(spams: int, hams: int) -> Verdict:
     if spams or hams:
-        reason = f"no {'ham' if spams else 'spam'} has been learned yet; it needs some of each"
+        reason = f"no {'ham' if spams else 'spam'} has been learned yet; teach it some"
     else:
-        reason = "nothing has been learned yet; it needs some ham and some spam"
+        reason = "nothing has been learned yet; teach it some ham, and any spam you have"
     return Verdict("unsure", 0.5, 0.0, reason)

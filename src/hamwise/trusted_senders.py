@@ -17,9 +17,11 @@ class TrustedSenders:
         """The label as the list leaves it, and the reason, if the list applies."""
         if label == "ham" or reading.kind != "mail" or len(reading.sender) > 2 * MAX_LABEL:
             return None
-        addresses = set(addresses_in(reading.sender))
+        addresses = addresses_in(reading.sender)
         # With a second address, a person may be shown one while the other was checked.
-        if len(addresses) != 1 or not (entry := self._entry_for(address := addresses.pop())):
+        if len(set(addresses)) != 1 or len(addresses) != reading.sender.count("@"):
+            return None
+        if not (entry := self._entry_for(address := addresses[0])):
             return None
         headers = f"\n{reading.headers.lower()}"
         found = authentication(headers, address.partition("@")[2], self._authserv_id)

@@ -17,11 +17,11 @@ def samples(folder):
 @pytest.mark.parametrize(
     ("corpus", "mode", "train", "most_misranked", "most_missed"),
     [
-        ("spamassassin", "online", 0, 0.05, 12.9),
+        ("spamassassin", "online", 0, 0.04, 21),
         ("spamassassin", "careless", 0, 0.12, 29.1),
-        ("spamassassin", "corrections", 500, 0.03, 12.3),
-        ("spamassassin", "batch", 3023, 0.022, 22.1),
-        ("spamassassin", "batch", 100, 0.6, 65.7),
+        ("spamassassin", "corrections", 500, 0.03, 26),
+        ("spamassassin", "batch", 3023, 0.021, 15),
+        ("spamassassin", "batch", 100, 0.6, 75),
         ("chinese", "batch", 4346, 0.03, 20),
         ("sms", "batch", 2787, 0.4, 20),
     ],

@@ -1,12 +1,16 @@
 """From readings to clues, and back to words."""
 
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hamwise.evidence import SLOTS, WITNESSES, find_clues, name_clues, words
+from hamwise.evidence.sources import BODY, Source
 from hamwise.mail import read
+from hamwise.model import VERSION
 from made_up import mail
 
 lines = st.text(max_size=40).map(lambda line: " ".join(line.split()))
@@ -95,3 +99,23 @@ def test_when_a_message_was_sent_is_no_clue():
 
 def test_the_end_of_a_long_text_is_still_read():
     assert "pills" in named("meeting " * 3000 + "pills")
+
+
+def test_hashes_change_only_with_the_models_version():
+    """Snapshots and the starter counts hold these hashes, so a change needs a new version."""
+    html = '<p>Dear Ann, <a href="https://shop.example/buy">order</a> 2 for $10</p>'
+    message = (
+        "Received: from relay.example by home.example\nDKIM-Signature: d=shop.example\n"
+        "From: Corner Shop <news@shop.example>\nTo: ann@home.example\nReply-To: x@far.example\n"
+        "Message-ID: <1@shop.example>\nSubject: Grüße\n"
+        "Content-Type: multipart/mixed; boundary=b\n\n"
+        f"--b\nContent-Type: text/html\n\n{html}\n--b\nContent-Type: image/png; name=a.png\n\nx\n"
+    )
+    found = [
+        slots(one) for one in (message.encode(), "", {"name": "Ann", "message": "Hello there"})
+    ]
+    assert (VERSION, zlib.crc32(repr(found).encode())) == (7, 1494364687)
+
+
+def test_rewording_a_clue_leaves_its_hash_alone():
+    assert Source(BODY, "word", "{}") == Source(BODY, "word", "the word “{}”")

@@ -248,3 +248,26 @@ def test_any_name_is_either_data_or_refused_clearly(name):
         else:
             with pytest.raises(InputError, match="user's name"):
                 spam_filter.learn("hello", "spam", user=name)
+
+
+@pytest.mark.parametrize("number", range(990, 995))
+def test_a_users_first_rescue_holds_for_later_copies_and_spares_the_sender(shared, number):
+    def from_the_shop(number):
+        return mail("spam", number).replace(b"promo", b"orders")
+
+    rescued = from_the_shop(number)
+    assert shared.classify(rescued, user="ann").label == "spam"
+    shared.learn(rescued, "ham", user="ann")
+    redelivered = b"Received: from a.example by b.example with ESMTP id 77\n" + rescued
+    near_copy = rescued.replace(b"orders", b"sales").rstrip() + b" now\n"
+    later = [redelivered, near_copy, from_the_shop(number + 7)]
+    *copies, their_next = (verdict.label for verdict in shared.classify_many(later, user="ann"))
+    assert copies == ["ham", "ham"] and their_next != "spam"
+    assert shared.classify(near_copy, user="ben").label == "spam"
+
+
+def test_a_reason_does_not_tell_who_writes_to_other_people(shared):
+    probe = mail("spam", 999).replace(b"promo5@deals.example", b"colleague5@work5.example")
+    assert "this sender" in shared.classify(probe).reason
+    verdict = shared.classify(probe, user="ann")
+    assert verdict.label == "unsure" and "sender" not in verdict.reason

@@ -2,18 +2,18 @@
 
 import math
 import random
-from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hamwise import Filter
-from hamwise.evidence import find_clues
+from hamwise import Filter, Lesson
 from hamwise.mail import read
 from hamwise.model import Model
-from made_up import lessons, mail, text
+from hamwise.model.model import Batch
+from hamwise.model.scoring import Scorer
+from made_up import lessons, mail, scores, text
 
 OPPOSITE = {"ham": "spam", "spam": "ham"}
 
@@ -36,10 +36,14 @@ def fitted(pairs):
     readings = [read(message) for message, _ in pairs]
     is_spam = [label == "spam" for _, label in pairs]
 
-    def clues_of(batches):
-        return (find_clues([readings[number] for number in batch]) for batch in batches)
+    def batches_of(batches):
+        return (Batch.of([readings[number] for number in batch]) for batch in batches)
 
-    return Model.fit(is_spam, clues_of, lambda _: None)
+    return Model.fit(is_spam, batches_of, lambda _: None)
+
+
+def scorer_of(model):
+    return Scorer(model, with_starter=True)
 
 
 def called(spam_filter, label, make=mail):
@@ -50,6 +54,13 @@ def called(spam_filter, label, make=mail):
 @pytest.fixture(scope="module")
 def model():
     return fitted(lessons(40))
+
+
+@pytest.fixture(scope="module", params=["no spam", "little spam", "plenty"])
+def scorer(request):
+    spams = {"no spam": 0, "little spam": 5, "plenty": 250}[request.param]
+    hams = [(mail("ham", number), "ham") for number in range(60)]
+    return scorer_of(fitted(hams + [(mail("spam", number), "spam") for number in range(spams)]))
 
 
 @pytest.mark.parametrize("make", [mail, note, form])
@@ -72,24 +83,26 @@ def test_one_of_each_already_ranks(make):
 
 
 @given(st.lists(st.text(max_size=80), max_size=4), st.integers(0, 50))
-def test_a_score_is_the_same_alone_and_in_a_batch(model, texts, number):
+def test_a_score_is_the_same_alone_and_in_a_batch(scorer, texts, number):
     readings = [read(message) for message in (mail("spam", number), *texts, form("ham", number))]
-    assert model.log_odds(readings) == [model.log_odds([reading])[0] for reading in readings]
+    assert scorer.scores(readings) == [scorer.scores([reading])[0] for reading in readings]
 
 
 @given(st.text(max_size=80), st.sampled_from([*OPPOSITE]), st.booleans())
-def test_the_clues_add_up_to_the_score(model, extra, label, is_mail):
+def test_the_clues_add_up_to_the_score(scorer, extra, label, is_mail):
     reading = read(mail(label, 99, extra) if is_mail else extra)
-    (score, baseline, parts), clues = model.parts(reading), model.clues(reading)
-    assert [score] == model.log_odds([reading])
-    assert baseline + math.fsum(clue.contribution for clue in clues) == pytest.approx(score)
+    (score, baseline, parts), clues = scorer.parts(reading), scorer.clues(reading)
+    assert [score] == scorer.scores([reading])
+    assert baseline + math.fsum(clue.contribution for clue in clues) == pytest.approx(
+        score.log_odds
+    )
     for part, total in parts.items():
         own = (clue.contribution for clue in clues if clue.part == part)
         assert math.fsum(own) == pytest.approx(total, abs=1e-9)
 
 
 def test_a_clue_shows_how_many_lessons_held_it(model):
-    clues = model.clues(read("casino aardvark"))
+    clues = scorer_of(model).clues(read("casino aardvark"))
     by_text = {clue.text: clue for clue in clues}
     spams = sum(b"casino" in message for message, _ in lessons(40))
     assert (by_text["casino"].spams, by_text["casino"].hams) == (spams, 0)
@@ -99,15 +112,17 @@ def test_a_clue_shows_how_many_lessons_held_it(model):
 def test_a_model_survives_being_stored_and_holds_no_text(model):
     arrays = {name: array.copy() for name, array in model.arrays().items()}
     probes = [read(message) for message, _ in lessons(3, start=500)]
-    assert Model.from_arrays(arrays).log_odds(probes) == model.log_odds(probes)
+    assert scorer_of(Model(arrays)).scores(probes) == scorer_of(model).scores(probes)
     assert all(np.array_equal(arrays[name], array) for name, array in model.arrays().items())
     assert sum(array.nbytes for array in arrays.values()) < 32_000_000
-    assert not any(b"casino" in array.tobytes() for array in arrays.values())
+    stored = b"".join(array.tobytes() for array in arrays.values())
+    assert b"casino" not in stored and b"colleague" not in stored
 
 
 @pytest.mark.parametrize("pairs", [[], [("only spam", "spam")], [("", "ham"), ("", "spam")]])
 def test_any_set_of_lessons_can_be_fitted(pairs):
-    assert all(map(math.isfinite, fitted(pairs).log_odds([read(""), read(mail("ham", 1))])))
+    scores = scorer_of(fitted(pairs)).scores([read(""), read(mail("ham", 1))])
+    assert all(math.isfinite(score.log_odds) for score in scores)
 
 
 @pytest.mark.parametrize("known", [False, True])
@@ -128,7 +143,7 @@ def test_a_relabelled_lesson_is_counted_once():
     model, reading = fitted(lessons(5)), read(mail("ham", 50, "aardvark"))
     model.learn(reading, True)
     model.learn(reading, False, corrects=True)
-    [clue] = [clue for clue in model.clues(reading) if clue.text == "aardvark"]
+    [clue] = [clue for clue in scorer_of(model).clues(reading) if clue.text == "aardvark"]
     assert (model.spams, model.hams, clue.spams, clue.hams) == (5, 6, 0, 1)
 
 
@@ -154,45 +169,32 @@ def test_one_slip_in_twenty_still_leaves_it_sure():
         assert "spam" not in called(spam_filter, "ham")
 
 
-def test_mail_by_an_unfamiliar_route_is_doubted_and_says_so():
-    def by(route, label, number):
-        return f"Received: from {route}\n".encode() + mail(label, number)
-
-    usual = "relay.example by home.example"
-    with trained((by(usual, k, n), k) for n in range(60) for k in OPPOSITE) as spam_filter:
-        familiar = spam_filter.explain(by(usual, "spam", 900))
-        strange = spam_filter.explain(by("a.b (c.d [10.9.8.7]) via e.f", "spam", 900))
-    assert strange.parts["doubt"] < familiar.parts["doubt"] - 1
+def test_the_first_spams_beside_years_of_ham_bring_a_refit():
+    hams, spams = lessons(300)[::2], lessons(8)[1::2]
+    with trained(hams) as one_by_one, trained(hams + spams) as at_once:
+        for message, label in spams:
+            one_by_one.learn(message, label)
+        assert scores(one_by_one) == scores(at_once)
 
 
-@pytest.mark.parametrize("settled", [False, True])
-def test_reporting_only_spam_from_a_new_mailbox_loses_none_of_its_ham(settled):
-    def moved(message):
-        """With the headers that another provider puts on everything."""
-        added = (f"X-Provider-{a}: checked by {a}{b} at {b}{a}\n" for a, b in pairwise("abcdefghi"))
-        return "".join(added).encode() + message
-
-    def from_a_shop(number):
-        """Good mail, with some of the words of spam."""
-        return moved(mail("spam", number, text("ham", number)).replace(b"promo", b"orders"))
-
-    with trained(lessons(100)) as spam_filter:
-        for number in range(200, 220):
-            spam_filter.learn(moved(mail("spam", number)), "spam")
-        if settled:
-            spam_filter.settle()
-        verdicts = spam_filter.classify_many(map(from_a_shop, range(900, 930)))
-        assert "spam" not in {verdict.label for verdict in verdicts}
+@pytest.mark.parametrize(("taught", "asked"), [("text", "form"), ("form", "text")])
+def test_lessons_given_as_text_serve_a_form_and_the_reverse(taught, asked):
+    make = {"text": text, "form": lambda *which: {"message": text(*which)}}
+    with trained((make[taught](k, n), k) for n in range(60) for k in OPPOSITE) as spam_filter:
+        for label in OPPOSITE:
+            assert called(spam_filter, label, make[asked]) == {label}
+            one, other = spam_filter.classify_many(form(label, 900) for form in make.values())
+            assert one == other
 
 
-def test_ham_that_is_all_of_one_sort_does_not_make_spam_of_the_other_sorts():
-    listed = "".join(f"List-{name}: <mailto:{name}@lists.example>\n" for name in "abcdefgh")
+def test_fields_that_no_lesson_had_do_not_sway_a_forms_message():
+    with trained((text(k, n), k) for n in range(60) for k in OPPOSITE) as spam_filter:
+        alone = spam_filter.classify(text("spam", 900))
+        beside = spam_filter.classify({"site": "casino bonus " * 5, "message": text("spam", 900)})
+    assert beside.log_odds == pytest.approx(alone.log_odds, rel=0.05)
 
-    def from_a_friend(number):
-        """Not through the list, and with some of the words of spam."""
-        return mail("spam", number, text("ham", number)).replace(b"promo", b"friends")
 
-    hams = [(listed.encode() + mail("ham", number), "ham") for number in range(100)]
-    with trained(hams + [(mail("spam", number), "spam") for number in range(100)]) as spam_filter:
-        verdicts = spam_filter.classify_many(map(from_a_friend, range(900, 930)))
-        assert "spam" not in {verdict.label for verdict in verdicts}
+def test_spam_left_in_an_inbox_does_not_make_its_copies_ham():
+    left = mail("spam", 700, "from the quarterly gazette").replace(b"promo", b"left")
+    with trained([*lessons(100), Lesson(left, "ham", inferred=True)]) as spam_filter:
+        assert spam_filter.classify(left.replace(b"left", b"next")).label != "ham"

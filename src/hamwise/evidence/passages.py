@@ -20,6 +20,7 @@ from hamwise.evidence.sources import (
 )
 from hamwise.mail.limits import both_ends
 from hamwise.mail.reading import Reading
+from hamwise.mail.tidy import one_line
 
 PILES = 5
 
@@ -29,6 +30,7 @@ _BODY, _OPENING, _LAYOUT = 3000, 400, 600
 _LINKS, _TAGS = 1000, 400
 
 _WEB_ADDRESS = re.compile(r"https?://\S+")
+_MESSAGE_FIELD = re.compile(r"[^:]*(?:message|comment|body|text|content)s?:", re.IGNORECASE)
 _HEADER_NAMES = Source(HEADERS, "names", "header named “{}”")
 _HOP = Source(ROUTE, "hop", "Received: “{}”")
 _LINK = Source(LINKS, "link", "link “{}”")
@@ -70,7 +72,8 @@ class Passages:
             self.counts += map(sub, pile.ends[1:], pile.ends)
 
     def _add(self, reading: Reading) -> None:
-        subject, text = undisguised(reading.subject), undisguised(reading.text)
+        text, block = message_and_fields(reading)
+        subject, text = undisguised(reading.subject), undisguised(text)
         body = both_ends(text, _BODY, "\n")
         body = f"{subject}\n{body}" if subject else body
         lowered = body.lower()
@@ -81,7 +84,7 @@ class Passages:
         if reading.flaws:
             self.facts.sources += map(facts.flaw, reading.flaws.splitlines())
         links = self._add_links(reading, lowered)
-        if block := reading.headers if reading.kind == "mail" else _other_fields(reading):
+        if block:
             sender = undisguised(reading.sender).lower()
             self.lettered.add(_SENDER_RUN, f"{sender} {subject.lower()}"[:_SENDER])
             headers, route = self._add_headers(undisguised(block).lower())
@@ -116,13 +119,22 @@ class Passages:
         return headers, route
 
 
-def _other_fields(reading: Reading) -> str:
-    """A form's fields but for the message proper, which is then judged just as plain text is."""
-    opening = "".join(reading.text[:_HEADER_VALUE].split())
-    lines = reading.headers.splitlines(keepends=True)
-    values = ["".join(line.partition(":")[2].split()) for line in lines]
-    proper = max((value for value in values if opening.startswith(value)), key=len, default="")
-    return "".join(line for line, value in zip(lines, values, strict=True) if value != proper)
+def message_and_fields(reading: Reading) -> tuple[str, str]:
+    """The text and the headers. A form's are its message, as if it were plain text, and the rest.
+
+    A reading holds the start of each of a form's fields in its headers, and most in its text too.
+    """
+    if reading.kind != "fields":
+        return reading.text, reading.headers
+    values = {line: line.partition(":")[2].strip() for line in reading.headers.split("\n")[:-1]}
+    text = one_line(reading.text)
+    in_text = [line for line, value in values.items() if value and value in text]
+    if not in_text:
+        return reading.text, reading.headers
+    message = max(in_text, key=lambda line: (bool(_MESSAGE_FIELD.match(line)), len(values[line])))
+    others = set(values.values()) - {values.pop(message), ""}
+    lines = (line for line in reading.text.split("\n") if one_line(line) not in others)
+    return "\n".join(lines), "".join(f"{line}\n" for line in values)
 
 
 @lru_cache(maxsize=1024)

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from hamwise.evidence.disguise import undisguised
 from hamwise.evidence.facts import registered_domain
+from hamwise.evidence.passages import message_and_fields
 from hamwise.mail.authentication import Authentication, addresses_in, authentication
 from hamwise.mail.reading import Reading
 
 NOT_MAIL = "(text)"
-"""The mailbox of plain text and of forms."""
+"""The recipient of plain text and of forms."""
 LATIN = "Latin"
+_FORM = "(form)"
 
 _HOP = re.compile(r"\nreceived:([^\n]{0,400}?) by (?!localhost)([\w.-]{1,253})(?![\w.:-])")
 _PUBLIC_ADDRESS = re.compile(
@@ -25,6 +27,12 @@ _LETTER_BEYOND_LATIN = re.compile(r"[^\W\d_\0-\u036f\u1d00-\u2bff\ua720-\ua7ff\u
 _OPENING = 400
 _FOREIGN_SHARE = 0.15
 """Of all characters. Such text is often mixed with links and names in Latin letters."""
+_COMMON_IN_ENGLISH = """
+    the you your and to of for with this that our from are have it be on not can please see attached
+    would thanks thank here has if what been they there about which when should could
+"""
+_ENGLISH = frozenset(_COMMON_IN_ENGLISH.split())
+_ENGLISH_SHARE = 0.05
 _SCRIPTS = dict.fromkeys(("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH"), "Chinese or Japanese")
 
 
@@ -37,6 +45,8 @@ class Postmark(NamedTuple):
     """The domain of the first address in To."""
     mailing_list: str
     script: str
+    language: str
+    """It is "English", or empty for any other and for too few words to tell."""
     address: str
     """The sender's. Empty if there is none, and where a list has put its own in its place."""
     name: str
@@ -48,9 +58,11 @@ class Postmark(NamedTuple):
 
 
 def postmark(reading: Reading) -> Postmark:
-    script = _script(f"{reading.subject} {reading.text[:_OPENING]}")
+    opening = f"{reading.subject} {reading.text[:_OPENING]}"
+    written = _script(opening), "English" * is_english(opening)
     if reading.kind != "mail":
-        return Postmark(NOT_MAIL, NOT_MAIL, "", "", script, "", "", Authentication.UNCHECKED)
+        way = _FORM if message_and_fields(reading)[1] else NOT_MAIL
+        return Postmark(way, way, NOT_MAIL, "", *written, "", "", Authentication.UNCHECKED)
     headers = f"\n{reading.headers.lower()}"
     name, address = display_name(reading), sender_address(reading)
     if listed := _LIST_ID.search(headers):
@@ -60,7 +72,12 @@ def postmark(reading: Reading) -> Postmark:
     checked = authentication(headers, address.partition("@")[2])
     recipient = registered_domain(to[1]) if (to := _RECIPIENT.search(headers)) else ""
     list_id = listed[1].strip() if listed else ""
-    return Postmark(*_servers(headers), recipient, list_id, script, address, name, checked)
+    return Postmark(*_servers(headers), recipient, list_id, *written, address, name, checked)
+
+
+def is_english(text: str) -> bool:
+    words = text.lower().split()
+    return sum(map(_ENGLISH.__contains__, words)) > _ENGLISH_SHARE * len(words)
 
 
 def sender_address(reading: Reading) -> str:

@@ -41,21 +41,24 @@ def in_ascii(domain: str) -> str:
 def authentication(headers: str, domain: str, authserv_id: str = "") -> Authentication:
     """Of the sender's domain, given a line end and then the headers in lower case.
 
-    A pass counts only in the topmost header, or the topmost with that `authserv_id`. A failure
-    counts in any, since forging one harms nobody but the forger.
+    A pass counts only in the topmost header, or the topmost with that `authserv_id`. One further
+    down may be the sender's own, so it can only offset a failure of SPF or DKIM. A failure counts
+    in any header, since forging one harms nobody but the forger.
     """
     values = [_QUOTED_OR_COMMENT.sub(" ", value) for value in _RESULTS.findall(headers)]
     if not values:
         return Authentication.UNCHECKED
-    ours = (
-        one for one in values if not authserv_id or re.split("[ ;]", one.strip())[0] == authserv_id
-    )
-    top = next(ours, "")
+    ours = [one for one in values if authserv_id in ("", re.split("[ ;]", one.strip())[0])]
     outcomes = {result[:2] for value in values for result in _RESULT.findall(value)}
     if ("dmarc", "fail") in outcomes:
         return Authentication.FAILED
-    if not re.search('["()]', top) and any(_vouches(domain, *one) for one in _RESULT.findall(top)):
-        return Authentication.PASSED
+    vouch = [
+        not re.search('["()]', value)
+        and any(_vouches(domain, *one) for one in _RESULT.findall(value))
+        for value in ours
+    ]
+    if any(vouch):
+        return Authentication.PASSED if vouch[0] else Authentication.UNPROVEN
     failed = any(outcome in ("fail", "softfail") for _, outcome in outcomes)
     return Authentication.FAILED if failed else Authentication.UNPROVEN
 

@@ -37,10 +37,10 @@ class Census:
             self._add(f"server {server}", is_spam, step)
         if mark.address:
             self._add(f"address {mark.address}", is_spam, step)
+            self._add(f"checked {mark.authentication} {mark.address}", is_spam, step)
         if mark.address and not is_spam:
             self._add(_domain(mark), False, step)
             self._add(_source(mark), False, step)
-            self._add(f"checked {mark.authentication} {mark.address}", False, step)
             if mark.name:
                 self._add(f"name {mark.name}", False, step)
 
@@ -51,6 +51,18 @@ class Census:
         """How many hams, and how many spams."""
         return self._get(f"address {address}")
 
+    def record_of(self, mark: Postmark) -> tuple[int, int]:
+        """The sender's hams and spams. Forgeries of their address are not held against them."""
+        hams, spams = self.from_address(mark.address)
+        if mark.authentication != Authentication.FAILED:
+            spams -= self._get(f"checked {Authentication.FAILED} {mark.address}")[1]
+        return hams, spams
+
+    def may_be_imitated(self, mark: Postmark) -> bool:
+        """Whether spam that reads like this message could be a copy of it, not the other way."""
+        hams, spams = self.record_of(mark)
+        return not spams and (hams > 0 or mark.authentication == Authentication.PASSED)
+
     def is_stranger(self, mark: Postmark) -> bool:
         """Whether no ham has come from the sender's domain to where this arrives."""
         return not self._get(_source(mark))[0]
@@ -60,14 +72,15 @@ class Census:
 
     def is_good_sender(self, mark: Postmark) -> bool:
         """Whether the sender has a good record, and is authenticated no worse than in it."""
-        hams, spams = self.from_address(mark.address)
+        hams, spams = self.record_of(mark)
         # One spam among two hams may be a slip. Two among eight may be, and three among eighteen.
         if not hams or hams < 2 * spams**2:
             return False
+        has_failed = mark.authentication == Authentication.FAILED
         return any(
             self._get(f"checked {then} {mark.address}")[0]
             for then in Authentication
-            if then <= mark.authentication or then == Authentication.UNCHECKED
+            if then <= mark.authentication or (then == Authentication.UNCHECKED and not has_failed)
         )
 
     def knows_name(self, name: str) -> bool:
@@ -105,4 +118,4 @@ def _domain(mark: Postmark) -> str:
 
 
 def _source(mark: Postmark) -> str:
-    return f"source {mark.gateway} {mark.mailing_list} {mark.script} {mark.domain}"
+    return f"source {mark.gateway} {mark.mailing_list} {mark.script}{mark.language} {mark.domain}"

@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-from hamwise.evidence.postmark import NOT_MAIL, Postmark
+from hamwise.evidence.postmark import LATIN, NOT_MAIL, Postmark
 from hamwise.model.census import Census
 from hamwise.model.strangers import BY_HEADERS, NOVELTY, Bar, Place, Scale, Strangers
 from hamwise.verdict import logistic
@@ -48,34 +48,32 @@ class Bars:
 
     def doubt(self, mark: Postmark, found: list[float], scale: Scale) -> Doubt:
         reason, novelty = _LIKE_A_STRANGER, scale.opinion * found[NOVELTY]
-        if (bar := self._lowest(mark, mark.script, scale)).log_odds == math.inf:
-            if (bar := self._lowest(mark, None, scale)).log_odds == math.inf:
+        anyhow = Place(mark.mailbox, mark.gateway)
+        # If no lesson has come by these servers, nothing that they add can pass for a sign of spam.
+        if mark.recipient and not self._census.knows_servers(mark):
+            anyhow = Place(recipient=mark.recipient)
+        as_written = anyhow._replace(script=mark.script, language=mark.language or None)
+        if (bar := self._lowest(as_written, mark, scale)).log_odds == math.inf:
+            if (bar := self._lowest(anyhow, mark, scale)).log_odds == math.inf:
                 return Doubt(math.inf, _untaught(_such_as(mark)))
-            # Words in a script that only spam has used say nothing more than that.
-            reason = _untaught(f"in {mark.script} letters")
-            has_more = scale.opinion and mark.mailbox != NOT_MAIL
-            if not has_more or found[BY_HEADERS] - novelty < bar.by_headers:
+            # Words that only spam has used say nothing more than that, so the headers must decide.
+            # Even they may not in Latin letters, in which anyone can expect some good mail.
+            reason = _untaught(f"in {mark.language or mark.script + ' letters'}")
+            may_decide = scale.opinion and mark.script != LATIN and mark.recipient != NOT_MAIL
+            if not may_decide or found[BY_HEADERS] - novelty < bar.by_headers:
                 return Doubt(math.inf, reason)
         return Doubt(max(0.0, bar.log_odds + novelty - SPAM_FROM), reason)
 
-    def _lowest(self, mark: Postmark, script: str | None, scale: Scale) -> Bar:
+    def _lowest(self, place: Place, mark: Postmark, scale: Scale) -> Bar:
         """What comes through a list may be set beside direct mail, or beside the list's own."""
-        # If no lesson has come by these servers, nothing that they add can pass for a sign of spam.
-        if mark.recipient and not self._census.knows_servers(mark):
-            places = (Place(None, None, mark.recipient, one, script) for one in _routes(mark))
-        else:
-            places = (Place(mark.mailbox, mark.gateway, None, one, script) for one in _routes(mark))
-        return min(self._bar(place, scale) for place in places)
-
-
-def _routes(mark: Postmark) -> set[str]:
-    return {"", mark.mailing_list}
+        routes = {"", mark.mailing_list}
+        return min(self._bar(place._replace(mailing_list=route), scale) for route in routes)
 
 
 def _such_as(mark: Postmark) -> str:
-    if mark.mailbox == NOT_MAIL:
-        return "as plain text or as a form"
-    return "that came straight to this mailbox"
+    if mark.recipient != NOT_MAIL:
+        return "that came straight to this mailbox"
+    return "as plain text" if mark.mailbox == NOT_MAIL else "as a form with several fields"
 
 
 def _untaught(which: str) -> str:

@@ -18,7 +18,7 @@ from hamwise.model.doubt import HAM_BELOW, SPAM_FROM, Bars
 from hamwise.model.judge import APART_FROM_TEXT, Judge, scarcity
 from hamwise.model.strangers import Scale, Strangers
 from hamwise.model.table import DenseTable, Table
-from hamwise.model.testimony import STATEMENT, UNSEEN, WEIGHED, Doubles, Labels, Testimony
+from hamwise.model.testimony import SPEAKS, STATEMENT, UNSEEN, WEIGHED, Doubles, Labels, Testimony
 from hamwise.model.witnesses import Witnesses
 from hamwise.verdict import Cutoffs
 
@@ -35,7 +35,7 @@ _INSISTED_TO = HAM_BELOW - 1.5, SPAM_FROM + 4
 """The log odds that a ham and a spam are given, with room for their near copies to differ."""
 # Copies of one message differ in their headers, so insisting rests on the other witnesses.
 _IN_EVERY_COPY = np.array(["headers" not in name for name in WITNESSES])
-_FOR_NEW_HEADERS = 14.0
+_FOR_NEW_HEADERS = 13.0
 """Spam is forever finding new words, but new headers suggest a new correspondent."""
 
 
@@ -121,10 +121,8 @@ class Model:
             marked = np.array(insist, bool)[judged]
             judged, statements = judged[marked], statements[marked]
         hardest = judged[model._hardest(statements, labels[judged])]
-        hard = [(batch, labels[numbers]) for numbers, batch in _in_batches(hardest, batches_of)]
-        for _ in range(2):
-            for batch, wanted_labels in hard:
-                model._insist(batch, wanted_labels)
+        for numbers, batch in _in_batches(hardest, batches_of):
+            model._insist(batch.clues, labels[numbers])
         return model
 
     def learn(
@@ -144,7 +142,7 @@ class Model:
         if self._note(batch, labels) and not corrects:
             self._meet(batch.marks, said, suspicions)
         if insist and (corrects or self._is_hard(self._opinions(said), labels)[0]):
-            self._insist(batch, labels)
+            self._insist(batch.clues, labels)
 
     def take_in(self, clues: Clues, is_spam: Labels) -> None:
         """Teach the witnesses alone."""
@@ -183,6 +181,7 @@ class Model:
     def _meet(self, marks: Sequence[Postmark], said: Doubles, suspicions: Doubles) -> None:
         opinions = self._opinions(said)
         meant = ~self.judge.takes_for_slip(opinions, np.zeros(len(marks), bool))
+        meant |= [self.census.from_address(mark.address)[0] > 1 for mark in marks]
         found = self.findings(said, opinions, suspicions)
         self._strangers.add([*compress(marks, meant)], found[meant])
 
@@ -201,14 +200,14 @@ class Model:
         most_spams = min(_MOST_INSISTED, _ALWAYS_INSISTED + self.hams // 2)
         return np.concatenate([spams[:most_spams], hams[-_MOST_INSISTED:]])
 
-    def _insist(self, batch: Batch, is_spam: Labels) -> None:
+    def _insist(self, lessons: Clues, is_spam: Labels) -> None:
         """Make lessons that are already counted get their own labels, with or without a starter."""
         for number, label in enumerate(is_spam.tolist()):
-            clues = batch.clues.of_readings(number, number + 1)
+            clues = lessons.of_readings(number, number + 1)
             opinions, testimony = self.weigh(clues)
             sign, added = (1 if label else -1), 0.0
             if self.spams and scarcity(self.spams):
-                _, trusted, offset = self.scale()
+                _, trusted, offset, _ = self.scale()
                 added = trusted * float(starter.suspicion(clues, testimony, self.hams)[0]) + offset
             wanted = _INSISTED_TO[label] + sign * max(0, -sign * added)
             if (short_by := wanted - float(opinions[0])) * sign > 0:
@@ -223,8 +222,14 @@ class Model:
     def findings(self, statements: Doubles, opinions: Doubles, suspicions: Doubles) -> Doubles:
         """By reading, the `strangers.FINDINGS`."""
         by_headers = np.vecdot(self.judge.parts(statements), APART_FROM_TEXT)
-        novelty = _FOR_NEW_HEADERS * statements[:, HEADERS, UNSEEN]
+        novelty = _FOR_NEW_HEADERS * statements[:, HEADERS, UNSEEN] * statements[:, HEADERS, SPEAKS]
         return np.array([opinions, by_headers, suspicions, novelty]).T
+
+    def is_known_spam(self, mark: Postmark, clues: Clues, number: int) -> bool:
+        """Whether a reading is a near copy of a spam that was taught. That is beyond doubt."""
+        if self.census.may_be_imitated(mark):
+            return False
+        return self.copies.is_copy(fingerprint(clues, number), of_spam=True)
 
     def scale(self) -> Scale:
         """For mail, with the starter."""

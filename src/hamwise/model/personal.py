@@ -115,21 +115,24 @@ class PersonalScorer:
         usual = _USUAL_SAY * fewer / (fewer + _LESSONS_FOR_HALF)
         familiarities: list[float] = []
         for at, (shared, mine) in enumerate(zip(shared_scores, own_scores, strict=True)):
-            reading, precedent, is_copy = hearing.readings[at], 0.0, False
+            reading, precedent = hearing.readings[at], 0.0
             theirs, ours = shared.log_odds, mine.log_odds + mine.doubted - mine.name
             # Where the shared model agrees and is surer still, there is nothing to overrule.
             if theirs * ours < ours * ours:
                 familiarities = familiarities or _familiarity(
                     own_testimony, shared_testimony, lessons, hearing.clues
                 )
-                is_copy = own.model.copies.is_copy(fingerprint(hearing.clues, at), ours > 0)
+                if ours > 0:
+                    is_copy = own.model.is_known_spam(postmark(reading), hearing.clues, at)
+                else:
+                    is_copy = own.model.copies.is_copy(fingerprint(hearing.clues, at), False)
                 precedent = is_copy or _likeness(own, reading, familiarities[at], theirs, ours)
             say = usual + (1 - usual) * precedent
             undoubted = (1 - say) * theirs + say * ours
             doubted, doubt = say * (1 - precedent) * mine.doubted, _discreet(shared.doubt)
             if undoubted > DOUBTED_FROM and _spares_sender(own.model, hearing, at):
                 doubted, doubt = max(doubted, GOOD_SENDER.lowers(undoubted)), GOOD_SENDER
-            elif undoubted - doubted >= SPAM_FROM:
+            elif not DOUBTED_FROM < undoubted - doubted < SPAM_FROM:
                 doubt = None
             yield _Opinions(Score(undoubted - doubted, doubted=doubted, doubt=doubt), theirs, say)
 
@@ -143,8 +146,8 @@ def _spares_sender(own: Model, hearing: Hearing, at: int) -> bool:
     reading = hearing.readings[at]
     if not own.census.from_address(sender_address(reading))[0]:
         return False
-    is_good = own.census.is_good_sender(postmark(reading))
-    return is_good and not own.copies.is_copy(fingerprint(hearing.clues, at), True)
+    mark = postmark(reading)
+    return own.census.is_good_sender(mark) and not own.is_known_spam(mark, hearing.clues, at)
 
 
 def _likeness(

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from hamwise.evidence import WITNESSES, Clues, find_clues, name_clues
-from hamwise.evidence.postmark import display_name, postmark, sender_address, without_display_name
+from hamwise.evidence.postmark import (
+    Postmark,
+    display_name,
+    postmark,
+    sender_address,
+    without_display_name,
+)
 from hamwise.evidence.sources import BODY
 from hamwise.mail.reading import Reading
 from hamwise.model import starter
@@ -33,7 +39,7 @@ _WITNESSES_ALONE = Scale(1.0, 0.0, 0.0)
 _BELOW_HAM = 0.1
 _FOR_A_BORROWED_NAME = 1.5
 _FOR_A_RUN = 4.0
-_FOR_NO_TEXT, _ENOUGH_TEXT = 3.0, 250
+_FOR_NO_TEXT, _ENOUGH_TEXT = 6.0, 120
 _FROM_ONE_SPAM = 0.25
 
 
@@ -97,10 +103,7 @@ class Scorer:
                     findings
                     or self.model.findings(testimony.statements, opinions, suspicions).tolist()
                 )
-                doubts = self._doubts(hearing, testimony, at, findings[at])
-                score = self._doubted(
-                    score, Doubt.total([*doubts]), findings[at][NOVELTY], clues, at
-                )
+                score = self._doubted(score, hearing, testimony, at, findings[at])
             scores.append(score)
         return scores, testimony
 
@@ -162,10 +165,10 @@ class Scorer:
         return max(log_odds, HAM_BELOW + _BELOW_HAM * (log_odds - HAM_BELOW))
 
     def _doubts(
-        self, hearing: Hearing, testimony: Testimony, at: int, found: list[float]
+        self, hearing: Hearing, testimony: Testimony, at: int, mark: Postmark, found: list[float]
     ) -> Iterator[Doubt]:
         model, reading = self.model, hearing.readings[at]
-        mark, scale = postmark(reading), self._scale(reading)
+        scale = self._scale(reading)
         if model.census.is_good_sender(mark):
             yield GOOD_SENDER
             return
@@ -176,9 +179,15 @@ class Scorer:
             yield Doubt(_FOR_A_RUN * growth, "much spam was just learned; `hamwise settle` refits")
         body = hearing.clues.span(at, BODY)
         size = int(body.stop - body.start)
-        if reading.kind == "mail" and size < _ENOUGH_TEXT:
+        if (
+            reading.kind == "mail"
+            and (known := np.count_nonzero(testimony.seen[body])) < _ENOUGH_TEXT
+        ):
+            # The starter's offset is owed to no word at all, so a message with few cannot have it.
+            most = _FOR_NO_TEXT + scale.opinion * scale.offset
             yield Doubt(
-                _FOR_NO_TEXT * (1 - size / _ENOUGH_TEXT) ** 2, "it has little text to go by"
+                most * (1 - int(known) / _ENOUGH_TEXT) ** 3,
+                "it has too few familiar words to go by",
             )
         if np.count_nonzero(testimony.is_lone(body)) > _FROM_ONE_SPAM * size:
             [without], _ = model.weigh(hearing.clues.of_readings(at, at + 1), ignoring_lone=True)
@@ -187,11 +196,14 @@ class Scorer:
                 "mostly in words that one lesson alone has had; teach it what this one is",
             )
 
-    def _doubted(self, score: Score, doubt: Doubt, novelty: float, clues: Clues, at: int) -> Score:
-        """A near copy of a spam that was taught is spared all doubt."""
-        doubted = doubt.lowers(score.log_odds, novelty)
+    def _doubted(
+        self, score: Score, hearing: Hearing, testimony: Testimony, at: int, found: list[float]
+    ) -> Score:
+        mark = postmark(hearing.readings[at])
+        doubt = Doubt.total([*self._doubts(hearing, testimony, at, mark, found)])
+        doubted = doubt.lowers(score.log_odds, found[NOVELTY])
         is_decisive = score.log_odds - doubted < SPAM_FROM <= score.log_odds
-        if is_decisive and self.model.copies.is_copy(fingerprint(clues, at), True):
+        if is_decisive and self.model.is_known_spam(mark, hearing.clues, at):
             return score
         return score._replace(log_odds=score.log_odds - doubted, doubted=doubted, doubt=doubt)
 

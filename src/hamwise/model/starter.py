@@ -22,9 +22,11 @@ from hamwise.model.testimony import Doubles, Testimony
 FILE = Path(__file__).with_name("starter.zst")
 """For each slot, two bytes from `encoded`: its share of the spam, and of the good bulk mail."""
 
-_TRUST, _OFFSET = 40.0, 3.6
+_TRUST, _OFFSET = 48.0, 5.0
 _ENOUGH_HAMS = 75
-_TRUST_ALONE, _CALLED_HAM, _LEAST_USUAL = 60.0, 0.95, -0.05
+_OF_HONEST_SELLERS = 0.14
+"""The suspicion that offers and bills reach. A first one can come to any mailbox."""
+_TRUST_ALONE, _CALLED_HAM, _LEAST_USUAL = 70.0, 0.95, -0.05
 _FOR_GOOD_BULK, _RAREST, _STRONGEST = 1.3, 0.002, 3.0
 _FEW_WORDS = 80.0
 _CURVE, _AGAINST = 0.7, 0.25
@@ -43,8 +45,9 @@ def scale(hams: int, spams: int, strangers: Strangers) -> Scale:
         return Scale(1.0, _TRUST * strength, _OFFSET * strength)
     # With no spam taught the witnesses have no opinion. The starter's stands alone, placed so that
     # nearly all of this user's good mail is ham, and so that text it knows nothing of is not spam.
-    usual = max(strangers.usual_suspicion(_CALLED_HAM), _LEAST_USUAL)
-    return Scale(0.0, _TRUST_ALONE, HAM_BELOW - _TRUST_ALONE * usual)
+    usual = max(strangers.usual_suspicion(_CALLED_HAM, _OF_HONEST_SELLERS), _LEAST_USUAL)
+    offset = HAM_BELOW - _TRUST_ALONE * usual
+    return Scale(0.0, _TRUST_ALONE, offset, offset + _TRUST_ALONE * _OF_HONEST_SELLERS)
 
 
 def suspicion(clues: Clues, testimony: Testimony, hams: int) -> Doubles:

@@ -6,6 +6,8 @@ mail that the model has no acquaintance with. A spam verdict must clear those sc
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import and_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 
 from hamwise.evidence.postmark import NOT_MAIL, Postmark
 from hamwise.model.census import Census, domain_key, key_of
-from hamwise.model.testimony import Doubles
+from hamwise.model.testimony import Doubles, Labels
 
 OPINION, BY_HEADERS, SUSPICION, NOVELTY = FINDINGS = range(4)
 """What is found of a message: the witnesses' log odds, the part of them that owes nothing to its
@@ -21,7 +23,7 @@ text, the starter's suspicion, and the doubt that its headers raise by being new
 
 _MOST, _NEARLY_ALL = 0.88, 0.98
 _MARGIN, _MARGIN_FOR_ONE, _LEAST_MARGIN = 1.5, 18.0, 1.0
-_LOWEST_MARK = -4.5
+_LOWEST_MARK = -5.0
 _MARGIN_BY_HEADERS = 0.35
 _SUSPECT, _MOST_SET_ASIDE = -2.5, 0.3
 _LATEST = 3_000
@@ -38,6 +40,7 @@ class Place(NamedTuple):
     recipient: str | None = None
     mailing_list: str | None = None
     script: str | None = None
+    language: str | None = None
 
 
 _KEYS = len(Place._fields) + 1
@@ -49,6 +52,8 @@ class Scale(NamedTuple):
     opinion: float
     suspicion: float
     offset: float
+    least: float = -math.inf
+    """The lowest bar for mail that did not come through a list."""
 
 
 class Bar(NamedTuple):
@@ -76,9 +81,11 @@ class Strangers:
         self._keys = np.concatenate([self._keys, np.array(keys, np.uint64).reshape(-1, _KEYS)])
         self._findings = np.concatenate([self._findings, findings])
 
-    def usual_suspicion(self, share: float) -> float:
+    def usual_suspicion(self, share: float, suspect: float) -> float:
         """What the starter's suspicion stayed under, in that share of their mail."""
-        met = self._findings[self._keys[:, 0] != key_of(NOT_MAIL), SUSPICION]
+        rows = np.flatnonzero(self._keys[:, Place._fields.index("recipient")] != key_of(NOT_MAIL))
+        met = self._findings[rows, SUSPICION]
+        met = np.delete(met, self._left_behind(rows, met >= suspect))
         return _high_mark(met, share) if len(met) else 0.0
 
     def bar(self, place: Place, scale: Scale) -> Bar:
@@ -86,29 +93,33 @@ class Strangers:
         found = self._findings.take(rows, 0)
         scores = scale.opinion * (found[:, OPINION] - found[:, NOVELTY])
         scores += scale.suspicion * found[:, SUSPICION] + scale.offset
-        # One who looked like spam and never wrote again may be spam that was left in the inbox.
-        suspects = (scores >= _SUSPECT).nonzero()[0]
-        domains = self._keys[rows[suspects], -1].tolist()
-        one_offs = suspects[[self._census.hams_under(domain) == 1 for domain in domains]]
-        if len(one_offs) <= _MOST_SET_ASIDE * len(scores):
-            found, scores = np.delete(found, one_offs, 0), np.delete(scores, one_offs)
+        if len(aside := self._left_behind(rows, scores >= _SUSPECT)):
+            found, scores = np.delete(found, aside, 0), np.delete(scores, aside)
         if not len(scores):
             return Bar(math.inf, math.inf)
         # The fewer have been met, the less they show of the next.
         margin = _MARGIN + _MARGIN_FOR_ONE / math.sqrt(len(scores))
         most = max(_high_mark(scores, _MOST), _LOWEST_MARK)
         by_headers = _high_mark(found[:, BY_HEADERS] - found[:, NOVELTY], _MOST)
+        least = -math.inf if place.mailing_list else scale.least
         return Bar(
-            max(most + margin, _high_mark(scores, _NEARLY_ALL) + _LEAST_MARGIN),
+            max(most + margin, _high_mark(scores, _NEARLY_ALL) + _LEAST_MARGIN, least),
             by_headers + _MARGIN_BY_HEADERS * margin,
         )
 
+    def _left_behind(self, rows: NDArray[np.intp], is_suspect: Labels) -> NDArray[np.intp]:
+        """One who looked like spam and never wrote again may be spam that was left in the inbox."""
+        suspects = is_suspect.nonzero()[0]
+        domains = self._keys[rows[suspects], -1].tolist()
+        one_offs = suspects[[self._census.hams_under(domain) == 1 for domain in domains]]
+        return one_offs if len(one_offs) <= _MOST_SET_ASIDE * len(rows) else one_offs[:0]
+
     def _at(self, place: Place) -> NDArray[np.intp]:
-        mailbox, gateway, recipient, mailing_list, script = (
+        mailbox, gateway, *others = (
             name is None or self._keys[:, column] == key_of(name)
             for column, name in enumerate(place)
         )
-        return np.flatnonzero((mailbox | gateway) & recipient & mailing_list & script)[-_LATEST:]
+        return np.flatnonzero(reduce(and_, others, mailbox | gateway))[-_LATEST:]
 
 
 def _high_mark(scores: Doubles, share: float) -> float:
