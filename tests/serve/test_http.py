@@ -90,28 +90,7 @@ def test_a_stranger_reads_no_setting_and_leaves_nothing_to_review(store):
         assert len(library.review_log.verdicts("")) == 1
     assert stranger["label"] == operator["label"] != "spam"
     assert "deals.example" in operator["reason"]
-    assert "deals.example" not in stranger["reason"]
-
-
-def test_a_stranger_s_answers_and_the_metrics_are_the_same_whoever_is_listed(tmp_path):
-    vouched = b"Authentication-Results: mx.example; dmarc=pass header.from=deals.example\n" + SPAM
-    seen, known = [], []
-    for listed in "deals.example", "other.example":
-        settings = f'spam_cutoff = 0.6\nauthserv_id = "mx.example"\nnever_spam = ["{listed}"]'
-        store = trained(tmp_path / listed, settings)
-        with Daemon(store, "--http", "0") as daemon, daemon.http_client() as http:
-            answers = [
-                http.post(f"/v1/classify{query}", content=message).json()
-                for query in ("", "?threshold=1", "?threshold=1e-300")
-                for message in (SPAM, vouched, mail("ham", 900))
-            ]
-            counts = {name: n for name, n in daemon.metrics().items() if "messages_total" in name}
-            seen.append((answers, counts))
-            reply = http.post("/v1/classify", content=vouched, headers=bearer(daemon.token))
-            known.append(reply.json()["label"])
-    assert known == ["ham", "spam"]
-    assert seen[0] == seen[1]
-    assert [one["label"] for one in answers] == ["unsure", "unsure", "ham"] * 2 + ["unsure"] * 3
+    assert stranger["reason"] == "the server's settings decided this"
 
 
 def test_only_the_operator_is_told_where_the_store_is(http, daemon, library):

@@ -15,6 +15,7 @@ Query = Callable[[str, Sequence[Value]], list[Row]]
 REFIT_GROWTH = 0.25
 """Refitting each time a model grows by this share keeps the cost per lesson constant."""
 _PLENTY = 500
+"""Under this many lessons of one label, their growth alone calls for a refit too."""
 SHARED_POOL = 100_000
 """The most lessons that the shared model takes from named users, all together."""
 
@@ -110,13 +111,13 @@ def _mark(session: Session, user: str) -> None:
     if user:
         session.execute(
             "UPDATE users SET refit_id = ?1, refit_seq = last_seq, refit_size ="
-            " (SELECT count(*) FROM lessons WHERE user_name = ?2) WHERE user_name = ?2",
+            " (SELECT count(label) FROM lessons WHERE user_name = ?2) WHERE user_name = ?2",
             [_new_id(), user],
         )
     else:
         session.execute(
             "UPDATE head SET refit_id = ?, refit_seq = last_seq, refit_size ="
-            " (SELECT count(*) FROM lessons WHERE user_name = '')"
+            " (SELECT count(label) FROM lessons WHERE user_name = '')"
             " + (SELECT count(*) FROM (SELECT 1 FROM lessons WHERE user_name > '' LIMIT ?))",
             [_new_id(), SHARED_POOL],
         )

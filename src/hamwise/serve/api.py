@@ -1,7 +1,7 @@
 """The JSON API, the health check and the metrics."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -39,9 +39,9 @@ class Api:
         is_known = "authorization" in request.headers or bool(request.query_params.get("user"))
         user, seen_by = (self._access.user(request), "http") if is_known else ("", None)
         message, threshold = await self._message(request), _number(request, "threshold")
-        verdict = await self._service.classify(
-            message, "http", user, threshold, seen_by=seen_by, for_stranger=not is_known
-        )
+        verdict = await self._service.classify(message, "http", user, threshold, seen_by=seen_by)
+        if not is_known and "never_spam" in verdict.reason:
+            verdict = replace(verdict, reason="the server's settings decided this")
         return JSONResponse(_verdict_fields(verdict))
 
     async def explain(self, request: Request) -> Response:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import ParamSpec, TypeVar
@@ -26,8 +25,6 @@ Submitted = bytes | str | Mapping[str, object]
 
 QUICK_BYTES = 200_000
 """A message up to this size takes a few milliseconds at most, and is judged on the event loop."""
-
-_WITHOUT_A_TOKEN = "never_spam is set, so mail sent without a token is only ever ham or unsure"
 
 
 class Service:
@@ -80,7 +77,6 @@ class Service:
         threshold: float | None = None,
         *,
         seen_by: str | None,
-        for_stranger: bool = False,
     ) -> Verdict:
         started = perf_counter()
         alone = partial(self.filter.classify, threshold=threshold, user=user, seen_by=seen_by)
@@ -90,19 +86,8 @@ class Service:
             verdict = await self._batcher.classify(message, Terms(user, threshold, seen_by))
         else:
             verdict = alone(message)
-        # Before it is counted, since anyone may read the metrics too.
-        if for_stranger and isinstance(message, bytes) and self.filter.settings.never_spam:
-            verdict = self._whoever_sent_it(verdict, threshold)
         self.metrics.judged(protocol, verdict.label, perf_counter() - started)
         return verdict
-
-    def _whoever_sent_it(self, verdict: Verdict, threshold: float | None) -> Verdict:
-        """By the probability alone, which `never_spam` leaves as it is.
-
-        To call one sender's mail spam and spare another's would show which is listed.
-        """
-        is_ham = verdict.probability < min(self.filter.cutoffs.ham_below, threshold or 1)
-        return replace(verdict, label="ham" if is_ham else "unsure", reason=_WITHOUT_A_TOKEN)
 
     async def witnesses(
         self, message: bytes, protocol: str, user: str, *, seen_by: str | None
