@@ -3,8 +3,8 @@
     python benchmarks/accuracy.py CORPORA [SECTION...]
 
 CORPORA holds a folder per corpus, each with an `index` of `spam PATH` and `ham PATH` lines.
-The sections are ranking, verdicts, uneven, calibration, corrections and disguise. A figure that
-misses its target is starred.
+The sections are newcomers, ranking, verdicts, uneven, calibration, corrections and disguise. The
+first needs bogofilter. A figure that misses its target is starred.
 """
 
 import random
@@ -12,8 +12,10 @@ import sys
 from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
+from statistics import mean
 
 import disguises
+import situations
 from hamwise import Filter
 from hamwise.evaluation.corpus import Corpus
 from hamwise.evaluation.figures import summarise
@@ -52,6 +54,7 @@ VERDICTS = [
     ("trec06p", "batch", 100, 36.17, None),
     ("spamassassin", "batch", 100, 65.73, 65.73),
 ]
+MAILBOXES = "spamassassin", "trec06p", "modern", "list-nvdimm"
 LARGE = "trec06p", "spamassassin"
 MOST_HAM_LOST = 0.1
 
@@ -121,6 +124,31 @@ def verdict_cells(outcomes, most_missed=None):
         cell(100 * figures.ham_unsure / figures.hams),
         cell(100 * figures.missed.share, 2, most=most_missed),
     )
+
+
+def newcomers():
+    mail = {name: situations.corpus(CORPORA / name) for name in (*MAILBOXES, "sms")}
+    ours, theirs = defaultdict(list), defaultdict(list)
+    for name in MAILBOXES:
+        elsewhere = mail["trec06p" if name == "spamassassin" else "spamassassin"]
+        cases = situations.situations(mail[name], elsewhere, mail["sms"], mail["modern"])
+        for situation, case in cases.items():
+            ours[situation].append(situations.result(*case))
+            theirs[situation].append(situations.result(*case, situations.by_bogofilter))
+
+    def lost_and_caught(results):
+        lost = f"{sum(one.lost for one in results):,} of {sum(one.hams for one in results):,}"
+        caught = [one.caught for one in results if one.caught is not None]
+        return lost + " *" * (not all(one.is_safe for one in results)), cell(
+            mean(caught), 0
+        ) if caught else ""
+
+    table(
+        "Situation", "Ham unsure", "Ham lost", "Spam caught", "bogofilter lost", "bogofilter caught"
+    )
+    for situation, results in ours.items():
+        unsure = cell(mean(one.ham_unsure for one in results), 0)
+        row(situation, unsure, *lost_and_caught(results), *lost_and_caught(theirs[situation]))
 
 
 def ranking():
@@ -246,7 +274,7 @@ def changed(corpus):
 if __name__ == "__main__":
     sections = {
         section.__name__: section
-        for section in (ranking, verdicts, uneven, calibration, corrections, disguise)
+        for section in (newcomers, ranking, verdicts, uneven, calibration, corrections, disguise)
     }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(sections):
         sys.exit(__doc__)

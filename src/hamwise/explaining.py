@@ -21,7 +21,7 @@ def explain(
     if not scorer.can_judge(reading):
         return Explanation(untrained_verdict(scorer.spams, scorer.hams), 0.0, {}, (), (), 0.0)
     score, baseline, parts = scorer.parts(reading)
-    verdict = policy.verdict(scorer, reading, score, policy.cutoffs(threshold))
+    [verdict] = policy.labelled(scorer, [reading], [score], threshold)
     clues = scorer.clues(reading) if strongest > 0 else []
     strength = attrgetter("contribution")
     for_spam = heapq.nlargest(strongest, (c for c in clues if c.contribution > 0), strength)

@@ -1,7 +1,7 @@
 """From scores to verdicts, by either method."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -49,29 +49,33 @@ class Policy:
     ) -> list[Verdict]:
         if not any(map(scorer.can_judge, readings)):
             return [untrained_verdict(scorer.spams, scorer.hams)] * len(readings)
-        cutoffs, scores = self.cutoffs(threshold), scorer.scores(readings)
-        return [self.verdict(scorer, *both, cutoffs) for both in zip(readings, scores, strict=True)]
+        return [*self.labelled(scorer, readings, scorer.scores(readings), threshold)]
 
-    def verdict(
-        self, scorer: "AnyScorer", reading: Reading, score: "Score", cutoffs: Cutoffs
-    ) -> Verdict:
-        if not scorer.can_judge(reading):
-            return untrained_verdict(scorer.spams, scorer.hams)
-        label = cutoffs.label(probability := logistic(score.log_odds))
-        reason, doubt = _reasons(cutoffs)[label], score.doubt
-        # However low the cut-off is set, it cannot stand in for ham that was never taught.
-        if (
-            doubt
-            and doubt.amount
-            and label != "ham"
-            and (label == "unsure" or doubt.amount == math.inf)
-        ):
-            label, reason = "unsure", f"it looks like spam, but {doubt.reason}"
-        elif label == "unsure" and (advice := _advice(scorer.spams, scorer.hams)):
-            reason = f"{reason}; {advice}"
-        if self._trusted:
-            label, reason = self._trusted.overrule(reading, label) or (label, reason)
-        return Verdict(label, probability, score.log_odds, reason)
+    def labelled(
+        self,
+        scorer: "AnyScorer",
+        readings: Sequence[Reading],
+        scores: "Sequence[Score]",
+        threshold: float | None,
+    ) -> Iterator[Verdict]:
+        cutoffs = self.cutoffs(threshold)
+        reasons = _reasons(cutoffs)
+        for reading, score in zip(readings, scores, strict=True):
+            if not scorer.can_judge(reading):
+                yield untrained_verdict(scorer.spams, scorer.hams)
+                continue
+            label = cutoffs.label(probability := logistic(score.log_odds))
+            reason, doubt = reasons[label], score.doubt
+            # However low the cut-off is set, it cannot stand in for ham that was never taught.
+            if doubt and label == "spam" and doubt.amount == math.inf:
+                label = "unsure"
+            if label == "unsure" and doubt and doubt.amount:
+                reason = f"it looks like spam, but {doubt.reason}"
+            elif label == "unsure" and (advice := _advice(scorer.spams, scorer.hams)):
+                reason = f"{reason}; {advice}"
+            if self._trusted:
+                label, reason = self._trusted.overrule(reading, label) or (label, reason)
+            yield Verdict(label, probability, score.log_odds, reason)
 
 
 def _advice(spams: int, hams: int) -> str:

@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 
+from benchmarks import situations
 from hamwise.evaluation.corpus import Corpus
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import replay
@@ -39,3 +40,37 @@ def test_mail_from_another_age_is_not_called_spam(corpora):
     old = samples(corpora / "spamassassin")
     outcomes = replay(old + samples(corpora / "modern"), "batch", len(old))
     assert summarise(list(outcomes)).ham_lost <= 1
+
+
+@cache
+def situations_of(corpora):
+    names = "spamassassin", "trec06p", "sms", "modern"
+    return situations.situations(*(situations.corpus(corpora / name, 6100) for name in names))
+
+
+@pytest.mark.parametrize(
+    ("situation", "least_caught", "most_unsure"),
+    [
+        ("no spam yet", 3, 10),
+        ("5 spams", 22, 10),
+        ("40 spams", 70, 10),
+        ("untidy folders", 52, 10),
+        ("well taught", 85, 10),
+        ("new provider", 0, 100),
+        ("reports only", 0, 100),
+        ("ham of 2 sources", 45, 100),
+        ("text only as spam", 0, 100),
+        ("short notes", 0, 100),
+    ],
+)
+def test_people_as_they_really_train_keep_their_good_mail(
+    corpora, situation, least_caught, most_unsure
+):
+    result = situations.result(*situations_of(corpora)[situation])
+    assert result.is_safe
+    assert (result.caught or 0) >= least_caught and result.ham_unsure <= most_unsure
+
+
+def test_weighing_the_first_lessons_again_helps_a_small_store(corpora):
+    figures = summarise(list(replay(samples(corpora / "spamassassin"), "batch", 400)))
+    assert 100 * figures.one_minus_auc <= 0.106

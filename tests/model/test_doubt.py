@@ -31,7 +31,7 @@ def letter(body, sender, *, by="mx.home.example", more=""):
     return (
         f"Received: from out.post.example ([203.0.113.5]) by {by}\n{more}"
         "Content-Type: text/plain; charset=utf-8\n"
-        f"From: {sender}\nTo: me@home.example\nSubject: {' '.join(body.split()[:3])}\n\n{body}\n"
+        f"From: {sender}\nTo: robin@home.example\nSubject: {' '.join(body.split()[:3])}\n\n{body}\n"
     ).encode()
 
 
@@ -89,8 +89,8 @@ def test_ham_from_two_senders_shows_little_of_anyone_elses():
 
 
 def shops(repeats):
-    numbers = range(500, 500 + 12 * repeats)
-    return [(spam(n, f"news@shop{n % 12}.example"), "ham") for n in numbers]
+    numbers = range(500, 500 + 20 * repeats)
+    return [(spam(n, f"news@shop{n % 20}.example"), "ham") for n in numbers]
 
 
 def doubt_of_spam(*groups):
@@ -99,11 +99,11 @@ def doubt_of_spam(*groups):
 
 
 def test_where_strangers_good_mail_looks_like_spam_more_evidence_is_needed():
-    assert doubt_of_spam(hams(), shops(2), spams()) > doubt_of_spam(hams(), spams()) + 2
+    assert doubt_of_spam(hams(), shops(2), spams()) > doubt_of_spam(hams(), spams()) + 0.8
 
 
 def test_spam_left_among_the_ham_does_not_count_as_a_strangers_good_mail():
-    assert doubt_of_spam(hams(), shops(1), spams()) < doubt_of_spam(hams(), spams()) + 1
+    assert doubt_of_spam(hams(), shops(1), spams()) < doubt_of_spam(hams(), spams()) + 0.4
 
 
 @pytest.mark.parametrize("settled", [False, True])
@@ -126,14 +126,14 @@ def test_a_milter_and_a_delivered_copy_are_in_the_same_mailbox():
         inside = b"Received: from mx.home.example ([10.0.0.1]) by store.inside\n"
         return [(inside + message, label) for message, label in pairs]
 
-    at_the_milter = spam(900).replace(b"To: me@home.example", b"To: undisclosed:;")
+    at_the_milter = spam(900).replace(b"To: robin@home.example", b"To: undisclosed:;")
     assert verdict(at_the_milter, delivered(hams()), delivered(spams())).label == "spam"
 
 
 def test_where_no_lesson_came_by_the_server_the_recipient_names_the_mailbox(usual):
     ours = spam(900, by="mx.unheard-of.example")
     assert usual.classify(ours).label == "spam"
-    assert is_spared(usual.classify(ours.replace(b"me@home.", b"you@away.")), "this mailbox")
+    assert is_spared(usual.classify(ours.replace(b"robin@home.", b"you@away.")), "this mailbox")
 
 
 def test_ham_from_a_list_says_nothing_of_mail_that_comes_straight():

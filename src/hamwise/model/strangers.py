@@ -24,7 +24,7 @@ text, the starter's suspicion, and the doubt that its headers raise by being new
 _MOST, _NEARLY_ALL = 0.88, 0.98
 _MARGIN, _MARGIN_FOR_ONE, _LEAST_MARGIN = 1.5, 18.0, 1.0
 _LOWEST_MARK = -5.0
-_MARGIN_BY_HEADERS = 0.35
+_MARGIN_BY_HEADERS = 0.55
 _SUSPECT, _MOST_SET_ASIDE = -2.5, 0.3
 _LATEST = 3_000
 
