@@ -271,3 +271,11 @@ def test_a_reason_does_not_tell_who_writes_to_other_people(shared):
     assert "this sender" in shared.classify(probe).reason
     verdict = shared.classify(probe, user="ann")
     assert verdict.label == "unsure" and "sender" not in verdict.reason
+
+
+def test_a_users_own_good_sender_is_spared_whatever_the_others_have_taught(shared):
+    shared.learn(
+        mail("ham", 999).replace(b"colleague29@work29", b"promo5@deals"), "ham", user="ann"
+    )
+    labels = [shared.classify(mail("spam", 999), user=user).label for user in ("ann", "ben")]
+    assert labels == ["unsure", "spam"]

@@ -55,6 +55,14 @@ def test_good_mail_of_a_kind_never_taught_is_not_called_spam(newcomer, spams):
         assert newcomer.classify(letter(body)).label != "spam", body
 
 
+def test_words_that_it_knows_nothing_of_are_no_sign_of_spam_however_plain_the_ham():
+    notices = INVOICE, CLINIC, GERMAN
+    with Filter() as spam_filter:
+        spam_filter.learn_many((mail("ham", n, notices[n % 3] * 2), "ham") for n in range(200))
+        told = spam_filter.explain(letter("Kiitos viestistäsi, palaan asiaan huomenna."))
+    assert told.parts["starter counts"] < math.log(0.98 / 0.02)
+
+
 def test_a_rescue_holds_before_any_spam_is_taught(newcomer):
     newcomer.learn(letter(SCAM), "ham")
     assert newcomer.classify(letter(SCAM)).label == "ham"

@@ -90,7 +90,14 @@ def test_a_stranger_reads_no_setting_and_leaves_nothing_to_review(store):
         assert len(library.review_log.verdicts("")) == 1
     assert stranger["label"] == operator["label"] != "spam"
     assert "deals.example" in operator["reason"]
-    assert stranger["reason"] == "the server's settings decided this"
+    assert stranger["reason"] == "the reason is told only to a caller with a token"
+
+
+def test_a_stranger_is_not_told_who_writes_to_the_owner(http, daemon):
+    message = mail("spam", 999).replace(b"promo5@deals.example", b"colleague5@work5.example")
+    stranger = http.post("/v1/classify", content=message).json()
+    operator = http.post("/v1/classify", content=message, headers=bearer(daemon.token)).json()
+    assert "this sender" in operator["reason"] and "sender" not in stranger["reason"]
 
 
 def test_only_the_operator_is_told_where_the_store_is(http, daemon, library):

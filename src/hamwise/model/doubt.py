@@ -9,7 +9,7 @@ from hamwise.model.census import Census
 from hamwise.model.strangers import BY_HEADERS, NOVELTY, Bar, Place, Scale, Strangers
 from hamwise.verdict import logistic
 
-HAM_BELOW, DOUBTED_FROM, SPAM_FROM = (math.log(p / (1 - p)) for p in (0.1, 0.95, 0.98))
+HAM_BELOW, DOUBTED_FROM, SPAM_FROM = (math.log(p / (1 - p)) for p in (0.1, 0.9, 0.98))
 
 _SPREAD, _FURTHEST = 8.0, 10.0
 _PLACES_KEPT = 256
@@ -36,6 +36,8 @@ class Doubt(NamedTuple):
 
 
 GOOD_SENDER = Doubt(math.inf, "this sender has a record of good mail; teach it as spam if it is")
+NEW_ADDRESS = Doubt(1.5, "it may be a known sender at a new address")
+"""As much as a borrowed name adds, so that the name can raise a warning and never condemn."""
 _LIKE_A_STRANGER = "good mail from a stranger might too; teach it more ham, from many senders"
 
 

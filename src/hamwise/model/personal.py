@@ -16,7 +16,7 @@ from hamwise.evidence import WITNESSES, Clues
 from hamwise.evidence.postmark import postmark, sender_address
 from hamwise.mail import Reading
 from hamwise.model.copies import fingerprint
-from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, SPAM_FROM, Doubt
+from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, NEW_ADDRESS, SPAM_FROM, Doubt
 from hamwise.model.model import BatchesOf, Model
 from hamwise.model.scoring import DOUBT, Hearing, Parts, Score, Scorer
 from hamwise.model.sparse_table import SparseTable
@@ -139,7 +139,8 @@ class PersonalScorer:
 
 def _discreet(doubt: Doubt | None) -> Doubt | None:
     """Who writes to other people is their own affair."""
-    return doubt._replace(reason=_UNTOLD) if doubt and doubt.reason == GOOD_SENDER.reason else doubt
+    is_of_a_sender = doubt and doubt.reason in (GOOD_SENDER.reason, NEW_ADDRESS.reason)
+    return doubt._replace(reason=_UNTOLD) if doubt and is_of_a_sender else doubt
 
 
 def _spares_sender(own: Model, hearing: Hearing, at: int) -> bool:

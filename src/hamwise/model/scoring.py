@@ -17,7 +17,7 @@ from hamwise.evidence.sources import BODY
 from hamwise.mail.reading import Reading
 from hamwise.model import starter
 from hamwise.model.copies import fingerprint
-from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, HAM_BELOW, SPAM_FROM, Doubt
+from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, HAM_BELOW, NEW_ADDRESS, SPAM_FROM, Doubt
 from hamwise.model.model import Model
 from hamwise.model.strangers import NOVELTY, OPINION, Scale
 from hamwise.model.testimony import Testimony
@@ -37,7 +37,6 @@ _WORDINGS = {
 
 _WITNESSES_ALONE = Scale(1.0, 0.0, 0.0)
 _BELOW_HAM = 0.1
-_FOR_A_BORROWED_NAME = 1.5
 _FOR_A_RUN = 4.0
 _FOR_NO_TEXT, _ENOUGH_TEXT = 6.0, 120
 _FROM_ONE_SPAM = 0.25
@@ -96,7 +95,7 @@ class Scorer:
             added = scale.suspicion * suspicion + scale.offset
             if not scale.opinion:
                 added = self._by_starter_alone(added, clues, at)
-            name = _FOR_A_BORROWED_NAME * (shown[at] is not readings[at])
+            name = NEW_ADDRESS.amount * (shown[at] is not readings[at])
             score = Score(scale.opinion * opinion + added + name, added, name)
             if score.log_odds > DOUBTED_FROM:
                 findings = (
@@ -174,7 +173,7 @@ class Scorer:
             return
         yield model.bars().doubt(mark, found, scale)
         if hearing.shown[at] is not reading:
-            yield Doubt(_FOR_A_BORROWED_NAME, "it may be a known sender at a new address")
+            yield NEW_ADDRESS
         if growth := model.judge.growth_in_spam(self.hams, self.spams):
             yield Doubt(_FOR_A_RUN * growth, "much spam was just learned; `hamwise settle` refits")
         body = hearing.clues.span(at, BODY)

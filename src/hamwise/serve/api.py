@@ -40,8 +40,8 @@ class Api:
         user, seen_by = (self._access.user(request), "http") if is_known else ("", None)
         message, threshold = await self._message(request), _number(request, "threshold")
         verdict = await self._service.classify(message, "http", user, threshold, seen_by=seen_by)
-        if not is_known and "never_spam" in verdict.reason:
-            verdict = replace(verdict, reason="the server's settings decided this")
+        if not is_known and ("never_spam" in verdict.reason or "sender" in verdict.reason):
+            verdict = replace(verdict, reason="the reason is told only to a caller with a token")
         return JSONResponse(_verdict_fields(verdict))
 
     async def explain(self, request: Request) -> Response:
