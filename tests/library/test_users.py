@@ -275,7 +275,7 @@ def test_a_reason_does_not_tell_who_writes_to_other_people(shared):
 
 def test_a_users_own_good_sender_is_spared_whatever_the_others_have_taught(shared):
     shared.learn(
-        mail("ham", 999).replace(b"colleague29@work29", b"promo5@deals"), "ham", user="ann"
+        b"From: promo5@deals.example\nSubject: Hello\n\nSee you soon.\n", "ham", user="ann"
     )
-    labels = [shared.classify(mail("spam", 999), user=user).label for user in ("ann", "ben")]
-    assert labels == ["unsure", "spam"]
+    ann, ben = (shared.classify(mail("spam", 999), user=user) for user in ("ann", "ben"))
+    assert (ann.label, ben.label) == ("unsure", "spam") and "this sender" in ann.reason

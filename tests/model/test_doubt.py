@@ -285,3 +285,16 @@ class TestSenders:
 def test_when_it_is_unsure_for_lack_of_lessons_it_says_what_to_teach():
     found = verdict(letter("Thursday works.", "x@far.example"), hams(3), spams(3))
     assert is_spared(found, "only 3 ham and 3 spam, so teach")
+
+
+def test_among_real_notices_of_the_same_form_one_lesson_catches_the_scams_next_copy():
+    def notice(note):
+        return letter(f"{words('ham', 800)} {note}", "service@pay.example")
+
+    real = [(notice(f"For the {thing}."), "ham") for thing in ("books", "frame", "bike", "cake")]
+    scam = "Your account was charged for {}, so call us now if you did not authorize that payment."
+    with trained(hams(), spams(), real) as spam_filter:
+        spam_filter.learn(notice(scam.format("bitcoin")), "spam")
+        told = spam_filter.explain(notice(scam.format("a gift card")[:55] + " today."))
+        assert told.verdict.label == "spam" and told.parts["near copy"] > 0
+        assert spam_filter.classify(notice("For the lamp.")).label != "spam"

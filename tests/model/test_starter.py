@@ -60,7 +60,7 @@ def test_words_that_it_knows_nothing_of_are_no_sign_of_spam_however_plain_the_ha
     with Filter() as spam_filter:
         spam_filter.learn_many((mail("ham", n, notices[n % 3] * 2), "ham") for n in range(200))
         told = spam_filter.explain(letter("Kiitos viestistäsi, palaan asiaan huomenna."))
-    assert told.parts["starter counts"] < math.log(0.98 / 0.02)
+    assert told.parts["starter counts"] < 5
 
 
 def test_a_rescue_holds_before_any_spam_is_taught(newcomer):

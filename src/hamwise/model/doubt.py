@@ -28,10 +28,12 @@ class Doubt(NamedTuple):
 
     def lowers(self, log_odds: float, novelty: float = 0.0) -> float:
         """By how much. Scores that cannot bear it all are put in order just under the cut-off."""
-        if log_odds - self.amount >= SPAM_FROM or not self.amount:
+        if log_odds - self.amount >= SPAM_FROM:
             return self.amount
         excess = max(0.0, log_odds - DOUBTED_FROM)
-        kept = (SPAM_FROM - DOUBTED_FROM) * logistic(min((excess - novelty) / _SPREAD, _FURTHEST))
+        kept = (SPAM_FROM - DOUBTED_FROM) * logistic(
+            min((excess - novelty / 2) / _SPREAD, _FURTHEST)
+        )
         return max(0.0, excess - kept)
 
 

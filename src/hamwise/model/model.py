@@ -31,7 +31,7 @@ _KNOWN_PER_LESSON_IN_A_STEP = 16
 _JUDGED_ON = 40_000
 _REVISED = 2_000
 _MOST_INSISTED, _ALWAYS_INSISTED = 1_000, 10
-_INSISTED_TO = HAM_BELOW - 1.5, SPAM_FROM + 4
+_INSISTED_TO = HAM_BELOW - 1.5, SPAM_FROM + 2
 """The log odds that a ham and a spam are given, with room for their near copies to differ."""
 # Copies of one message differ in their headers, so insisting rests on the other witnesses.
 _IN_EVERY_COPY = np.array(["headers" not in name for name in WITNESSES])

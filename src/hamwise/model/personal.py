@@ -116,7 +116,7 @@ class PersonalScorer:
         familiarities: list[float] = []
         for at, (shared, mine) in enumerate(zip(shared_scores, own_scores, strict=True)):
             reading, precedent = hearing.readings[at], 0.0
-            theirs, ours = shared.log_odds, mine.log_odds + mine.doubted - mine.name
+            theirs, ours = shared.log_odds, mine.log_odds + mine.doubted - mine.name - mine.copy
             # Where the shared model agrees and is surer still, there is nothing to overrule.
             if theirs * ours < ours * ours:
                 familiarities = familiarities or _familiarity(

@@ -1,5 +1,6 @@
 """From the witnesses' opinion of a message to its score, and the score taken apart again."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,15 +29,16 @@ if TYPE_CHECKING:
 AT_ONCE = 64
 """Weighing more messages together would overflow the processor's cache."""
 DOUBT = "doubt"
-_STARTER, _NAME = "starter counts", "borrowed name"
+_STARTER, _NAME, _COPY = "starter counts", "borrowed name", "near copy"
 _WORDINGS = {
     _STARTER: "its words, beside public spam and your ham",
     _NAME: "a known sender's name, on an unknown address",
+    _COPY: "it is nearly the same as a spam that was taught",
     DOUBT: "good mail could look like this too",
 }
 
 _WITNESSES_ALONE = Scale(1.0, 0.0, 0.0)
-_BELOW_HAM = 0.1
+_JUST, _BELOW_HAM = 0.1, 0.1
 _FOR_A_RUN = 4.0
 _FOR_NO_TEXT, _ENOUGH_TEXT = 6.0, 120
 _FROM_ONE_SPAM = 0.25
@@ -46,8 +48,9 @@ class Score(NamedTuple):
     log_odds: float
     starter: float = 0.0
     name: float = 0.0
+    copy: float = 0.0
+    """These three parts have been added to the witnesses' log odds, and the next taken off."""
     doubted: float = 0.0
-    """The starter's part and a borrowed name's have been added, and this has been taken off."""
     doubt: Doubt | None = None
 
 
@@ -159,7 +162,7 @@ class Scorer:
 
     def _by_starter_alone(self, log_odds: float, clues: Clues, at: int) -> float:
         if log_odds >= HAM_BELOW and self.model.copies.is_copy(fingerprint(clues, at), False):
-            return HAM_BELOW - _BELOW_HAM
+            return HAM_BELOW - _JUST
         # Much spam is unlike the starter's, so being unlike it proves little.
         return max(log_odds, HAM_BELOW + _BELOW_HAM * (log_odds - HAM_BELOW))
 
@@ -201,12 +204,15 @@ class Scorer:
         mark = postmark(hearing.readings[at])
         doubt = Doubt.total([*self._doubts(hearing, testimony, at, mark, found)])
         doubted = doubt.lowers(score.log_odds, found[NOVELTY])
-        is_decisive = score.log_odds - doubted < SPAM_FROM <= score.log_odds
-        if is_decisive and self.model.is_known_spam(mark, hearing.clues, at):
-            return score
-        return score._replace(log_odds=score.log_odds - doubted, doubted=doubted, doubt=doubt)
+        falls_short = score.log_odds - doubted < SPAM_FROM
+        if falls_short and self.model.is_known_spam(mark, hearing.clues, at):
+            copy = max(0.0, SPAM_FROM + _JUST - score.log_odds)
+            return score._replace(log_odds=score.log_odds + copy, copy=copy)
+        # Doubt is no reason for a verdict that the clues would not have reached anyway.
+        told = doubt if score.log_odds >= SPAM_FROM or doubt.amount == math.inf else None
+        return score._replace(log_odds=score.log_odds - doubted, doubted=doubted, doubt=told)
 
 
 def _other_parts(score: Score) -> dict[str, float]:
-    parts = {_STARTER: score.starter, _NAME: score.name, DOUBT: -score.doubted}
+    parts = {_STARTER: score.starter, _NAME: score.name, _COPY: score.copy, DOUBT: -score.doubted}
     return {part: said for part, said in parts.items() if said}
