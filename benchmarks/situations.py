@@ -34,7 +34,7 @@ class Result(NamedTuple):
         return self.lost <= max(1, self.hams // 1000)
 
 
-def corpus(folder, limit=14_000):
+def corpus(folder, limit=18_000):
     def content(name):
         raw = (folder / name).read_bytes()
         return raw.decode(errors="replace") if name.endswith(".txt") else raw
