@@ -20,10 +20,8 @@ from hamwise.model.strangers import Scale, Strangers
 from hamwise.model.table import DenseTable, Table
 from hamwise.model.testimony import SPEAKS, STATEMENT, UNSEEN, WEIGHED, Doubles, Labels, Testimony
 from hamwise.model.witnesses import Witnesses
-from hamwise.verdict import Cutoffs
 
 VERSION = 7
-DEFAULT_CUTOFFS = Cutoffs(ham_below=0.1, spam_from=0.98)
 
 BATCH = 32
 """The most lessons that are learned in one step."""
