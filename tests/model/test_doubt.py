@@ -88,6 +88,11 @@ def test_ham_from_two_senders_shows_little_of_anyone_elses():
     assert is_spared(verdict(mixed(900), narrow, spams()), "from many senders")
 
 
+def test_reports_from_a_sender_with_no_address_are_from_one_sender():
+    reports = [(ham(n, "root (Cron Daemon)"), "ham") for n in range(150)]
+    assert is_spared(verdict(mixed(900), reports, spams()), "from many senders")
+
+
 def shops(repeats):
     numbers = range(500, 500 + 20 * repeats)
     return [(spam(n, f"news@shop{n % 20}.example"), "ham") for n in numbers]

@@ -81,7 +81,9 @@ def is_english(text: str) -> bool:
 
 
 def sender_address(reading: Reading) -> str:
-    return found[-1] if (found := addresses_in(reading.sender)) else ""
+    """Or else all of From, since local mail may come from a bare name such as `root`."""
+    found = addresses_in(reading.sender)
+    return found[-1] if found else reading.sender.lower()
 
 
 def display_name(reading: Reading) -> str:
