@@ -119,7 +119,9 @@ def daemons(postgres, scratch, args):
         summarise("until in force elsewhere", [d for future in watching for d in future.result()])
 
         with open_host(url, scratch / "new") as new:
-            kept = sum(1 for user in TEACHERS for _ in new.lessons(user=user)) - trained
+            kept = (
+                sum(1 for user in TEACHERS for _ in new.store.history.lessons(user=user)) - trained
+            )
             expected = [new.classify(probe, user=user).log_odds for user, probe in cases]
         print(f"acknowledged: {sum(map(len, acknowledged.values()))}; in the database: {kept}")
 
@@ -178,14 +180,16 @@ def new_host(postgres, scratch, args):
 
     with open_host(url, scratch / "new") as host:
         report("copied")
-        print(f"folder: {sum(path.stat().st_size for path in host.folder.iterdir()) / 1e6:.0f} MB")
+        print(
+            f"folder: {sum(path.stat().st_size for path in host.store.folder.iterdir()) / 1e6:.0f} MB"
+        )
         if not args.copy_only:
             host.classify(samples[0].message, user="user1")
             report("first verdict")
             host.classify(samples[0].message, user="user2")
             report("a second user's first verdict")
         started = time.monotonic()
-        host.forget_many([samples[0].message], wait=False)
+        host.admin.forget_many([samples[0].message], wait=False)
         print(f"erasing one lesson from the replica took {time.monotonic() - started:.0f} s")
 
 

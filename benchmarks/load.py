@@ -163,7 +163,9 @@ def soak(store, samples, total=100_000):
         restarts = daemon.metrics()["worker_restarts_total"]
         print(daemon.log.partition("ready\n")[2], end="")
     with Filter(store) as spam_filter:
-        kept = sum(spam_filter.label_of(message) is not None for message in teaching.result())
+        kept = sum(
+            spam_filter.store.history.label_of(message) is not None for message in teaching.result()
+        )
     print(f"soak, {time.perf_counter() - started:.0f} s: {dict(Counter(outcomes))}")
     print(f"lessons acknowledged {len(teaching.result())}, kept {kept}; restarts {restarts:.0f}")
     print(f"largest worker at each tenth, MB: {memory}")

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from hamwise import Filter
 from hamwise.evaluation.corpus import Corpus
-from hamwise.prepared import Prepared
-from hamwise.review_log import MOST_PER_USER
+from hamwise.mail.prepared import PreparedMessage
+from hamwise.store.review_log import MOST_PER_USER
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
@@ -29,24 +29,24 @@ REPEATS = 15
 def endless_mail(index):
     """The corpus over and over, each copy a message of its own."""
     for label, _, message in cycle(Corpus(index, DISTINCT_MESSAGES)):
-        yield Prepared(os.urandom(16).hex(), message.reading), label
+        yield PreparedMessage(os.urandom(16).hex(), message.reading), label
 
 
 def build(spam_filter, mail):
-    if not spam_filter.history(limit=1):
+    if not spam_filter.store.history.runs(limit=1):
         spam_filter.learn_many(islice(mail, LESSONS - SINGLE_LESSONS))
         for message, label in islice(mail, SINGLE_LESSONS):
             spam_filter.learn(message, label)
-    spam_filter.review_log.turn_on()
+    spam_filter.store.review_log.turn_on()
     for message, _ in islice(mail, MOST_PER_USER):
         spam_filter.classify(message, seen_by="milter")
-    spam_filter.review_log.flush()
+    spam_filter.store.review_log.flush()
 
 
 def requests(spam_filter):
     """A name, and the requests to time under it."""
-    seen = spam_filter.review_log.verdicts("")
-    notes = spam_filter.review_log.notes("", [one.id for one in seen])
+    seen = spam_filter.store.review_log.verdicts("")
+    notes = spam_filter.store.review_log.notes("", [one.id for one in seen])
     longest = max(notes, key=lambda note: len(note.reading.text))
     pages = {
         "Overview": "",
@@ -63,7 +63,7 @@ def requests(spam_filter):
     yield "Try, the longest", [("POST", "try", {"text": longest.reading.text})] * REPEATS
     taught = ({"id": one.id, "label": "spam", "back": "review"} for one in seen[:REPEATS])
     yield "Teach, then Review", [("POST", "teach", fields) for fields in taught]
-    [latest] = spam_filter.history(limit=1)
+    [latest] = spam_filter.store.history.runs(limit=1)
     yield "Undo, then History", [("POST", "undo", {"run": latest.id})]
     yield "Forget, then Review", [("POST", "forget", {"id": seen[0].id, "back": "review"})]
 

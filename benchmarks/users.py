@@ -12,11 +12,11 @@ from hamwise import Filter
 from hamwise.evaluation.corpus import Corpus, read_index
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import Outcome, Sample
-from hamwise.learning import entry_for, teach_all
-from hamwise.ledger.head import mark_refit, mark_refit_if_grown
-from hamwise.ledger.sqlite import FileDatabase
-from hamwise.ledger.teaching import Teaching
-from hamwise.prepared import Lesson
+from hamwise.filter.learning import entry_for, teach_all
+from hamwise.lesson import Lesson
+from hamwise.store.ledger.head import mark_refit, mark_refit_if_grown
+from hamwise.store.ledger.sqlite import FileDatabase
+from hamwise.store.ledger.teaching import RunWriter
 
 CROWD, LESSONS_EACH = 1000, 1000
 MISLABELLED = 500
@@ -92,7 +92,7 @@ def fill(store: Path, background: list[Sample], users: int) -> None:
             Lesson(one.message._replace(identity=chance.randbytes(16).hex()), one.label)
             for one in chance.sample(background, LESSONS_EACH)
         )
-        teaching = Teaching(database, "train", user, quick=False)
+        teaching = RunWriter(database, "train", user, quick=False)
         teach_all(teaching, (entry_for(lesson, user) for lesson in lessons))
         with database.write() as session:
             mark_refit_if_grown(session, user)

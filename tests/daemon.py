@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from hamwise import Filter
-from hamwise.serve.address import parse_address
+from hamwise.client.address import parse_address
 from made_up import lessons
 from servers import PATIENCE_SECONDS, eventually
 

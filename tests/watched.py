@@ -53,7 +53,7 @@ def taught(user=""):
     with Filter() as spam_filter:
         return {
             lesson.id: (lesson.label, lesson.inferred)
-            for lesson in spam_filter.lessons(user=user)
+            for lesson in spam_filter.store.history.lessons(user=user)
             if lesson.origin
         }
 

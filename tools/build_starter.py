@@ -15,7 +15,7 @@ import zstandard
 
 from hamwise.evidence import SLOTS, find_clues
 from hamwise.evidence.postmark import LATIN, is_english, postmark
-from hamwise.evidence.sources import BODY
+from hamwise.evidence.witnesses import BODY
 from hamwise.mail import Reading, read
 from hamwise.model import starter
 

@@ -1,10 +1,15 @@
-"""What the filter says about a message."""
+"""What a message is taught as, what the filter says about it, and why."""
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from hamwise.errors import InputError
-from hamwise.labels import VerdictLabel
+
+Label = Literal["spam", "ham"]
+VerdictLabel = Literal["spam", "ham", "unsure"]
+LABELS: tuple[Label, ...] = ("ham", "spam")
+OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +37,36 @@ class Cutoffs:
         return "ham" if probability < self.ham_below else "unsure"
 
 
+DEFAULT_CUTOFFS = Cutoffs(ham_below=0.1, spam_from=0.98)
+
+
 def logistic(log_odds: float) -> float:
     smaller = math.exp(-abs(log_odds))
     return (1 if log_odds >= 0 else smaller) / (1 + smaller)
+
+
+@dataclass(frozen=True, slots=True)
+class Clue:
+    """One thing seen in a message. A positive contribution, in log odds, points to spam."""
+
+    part: str
+    text: str
+    contribution: float
+    spams: int
+    hams: int
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """A score taken apart twice.
+
+    `baseline` and the values of `parts` add up to `verdict.log_odds`. So do `remainder`
+    and the contributions of `for_spam` and `for_ham`.
+    """
+
+    verdict: Verdict
+    baseline: float
+    parts: dict[str, float]
+    for_spam: tuple[Clue, ...]
+    for_ham: tuple[Clue, ...]
+    remainder: float

@@ -78,7 +78,7 @@ def test_passing_through_replaces_its_own_header_and_nothing_else(trained, tmp_p
     assert done.returncode == 0 and done.stdout.replace(header, b"") == original
     # KMail takes either word in this header for a verdict of spam.
     assert not re.search(rb"(?i)yes|\bspam\b", header)
-    assert trained.label_of(HAM) is None
+    assert trained.store.history.label_of(HAM) is None
 
     assert bogofilter("-p", "-I", "spam", "-O", "spam").returncode == 0
     assert b"\nX-Bogosity: Spam, tests=bogofilter, " in (tmp_path / "spam").read_bytes()
@@ -96,16 +96,19 @@ def test_registering_sets_the_label(steps, store):
     with Filter(store) as spam_filter:
         for flags, label in steps:
             assert bogofilter(*flags.split(), stdin=HAM).returncode == 0
-            assert spam_filter.label_of(HAM) == label
+            assert spam_filter.store.history.label_of(HAM) == label
 
 
 def test_registering_takes_mboxes_and_folders_but_not_their_subfolders(store):
     assert bogofilter("-s", "-b", stdin=b"maildir\n").returncode == 0
     with Filter(store) as spam_filter:
-        assert [spam_filter.label_of(message) for message in (SPAM, HAM)] == ["spam", None]
+        assert [spam_filter.store.history.label_of(message) for message in (SPAM, HAM)] == [
+            "spam",
+            None,
+        ]
         assert bogofilter("-n", "--user", "ann", stdin=BOX).returncode == 0
-        assert spam_filter.status(user="ann").hams == 2
-        assert spam_filter.label_of(SPAM, user="ann") == "ham"
+        assert spam_filter.store.history.status(user="ann").hams == 2
+        assert spam_filter.store.history.label_of(SPAM, user="ann") == "ham"
 
 
 def test_claws_gets_each_answer_before_it_sends_the_next_name(trained):

@@ -100,18 +100,18 @@ def test_forget_by_message_id_and_date(hamwise, trained):
     assert "Nothing to forget" in hamwise("forget", stdin=mail("spam", 39)).stdout
     shown_id = hamwise("history", 1).stdout.splitlines()[1].split()[0]
     hamwise("forget", "--id", shown_id)
-    assert not any(lesson.id.startswith(shown_id) for lesson in trained.lessons())
+    assert not any(lesson.id.startswith(shown_id) for lesson in trained.store.history.lessons())
     # Message 0 is dated 15:06 on this day, and each is an hour after the last.
     assert "Forgot 6 messages" in hamwise("forget", "--before", "2025-06-15T18:00Z").stdout
     assert "year-month-day" in hamwise("forget", "--before", "01/02/2025", status=2).stderr
     assert "0 lessons" in hamwise("forget", "--id", "abcdef", status=1).stderr
-    assert trained.status().forgotten == 8
+    assert trained.store.history.status().forgotten == 8
 
 
 def test_forget_reports_a_message_that_was_only_in_the_review_log(hamwise, trained):
-    trained.review_log.turn_on()
+    trained.store.review_log.turn_on()
     trained.classify(mail("ham", 99), seen_by="milter")
-    trained.review_log.flush()
+    trained.store.review_log.flush()
     said = hamwise("forget", stdin=mail("ham", 99)).stdout
     assert said == "Erased 1 message from the review log\n"
 
@@ -126,4 +126,4 @@ def test_taking_back_from_a_mistyped_store_creates_nothing(hamwise, store):
 def test_undoing_a_repeat_says_that_the_lesson_stays(hamwise, trained):
     trained.learn(mail("ham", 1), "ham")
     assert "added and corrected nothing" in hamwise("undo").stdout
-    assert trained.label_of(mail("ham", 1)) == "ham"
+    assert trained.store.history.label_of(mail("ham", 1)) == "ham"

@@ -78,7 +78,7 @@ def test_bad_settings_are_named(trained, failures):
 @pytest.mark.parametrize("name", ["ledger.sqlite3", "review.sqlite3"])
 def test_damage_is_found_though_verdicts_still_come(trained, failures, hamwise, name):
     with Filter(trained) as spam_filter:
-        spam_filter.review_log.turn_on()
+        spam_filter.store.review_log.turn_on()
     with closing(apsw.Connection(str(trained / name))) as database:
         names = "'readings', 'verdicts_by_user'"
         [(page,)] = database.execute(f"SELECT rootpage FROM sqlite_schema WHERE name IN ({names})")

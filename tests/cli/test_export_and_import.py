@@ -39,7 +39,7 @@ def test_a_bad_export_is_explained_and_imports_nothing(hamwise, trained, tmp_pat
     done = hamwise("import", "-", "--store", tmp_path / "new", stdin="\n".join(lines), status=1)
     assert cause in done.stderr
     with Filter(tmp_path / "new") as untouched:
-        assert list(untouched.lessons()) == []
+        assert list(untouched.store.history.lessons()) == []
 
 
 def test_export_from_a_mistyped_store_keeps_the_old_backup(hamwise, tmp_path):

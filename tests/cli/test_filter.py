@@ -106,14 +106,14 @@ def test_maildrop_files_spam_with_the_documented_rule(trained, needs, tmp_path):
     rules = tmp_path / "mailfilter"
     manual = (Path(__file__).parents[2] / "docs" / "procmail.md").read_text()
     [rule] = re.findall(r"(?s)```\n(SHELL=.*?)```", manual)
-    command = f"{sys.executable} -m hamwise --store {trained.store}"
+    command = f"{sys.executable} -m hamwise --store {trained.store.name}"
     rule = rule.replace("/usr/local/bin/hamwise", command).replace("Junk", f"{tmp_path}/junk")
     rules.write_text(f'{rule}to "{tmp_path}/inbox"\n')
     rules.chmod(0o600)
     for message in SPAM, HAM:
         subprocess.run([needs("maildrop"), rules], input=message, check=True)
     assert SPAM in (tmp_path / "junk").read_bytes()
-    (trained.folder / "settings.toml").write_text("nonsense = 1")
+    (trained.store.folder / "settings.toml").write_text("nonsense = 1")
     subprocess.run([needs("maildrop"), rules], input=b"X-Hamwise: spam\n" + SPAM, check=True)
     inbox = (tmp_path / "inbox").read_bytes()
     assert HAM in inbox and SPAM in inbox and b"X-Hamwise: spam" not in inbox

@@ -179,9 +179,9 @@ def test_with_one_shared_filter_moving_mail_teaches_the_owner(trained, dovecot_w
     with dovecot_with(trained, "--shared") as dovecot, Filter(trained) as spam_filter:
         lmtp(dovecot, HAM, "ann")
         move(dovecot, "ann", "INBOX", "Junk")
-        assert spam_filter.label_of(HAM) == "spam"
+        assert spam_filter.store.history.label_of(HAM) == "spam"
         move(dovecot, "ann", "Junk", "INBOX")
-        assert spam_filter.label_of(HAM) == "ham"
+        assert spam_filter.store.history.label_of(HAM) == "ham"
         assert "Error" not in (dovecot.root / "log").read_text()
 
 
@@ -197,10 +197,10 @@ def test_deleting_spam_teaches_nothing_in_any_language(trained, dovecot_with):
         lmtp(dovecot, SPAM, "ann")
         client.select_folder("Junk")
         for folder in *bins, "Junk.2026", "-Binders":
-            assert spam_filter.label_of(SPAM, user=ANN) is None
+            assert spam_filter.store.history.label_of(SPAM, user=ANN) is None
             client.create_folder(folder)
             client.copy([1], folder)
-        assert spam_filter.label_of(SPAM, user=ANN) == "ham"
+        assert spam_filter.store.history.label_of(SPAM, user=ANN) == "ham"
         assert "Error" not in (dovecot.root / "log").read_text()
 
 
@@ -225,8 +225,8 @@ def test_a_rescue_by_upload_teaches_but_other_uploads_do_not(trained, dovecot_wi
             (good, "INBOX", "ham"),
         ]:
             client.append(folder, message)
-            assert spam_filter.label_of(message, user=ANN) == label
-        assert spam_filter.label_of(SPAM) is None
+            assert spam_filter.store.history.label_of(message, user=ANN) == label
+        assert spam_filter.store.history.label_of(SPAM) is None
         assert "Error" not in (dovecot.root / "log").read_text()
 
 
@@ -251,11 +251,11 @@ def test_a_rescue_by_way_of_another_folder_corrects_the_lesson(trained, dovecot_
         ]:
             for source, target in pairwise(way):
                 move(dovecot, "ann", source, target)
-            assert spam_filter.label_of(HAM, user=ANN) == label, way
+            assert spam_filter.store.history.label_of(HAM, user=ANN) == label, way
         client.select_folder("Work")
         client.copy(client.search(), "Junk")
         move(dovecot, "ann", "Work", "INBOX")
-        assert spam_filter.label_of(HAM, user=ANN) == "spam"
+        assert spam_filter.store.history.label_of(HAM, user=ANN) == "spam"
         assert "Error" not in (dovecot.root / "log").read_text()
 
 
@@ -269,7 +269,7 @@ def test_dovecot_does_not_teach_hamwise_its_own_verdicts(trained, dovecot_with):
         stamped = b"X-Hamwise: spam; probability=0.99\n" + SPAM
         for folder, label in ("Junk", None), ("INBOX", "ham"), ("Junk", "spam"):
             client.append(folder, stamped)
-            assert spam_filter.label_of(SPAM, user=ANN) == label
+            assert spam_filter.store.history.label_of(SPAM, user=ANN) == label
 
         bob = f"bob@{DOMAIN}"
         lmtp(dovecot, HAM, "bob")
@@ -283,7 +283,7 @@ def test_dovecot_does_not_teach_hamwise_its_own_verdicts(trained, dovecot_with):
                 watcher.select_folder(source)
                 watcher.add_flags(watcher.search(), keywords)
                 watcher.move(watcher.search(), target)
-                assert spam_filter.label_of(HAM, user=bob) == label
+                assert spam_filter.store.history.label_of(HAM, user=bob) == label
             watcher.select_folder("INBOX")
             assert watcher.search("KEYWORD HamwiseMoved KEYWORD HamwiseRestored")
         assert "Error" not in (dovecot.root / "log").read_text()
@@ -310,8 +310,8 @@ def test_sieve_gives_each_mailbox_its_own_verdict_and_keeps_mail_on_failure(trai
         assert verdicts(junk) == ["spam", "Yes", "YES"] and junk.endswith(SPAM)
 
         move(dovecot, "ann", "Junk", "INBOX")
-        assert spam_filter.label_of(SPAM, user=f"ann@{DOMAIN}") == "ham"
-        assert spam_filter.label_of(SPAM) is None
+        assert spam_filter.store.history.label_of(SPAM, user=f"ann@{DOMAIN}") == "ham"
+        assert spam_filter.store.history.label_of(SPAM) is None
         lmtp(dovecot, SPAM, "ann")
         lmtp(dovecot, made_up.mail("spam", 901), "bob")
         assert [*map(len, delivered(dovecot.maildir("ann"), 2))] == [2, 0]

@@ -18,7 +18,7 @@ SPAMS = [mail("spam", number) for number in range(3)]
 
 def learned(store):
     with Filter(store) as spam_filter:
-        status = spam_filter.status()
+        status = spam_filter.store.history.status()
     return status.hams, status.spams
 
 
@@ -120,7 +120,7 @@ def test_a_mailbox_gives_inferred_lessons_that_yield_to_a_person(hamwise, store,
     assert done.stderr.count("notes: skipped") == 1
     assert learned(store) == (1, 2)
     with Filter(store) as spam_filter:
-        assert spam_filter.status().inferred == 2
+        assert spam_filter.store.history.status().inferred == 2
 
 
 def test_a_folder_that_looks_like_spam_is_left_out_and_named(hamwise, store, maildir):

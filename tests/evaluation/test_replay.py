@@ -8,7 +8,7 @@ from hamwise import Filter
 from hamwise.evaluation.own_mail import OwnMail, PackedSample
 from hamwise.evaluation.own_replay import replay_own
 from hamwise.evaluation.replay import Scoring, replay
-from hamwise.learning import packed
+from hamwise.filter.learning import packed
 from made_up import lessons, mail, write_folder
 
 

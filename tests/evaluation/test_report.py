@@ -140,7 +140,7 @@ def test_the_advised_setting_can_be_pasted(hamwise, mailboxes, store):
     store.mkdir()
     (store / "settings.toml").write_text(setting[0])
     with Filter(store) as spam_filter:
-        assert spam_filter.cutoffs.spam_from == float(setting[1])
+        assert spam_filter.settings.cutoffs().spam_from == float(setting[1])
     assert "2,995 ham" in hamwise("evaluate", *mailboxes, "--max-ham-loss", "0.1%").stdout
 
 

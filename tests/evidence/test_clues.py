@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hamwise.evidence import SLOTS, WITNESSES, find_clues, name_clues, words
-from hamwise.evidence.sources import BODY, Source
+from hamwise.evidence.witnesses import BODY, Source
 from hamwise.mail import read
 from hamwise.model import VERSION
 from made_up import mail

@@ -22,7 +22,7 @@ def old(lay_down):
 @pytest.fixture
 def restored():
     with Filter.in_memory() as spam_filter:
-        spam_filter.import_(EXPORT)
+        spam_filter.admin.import_(EXPORT)
         yield spam_filter
 
 
@@ -32,17 +32,20 @@ def either(request):
 
 
 def test_every_lesson_and_marker_is_there_with_all_its_fields(either):
-    either.export(file := io.BytesIO())
+    either.admin.export(file := io.BytesIO())
     assert list(map(json.loads, file.getvalue().splitlines())) == list(map(json.loads, EXPORT))
 
 
 def test_its_messages_are_still_recognised(either, examples):
     mail = {path.stem: path.read_bytes() for path in (examples / "new").iterdir()}
-    labels = [either.label_of(mail[name]) for name in ("meeting", "weekend", "prize")]
+    labels = [either.store.history.label_of(mail[name]) for name in ("meeting", "weekend", "prize")]
     assert labels == ["ham", "ham", "spam"]
     assert either.learn(mail["phishing"], "spam", inferred=True).overruled == 1
-    assert either.label_of("Café on Thursday?", user="ann") == "ham"
-    assert either.label_of({"name": "Prize desk", "message": "Claim now"}, user="ann") == "spam"
+    assert either.store.history.label_of("Café on Thursday?", user="ann") == "ham"
+    assert (
+        either.store.history.label_of({"name": "Prize desk", "message": "Claim now"}, user="ann")
+        == "spam"
+    )
 
 
 def test_the_ledger_and_its_export_judge_alike(old, restored):
@@ -53,13 +56,13 @@ def test_the_ledger_and_its_export_judge_alike(old, restored):
 
 
 def test_its_history_and_tokens_still_work(old):
-    assert [(run.action, run.undone) for run in old.history()] == [
+    assert [(run.action, run.undone) for run in old.store.history.runs()] == [
         ("learn", True),
         ("forget", False),
         ("learn", False),
         ("train", False),
     ]
-    assert old.user_of_token("example-token") == "ann"
+    assert old.admin.user_of_token("example-token") == "ann"
     assert old.undo().tally.corrected == 1
-    assert (old.status().hams, old.status().spams) == (3, 0)
-    assert old.forget_user("ann") == 2
+    assert (old.store.history.status().hams, old.store.history.status().spams) == (3, 0)
+    assert old.admin.forget_user("ann") == 2

@@ -7,7 +7,7 @@ import pytest
 
 from hamwise import Filter
 from hamwise.mail import Reading, identify
-from hamwise.review_log import Seen
+from hamwise.store.review_log import Seen
 
 WRITTEN_AT = 1_780_000_000
 OFFER = Reading(
@@ -36,7 +36,7 @@ def old(lay_down, monkeypatch):
 
 
 def test_every_verdict_is_there_with_its_text_and_its_user(old):
-    log = old.review_log
+    log = old.store.review_log
     assert log.verdicts("") == [Seen(OFFER_ID, WRITTEN_AT, "milter", "spam", 6.5)]
     assert [note.reading for note in log.notes("", [OFFER_ID])] == [OFFER]
     assert log.verdicts("ann") == [Seen(identify(NOTE), WRITTEN_AT + 60, "http", "unsure", -0.25)]
@@ -46,6 +46,6 @@ def test_every_verdict_is_there_with_its_text_and_its_user(old):
 def test_it_takes_new_verdicts_and_forgets_old_ones(old):
     old.classify("hello", seen_by="watch", user="ann")
     old.forget(NOTE, user="ann")
-    assert [seen.id for seen in old.review_log.verdicts("ann")] == [identify("hello")]
-    old.forget_many(before=datetime(2026, 5, 28, 20, 1, tzinfo=UTC))
-    assert old.review_log.verdicts("") == []
+    assert [seen.id for seen in old.store.review_log.verdicts("ann")] == [identify("hello")]
+    old.admin.forget_many(before=datetime(2026, 5, 28, 20, 1, tzinfo=UTC))
+    assert old.store.review_log.verdicts("") == []

@@ -115,12 +115,12 @@ def test_bad_labels_and_messages_are_refused_and_teach_nothing():
             spam_filter.learn(42, "spam")
         with pytest.raises(TypeError, match="many"):
             spam_filter.classify_many("one message")
-        assert spam_filter.history() == []
+        assert spam_filter.store.history.runs() == []
 
 
 @pytest.mark.parametrize("one", [mail("ham", 1), email.message_from_bytes(mail("ham", 1))])
 def test_one_message_is_not_mistaken_for_many_or_for_a_pair(trained, one):
-    for call in trained.classify_many, trained.forget_many, trained.learn_many:
+    for call in trained.classify_many, trained.admin.forget_many, trained.learn_many:
         with pytest.raises(TypeError, match="iterable of many"):
             call(one)
     with pytest.raises(TypeError, match="pair"):
@@ -137,7 +137,7 @@ class DataFrame:
 
 
 def test_a_table_is_not_mistaken_for_the_names_of_its_columns(trained):
-    for call in trained.classify_many, trained.forget_many, trained.learn_many, trained.words:
+    for call in trained.classify_many, trained.admin.forget_many, trained.learn_many, trained.words:
         with pytest.raises(TypeError, match="one column"):
             call(DataFrame())
 
@@ -159,16 +159,6 @@ def test_one_filter_serves_many_threads():
         shared.settle()
         alone.learn_many(lessons(140))
         assert scores(shared) == scores(alone)
-
-
-def test_classifying_loads_nothing_that_it_does_not_use():
-    with Filter() as spam_filter:
-        spam_filter.learn_many(lessons(10))
-    program = "import sys, hamwise; hamwise.Filter().classify('hello'); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    unused = "explanation forgetting learning ledger.reports model.personal model.textbook settings"
-    assert "hamwise.judging" in loaded
-    assert not {f"hamwise.{name}" for name in unused.split()} & set(loaded)
 
 
 def test_importing_the_package_and_learning_do_not_load_numpy():

@@ -51,7 +51,7 @@ def test_half_a_training_run_is_never_served():
 
         def ham_first():
             yield from ((mail("ham", number), "ham") for number in range(100, 700))
-            assert reader.status().waiting
+            assert reader.store.history.status().waiting
             assert scores(reader) == before
             yield mail("spam", 100), "spam"
 
@@ -109,9 +109,9 @@ def test_forgetting_leaves_no_trace_in_any_file(store, at_once):
         assert reader.words([word]).words[0].hams == 1
         assert files_with_the_word()
 
-        assert spam_filter.forget_many([word], scrub=at_once)
+        assert spam_filter.admin.forget_many([word], scrub=at_once)
         if not at_once:
-            spam_filter.scrub()
+            spam_filter.store.scrub()
 
         assert files_with_the_word() == []
         assert reader.words([word]).words[0].hams == 0

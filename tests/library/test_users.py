@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hamwise import Filter, InputError
-from hamwise.derived import cache
+from hamwise.fitted import models
 from made_up import lessons, mail, scores, text
 
 
@@ -114,9 +114,11 @@ def test_nothing_shown_to_a_user_reveals_anothers_mail(shared):
             told.verdict.log_odds
         )
         assert shared.words(["merger"], user=user).words[0].hams == 0
-        assert not any("merger" in one.reading.text for one in shared.lessons(user=user))
+        assert not any(
+            "merger" in one.reading.text for one in shared.store.history.lessons(user=user)
+        )
     with pytest.raises(InputError, match="no run"):
-        shared.undo(shared.history(user="ann")[0].id, user="ben")
+        shared.undo(shared.store.history.runs(user="ann")[0].id, user="ben")
     assert not shared.forget(mail("ham", 100, "merger with acme"), user="ben")
 
 
@@ -127,7 +129,7 @@ def test_a_users_scores_are_the_same_from_cache_snapshot_and_ledger(shared, stor
             shared.learn(message, label, user=user)
     expected = {user: scores_for(shared, user) for user in ("ann", "ben")}
     assert expected["ann"] != expected["ben"]
-    monkeypatch.setattr(cache, "CACHE_BYTES", 1)
+    monkeypatch.setattr(models, "CACHE_BYTES", 1)
     for _ in range(2):
         with Filter() as fresh:
             assert all(scores_for(fresh, user) == expected[user] for user in [*expected] * 2)
@@ -139,24 +141,27 @@ def test_a_user_can_be_exported_and_taken_out(hamwise, shared, store, tmp_path):
     before, name = scores(shared), "../../zqxuser/x"
     shared.learn_many([*lessons(5, start=100), ("zqxplanted", "spam")], user=name)
     token = hamwise("token", "issue", "--user", name).stdout.strip()
-    assert shared.user_of_token(token) == name
+    assert shared.admin.user_of_token(token) == name
 
     backup = hamwise("export", "-", "--user", name).stdout
     assert [json.loads(line)["user"] for line in backup.splitlines()[1:-1]] == [name] * 11
     assert "11 lessons" in hamwise("forget", "--user", name, "--all").stdout
 
-    assert (scores(shared), shared.user_of_token(token)) == (before, None)
+    assert (scores(shared), shared.admin.user_of_token(token)) == (before, None)
     assert not any(b"zqx" in path.read_bytes() for path in store.rglob("*") if path.is_file())
     assert not list(store.glob("users/*")) and not list(tmp_path.parent.rglob("*zqxuser*"))
     hamwise("import", "-", "--user", "renamed", stdin=backup)
-    assert shared.status(user="renamed").spams == 6
+    assert shared.store.history.status(user="renamed").spams == 6
     assert "--user" in hamwise("forget", "--all", status=2).stderr
 
 
 def test_a_stray_capital_or_space_names_the_same_user(shared):
     shared.learn(newsletter(0), "spam", user="Zoë@example.org ")
     shared.learn(newsletter(1), "spam", user=" ZOE\N{COMBINING DIAERESIS}@Example.org")
-    assert (shared.status(user="zoë@example.org").spams, shared.status().users) == (2, 1)
+    assert (
+        shared.store.history.status(user="zoë@example.org").spams,
+        shared.store.history.status().users,
+    ) == (2, 1)
     with pytest.raises(InputError, match="only spaces"):
         shared.learn(newsletter(2), "spam", user=" ")
 
@@ -166,17 +171,17 @@ def test_users_who_were_stored_under_other_spellings_keep_their_lessons(shared):
     with Filter.in_memory() as earlier:
         for user, count in enumerate(taught.values()):
             earlier.learn_many([(mail("spam", n), "spam") for n in range(count)], user=f"#{user}")
-        earlier.export(file := io.BytesIO())
+        earlier.admin.export(file := io.BytesIO())
     backup = file.getvalue().decode()
     for number, user in enumerate(taught):
         backup = backup.replace(f'"#{number}"', f'"{user}"')
-    assert shared.status(user="bob").spams == 0
+    assert shared.store.history.status(user="bob").spams == 0
     with Filter() as other_process:
-        other_process.import_(backup.splitlines())
+        other_process.admin.import_(backup.splitlines())
     expected = taught | {"ANN": 1, "bob": 4}
-    assert {user: shared.status(user=user).spams for user in expected} == expected
-    assert shared.forget_user("Ann") == 2
-    assert shared.status(user="ann").spams == 1
+    assert {user: shared.store.history.status(user=user).spams for user in expected} == expected
+    assert shared.admin.forget_user("Ann") == 2
+    assert shared.store.history.status(user="ann").spams == 1
 
 
 def test_a_name_that_is_given_out_again_inherits_no_clues(shared):
@@ -190,23 +195,23 @@ def test_a_name_that_is_given_out_again_inherits_no_clues(shared):
         shared.learn_many([*lessons(3), (probe, "ham")], user="ann")
         told = daemon.explain(probe, strongest=10_000, user="ann")
         assert any(clue.text == "merger" for clue in told.for_ham)
-        shared.forget_user("ann")
+        shared.admin.forget_user("ann")
         shared.learn_many(while_the_newcomer_trains(), user="ann")
     assert not any(clue.text == "merger" for clue in seen)
 
 
 def test_a_user_can_be_taken_out_during_their_refit(shared, store):
     def take_out(_share):
-        if other.status().users:
-            other.forget_user("ann")
+        if other.store.history.status().users:
+            other.admin.forget_user("ann")
 
     with Filter() as other:
         shared.learn_many(lessons(3, start=100), user="ann", progress=take_out)
-    assert (shared.status().users, list(store.glob("users/*"))) == (0, [])
+    assert (shared.store.history.status().users, list(store.glob("users/*"))) == (0, [])
 
 
 def test_users_who_only_teach_stay_within_the_cache(monkeypatch):
-    monkeypatch.setattr(cache, "CACHE_BYTES", 1)
+    monkeypatch.setattr(models, "CACHE_BYTES", 1)
     with Filter.in_memory() as spam_filter:
         spam_filter.learn_many(lessons(2), user="first")
         tracemalloc.start()
@@ -222,8 +227,8 @@ def test_users_who_only_teach_stay_within_the_cache(monkeypatch):
 
 def test_a_user_whose_only_run_is_undone_is_gone(shared, store):
     shared.learn_many(lessons(2, start=100), user="ann")
-    shared.undo(user="ann", wait=False)
-    assert (shared.status().users, list(store.glob("users/*"))) == (0, [])
+    shared.admin.undo(user="ann", wait=False)
+    assert (shared.store.history.status().users, list(store.glob("users/*"))) == (0, [])
     assert scores_for(shared, "ann") == scores_for(shared, "")
 
 
@@ -231,20 +236,20 @@ def test_forget_says_whom_it_did_not_reach(hamwise, shared):
     shared.learn(mail("ham", 1), "ham", user="ann")
     assert "--user NAME" in hamwise("forget", stdin=mail("ham", 1)).stdout
     assert "no lessons under that" in hamwise("forget", "--all", "--user", "anne").stdout
-    assert shared.status(user="ann").hams == 1
+    assert shared.store.history.status(user="ann").hams == 1
 
 
 def test_a_revoked_token_acts_for_nobody(hamwise, shared):
-    token = shared.issue_token("ann")
+    token = shared.admin.issue_token("ann")
     assert "1 token" in hamwise("token", "revoke", "--user", "ann").stdout
-    assert shared.user_of_token(token) is None
+    assert shared.admin.user_of_token(token) is None
 
 
 @given(st.text(min_size=1, max_size=12))
 def test_any_name_is_either_data_or_refused_clearly(name):
     with Filter.in_memory() as spam_filter:
         if name.isprintable() and not name.isspace():
-            assert spam_filter.status(user=name).spams == 0
+            assert spam_filter.store.history.status(user=name).spams == 0
         else:
             with pytest.raises(InputError, match="user's name"):
                 spam_filter.learn("hello", "spam", user=name)

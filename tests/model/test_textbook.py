@@ -83,7 +83,7 @@ def test_counts_follow_new_lessons_corrections_and_undo():
 
 def test_saved_counts_are_redone_by_a_release_that_splits_words_differently(monkeypatch):
     with monkeypatch.context() as earlier, Filter() as spam_filter:
-        earlier.setattr("hamwise.derived.word_counts.VERSION", 0)
+        earlier.setattr("hamwise.fitted.word_counts.VERSION", 0)
         earlier.setattr("hamwise.model.textbook.words", str.split)
         spam_filter.learn_many((f"Rolex! {number}", "spam") for number in range(1000))
         assert spam_filter.words(["rolex"]).words[0].spams == 0

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from daemon import Daemon, trained
 from hamwise import Filter
-from hamwise.serve import wire
-from hamwise.serve.client import QuickFilter
+from hamwise.client import wire
+from hamwise.client.quick_filter import QuickFilter
 from made_up import mail
 
 SPAM = mail("spam", 900, "na\u00efve")
@@ -117,7 +117,7 @@ def test_a_lesson_through_the_daemon_outlives_it_and_its_stale_socket(store):
 
 def test_a_daemon_that_hangs_is_given_up_on(store, monkeypatch):
     trained(store)
-    monkeypatch.setattr("hamwise.serve.client._PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("hamwise.client.quick_filter._PATIENCE_SECONDS", 0.05)
     monkeypatch.chdir(store)
     with socket.socket(socket.AF_UNIX) as deaf, QuickFilter() as quick, Filter() as library:
         deaf.bind("daemon.sock")

@@ -23,7 +23,7 @@ from daemon import (
     trained,
 )
 from hamwise import Filter
-from hamwise.serve.client import QuickFilter
+from hamwise.client.quick_filter import QuickFilter
 from made_up import lessons, mail
 from servers import eventually
 
@@ -265,7 +265,7 @@ def test_classifying_goes_on_while_lessons_wait_for_the_store(store):
 
 
 FAULT = """
-from hamwise import classifying
+from hamwise.filter import classifying
 def read(message, real=classifying.reading_of):
     if isinstance(message, bytes) and b"xylophone" in message:
         raise ValueError(message)

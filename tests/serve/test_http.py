@@ -70,7 +70,7 @@ def test_learning_correcting_and_forgetting(http, daemon, library):
     assert outcomes == ["new", "known", "corrected"]
     assert http.get("/v1/status", headers=headers).json()["hams"] == before + 1
     assert [post("/v1/forget"), post("/v1/forget")] == [{"forgotten": True}, {"forgotten": False}]
-    assert library.label_of(message) is None
+    assert library.store.history.label_of(message) is None
 
 
 @pytest.mark.parametrize("route", [*GUARDED, "POST /v1/classify?user=ann"])
@@ -82,12 +82,12 @@ def test_teaching_and_learned_text_need_a_token(http, route, headers):
 def test_a_stranger_reads_no_setting_and_leaves_nothing_to_review(store):
     trained(store, 'spam_cutoff = 0.6\nnever_spam = ["deals.example"]')
     with Filter(store) as library:
-        library.review_log.turn_on()
+        library.store.review_log.turn_on()
         with Daemon(store, "--http", "0") as daemon, daemon.http_client() as http:
             stranger = http.post("/v1/classify", content=SPAM).json()
             headers = bearer(daemon.token)
             operator = http.post("/v1/classify", content=mail("spam", 901), headers=headers).json()
-        assert len(library.review_log.verdicts("")) == 1
+        assert len(library.store.review_log.verdicts("")) == 1
     assert stranger["label"] == operator["label"] != "spam"
     assert "deals.example" in operator["reason"]
     assert stranger["reason"] == "the reason is told only to a caller with a token"
@@ -101,14 +101,17 @@ def test_a_stranger_is_not_told_who_writes_to_the_owner(http, daemon):
 
 
 def test_only_the_operator_is_told_where_the_store_is(http, daemon, library):
-    for token, store in (daemon.token, str(daemon.store)), (library.issue_token("cat"), None):
+    for token, store in (daemon.token, str(daemon.store)), (library.admin.issue_token("cat"), None):
         assert http.get("/v1/status?user=cat", headers=bearer(token)).json()["store"] == store
 
 
 def test_a_user_s_token_acts_for_that_user_alone_until_revoked(http, library):
-    headers, message = bearer(library.issue_token("ann")), mail("ham", 902)
+    headers, message = bearer(library.admin.issue_token("ann")), mail("ham", 902)
     assert http.post("/v1/learn/ham", content=message, headers=headers).is_success
-    assert (library.label_of(message, user="ann"), library.label_of(message)) == ("ham", None)
+    assert (
+        library.store.history.label_of(message, user="ann"),
+        library.store.history.label_of(message),
+    ) == ("ham", None)
     assert http.get("/v1/status", headers=headers).json()["hams"] == 1
     for route in *GUARDED, "POST /v1/classify":
         for other in "bob", "":
@@ -116,7 +119,7 @@ def test_a_user_s_token_acts_for_that_user_alone_until_revoked(http, library):
                 *route.split(), params={"user": other}, content=SPAM, headers=headers
             )
             assert reply.status_code == 403
-    library.revoke_tokens("ann")
+    library.admin.revoke_tokens("ann")
     assert http.get("/v1/status", headers=headers).status_code == 401
 
 

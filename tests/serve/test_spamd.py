@@ -95,12 +95,12 @@ def test_tell_under_the_login_name_teaches_the_owner(spamc, daemon):
     with Filter(daemon.store) as spam_filter:
         assert b"successfully" in spamc("-L", "spam", message=message)[1]
         assert b"already" in spamc("-L", "spam", message=message)[1]
-        assert spam_filter.label_of(message) == "spam"
+        assert spam_filter.store.history.label_of(message) == "spam"
         spamc("-C", "revoke", message=message)
-        assert spam_filter.label_of(message) == "ham"
+        assert spam_filter.store.history.label_of(message) == "ham"
         assert b"successfully" in spamc("-L", "forget", message=message)[1]
         assert b"already" in spamc("-L", "forget", message=message)[1]
-        assert spam_filter.label_of(message) is None
+        assert spam_filter.store.history.label_of(message) is None
 
 
 def test_named_users_start_from_the_shared_model_and_their_own_lessons_count(spamc, store):
@@ -115,8 +115,8 @@ def test_named_users_start_from_the_shared_model_and_their_own_lessons_count(spa
         spamc("-L", "ham", "-u", "ann", message=newsletter, to=daemon)
         assert points("ann", newsletter) < before
     with Filter(store) as spam_filter:
-        assert spam_filter.label_of(newsletter, user="ann") == "ham"
-        assert spam_filter.label_of(newsletter) is None
+        assert spam_filter.store.history.label_of(newsletter, user="ann") == "ham"
+        assert spam_filter.store.history.label_of(newsletter) is None
 
 
 def test_tell_is_off_by_default_on_a_socket_that_any_account_can_open(spamc, store, tmp_path):
@@ -126,7 +126,7 @@ def test_tell_is_off_by_default_on_a_socket_that_any_account_can_open(spamc, sto
         assert spamc("-L", "spam", message=SPAM, to=plain)[0] != 0
     assert not (tmp_path / "s").exists()
     with Filter(store) as spam_filter:
-        assert spam_filter.status().spams == 0
+        assert spam_filter.store.history.status().spams == 0
 
 
 @pytest.mark.parametrize(
@@ -146,12 +146,12 @@ def test_only_trusted_clients_add_to_a_named_user_s_review_log(
     asked = [(verb, user) for verb in ("CHECK", "REPORT") for user in ("ann", "nobody")]
     with Filter(store) as library:
         library.learn(HAM, "ham", user="ann")
-        library.review_log.turn_on()
+        library.store.review_log.turn_on()
         with Daemon(store, "--spamd", tmp_path / "s" if is_a_path else "0") as daemon:
             for number, (verb, user) in enumerate(asked, 900):
                 request = spamd_request(verb, mail("spam", number), f"User: {user}")
                 assert b"Spam: True" in daemon.exchange("spamd", request)
-        logged = [len(library.review_log.verdicts(user)) for user in ("ann", "")]
+        logged = [len(library.store.review_log.verdicts(user)) for user in ("ann", "")]
     assert logged == [2 * is_trusted, 2]
 
 

@@ -350,7 +350,7 @@ def test_an_mbox_streams_in_flat_memory(saved, pack):
 
 
 def test_finding_mail_does_not_load_numpy():
-    check = "import sys, hamwise.cli.learn; sys.exit('numpy' in sys.modules)"
+    check = "import sys, hamwise.cli.commands.learn; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 

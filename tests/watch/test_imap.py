@@ -360,7 +360,7 @@ def test_kill_in_mid_move_loses_and_repeats_nothing(person, tmp_path, command, l
 
     assert taught() == explicit(missed, "spam")
     with Filter() as spam_filter:
-        assert [run.tally.known for run in spam_filter.history()] == [0, 0]
+        assert [run.tally.known for run in spam_filter.store.history.runs()] == [0, 0]
 
 
 def test_a_copy_rescued_after_a_kill_is_not_moved_again(person, tmp_path):

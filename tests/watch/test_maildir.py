@@ -315,7 +315,7 @@ def test_a_user_taken_out_leaves_no_trace_and_no_move_to_learn(vmail, store):
     run_once(pattern)
 
     with Filter() as spam_filter:
-        spam_filter.forget_user(bob.parent.name)
+        spam_filter.admin.forget_user(bob.parent.name)
 
     left = (store / "watch.sqlite3").read_bytes()
     traces = bob.parent.name, "Diary", "entry-one", identify(ham)
@@ -330,7 +330,7 @@ def test_a_user_is_taken_out_however_the_watcher_spelled_their_name(vmail, store
     put((vmail / "ann").rename(vmail / "ZQXAnn") / "Maildir/cur/1:2,S", new("ham"))
     run_once(str(vmail / "{user}/Maildir"))
     with Filter() as spam_filter:
-        assert spam_filter.forget_user("zqxann") == 1
+        assert spam_filter.admin.forget_user("zqxann") == 1
     assert b"ZQXAnn" not in (store / "watch.sqlite3").read_bytes()
 
 

@@ -7,11 +7,11 @@ import sysconfig
 from getpass import getuser
 from pathlib import Path
 
-from hamwise.place import locate
-from hamwise.serve.address import parse_address
-from hamwise.serve.client import QuickFilter
+from hamwise.client.address import parse_address
+from hamwise.client.quick_filter import QuickFilter
 from hamwise.settings import load_settings
 from hamwise.settings.serve import DEFAULT_ADDRESSES
+from hamwise.store.location import locate
 
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _CLIENTS = {

@@ -15,17 +15,17 @@ def main(arguments: "Sequence[str] | None" = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     others, common = _without_common_options(words)
     if others == ["filter"]:
-        from hamwise.cli.filter import run
+        from hamwise.cli.commands.filter import run
 
         return run(common)
-    from hamwise.cli.commands import run_command
+    from hamwise.cli.dispatch import run_command
 
     try:
         return run_command(words)
     except SystemExit as refusal:
         # A mistake in a delivery rule must not cost the message.
         if refusal.code and _means_filter(others):
-            from hamwise.cli.filter import give_back
+            from hamwise.cli.commands.filter import give_back
 
             return give_back()
         raise
@@ -45,6 +45,6 @@ def _without_common_options(words: list[str]) -> tuple[list[str], SimpleNamespac
 
 
 def _means_filter(words: list[str]) -> bool:
-    from hamwise.cli.commands import COMMANDS
+    from hamwise.cli.dispatch import COMMANDS
 
     return next((word for word in words if word in COMMANDS), None) == "filter"

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from hamwise.serve.client import QuickFilter
+from hamwise.client.quick_filter import QuickFilter
 
 if TYPE_CHECKING:
     from hamwise.filter import Filter

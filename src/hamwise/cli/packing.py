@@ -4,15 +4,17 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from hamwise.cli.parallel import spread
-from hamwise.learning import packed
-from hamwise.prepared import Packed
+from hamwise.filter.learning import packed
+from hamwise.lesson import PackedMessage
 
 T = TypeVar("T")
 
 
-def pack_all(tagged: Iterable[tuple[T, bytes | str]], jobs: int) -> Iterator[tuple[T, Packed]]:
+def pack_all(
+    tagged: Iterable[tuple[T, bytes | str]], jobs: int
+) -> Iterator[tuple[T, PackedMessage]]:
     for tag, row in spread(_pack, tagged, jobs):
-        yield tag, Packed._make(row)
+        yield tag, PackedMessage._make(row)
 
 
 def _pack(messages: list[bytes | str]) -> list[tuple[object, ...]]:

@@ -5,9 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from hamwise.batches import batches
 from hamwise.cli.options import positive
-from hamwise.workers import cores, map_in_workers
+from hamwise.parallel import batches, cores, map_in_workers
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -6,8 +6,8 @@ import socket
 import struct
 from collections.abc import Callable
 
-from hamwise.probe_message import HEADERS, TEXT
-from hamwise.serve.address import ShortPath
+from hamwise.client.address import ShortPath
+from hamwise.store.review_log.probe import HEADERS, TEXT
 
 _BODY = f"{TEXT}\r\n".encode()
 MESSAGE = "".join(f"{name}: {value}\r\n" for name, value in HEADERS.items()).encode()

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from hamwise.batches import only_one
 from hamwise.cli.opening import quick_filter
-from hamwise.cli.terminal import Progress, printable
+from hamwise.cli.terminal import ProgressBar, printable
 from hamwise.cli.wording import print_training_hint, warn_of_contradiction
 from hamwise.errors import InputError
-from hamwise.prepared import Lesson
+from hamwise.lesson import Lesson
+from hamwise.parallel import only_one
 
 NO_MAIL = "no mail to learn was found, so nothing was learned"
 
@@ -21,7 +21,7 @@ def teach(args: argparse.Namespace, lessons: Iterator[Lesson], *, quick: bool) -
     given: Counter[str] = Counter()
     lessons = _counting(chain([first_lesson], lessons), given)
     one, lessons = only_one(lessons) if quick else (None, lessons)
-    with quick_filter(args) as spam_filter, Progress() as progress:
+    with quick_filter(args) as spam_filter, ProgressBar() as progress:
         is_first_run = not spam_filter.has_history(user=args.user)
         if one and isinstance(one.message, bytes | str):
             outcome = spam_filter.learn(one.message, one.label, origin=one.origin, user=args.user)
@@ -35,7 +35,7 @@ def teach(args: argparse.Namespace, lessons: Iterator[Lesson], *, quick: bool) -
                 progress=progress.share("Refitting"),
             )
             outcomes = Counter({name: getattr(tally, name) for name in tally.__match_args__})
-        status = None if quick else spam_filter.local.status(user=args.user)
+        status = None if quick else spam_filter.local.store.history.status(user=args.user)
         starter = not quick and spam_filter.local.settings.starter
     read = " and ".join(f"{number:,} {label}" for label, number in sorted(given.items()))
     print(f"Read {read}: {_in_words(outcomes)}")

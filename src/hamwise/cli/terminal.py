@@ -41,7 +41,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-class Progress:
+class ProgressBar:
     """A bar on standard error, if that is a terminal and the work is not over at once."""
 
     def __init__(self) -> None:

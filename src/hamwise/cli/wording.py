@@ -4,15 +4,15 @@ import shlex
 from typing import TYPE_CHECKING
 
 from hamwise.cli.terminal import printable, warn
-from hamwise.place import locate
+from hamwise.store.location import locate
 
 if TYPE_CHECKING:
     from argparse import Namespace
     from collections.abc import Sequence
     from datetime import datetime
 
-    from hamwise.labels import Label
-    from hamwise.ledger.reports import Run, Status
+    from hamwise.store.ledger.records import Run, Status
+    from hamwise.verdict import Label
 
 
 def local_time(moment: "datetime") -> str:

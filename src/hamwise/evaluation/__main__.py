@@ -10,7 +10,7 @@ from hamwise.evaluation.corpus import Corpus
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import Mode, Scoring, replay
 from hamwise.filter import Method
-from hamwise.private import output_file
+from hamwise.store.files import output_file
 
 
 def main() -> None:

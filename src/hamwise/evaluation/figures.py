@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hamwise.evaluation.replay import Outcome
 from hamwise.evaluation.uncertainty import Rate
-from hamwise.labels import OPPOSITE, Label
+from hamwise.verdict import OPPOSITE, Label
 
 _MOST_IMBALANCE = 4
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from hamwise.evaluation.replay import Sample
-from hamwise.labels import Label
-from hamwise.ledger.packing import unpack
-from hamwise.prepared import Packed, Prepared
+from hamwise.lesson import PackedMessage
+from hamwise.mail.prepared import PreparedMessage
+from hamwise.store.ledger.packing import unpack
+from hamwise.verdict import Label
 
 
 class PackedSample(NamedTuple):
@@ -19,11 +20,11 @@ class PackedSample(NamedTuple):
     packed: bytes
 
     @classmethod
-    def of(cls, label: Label, name: str, message: Packed) -> Self:
+    def of(cls, label: Label, name: str, message: PackedMessage) -> Self:
         return cls(message.sent_at, message.identity, label, name, message.packed)
 
     def unpacked(self) -> Sample:
-        return Sample(self.label, self.name, Prepared(self.identity, unpack(self.packed)))
+        return Sample(self.label, self.name, PreparedMessage(self.identity, unpack(self.packed)))
 
 
 class OwnMail(NamedTuple):

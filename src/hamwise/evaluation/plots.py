@@ -9,10 +9,9 @@ from itertools import groupby, pairwise
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import Outcome
 from hamwise.evaluation.uncertainty import Rate
-from hamwise.labels import LABELS, Label
 from hamwise.rendering import percent
 from hamwise.rendering.charts import Axis, Chart, Point, Tick, counting_axis
-from hamwise.verdict import Cutoffs
+from hamwise.verdict import LABELS, Cutoffs, Label
 
 Outcomes = Sequence[Outcome]
 

@@ -7,9 +7,8 @@ from itertools import islice, tee
 from typing import Literal, NamedTuple
 
 from hamwise.filter import Filter, Method
-from hamwise.labels import OPPOSITE, Label
-from hamwise.prepared import Prepared
-from hamwise.verdict import Verdict
+from hamwise.mail.prepared import PreparedMessage
+from hamwise.verdict import OPPOSITE, Label, Verdict
 
 Mode = Literal["online", "batch", "corrections", "careless"]
 
@@ -20,7 +19,7 @@ _LOWEST_THRESHOLD = math.ulp(0)
 class Sample(NamedTuple):
     label: Label
     name: str
-    message: Prepared
+    message: PreparedMessage
 
 
 class Outcome(NamedTuple):
@@ -74,7 +73,7 @@ def replay(
                 scratch.learn(message, label)
 
 
-def _is_held(scratch: Filter, message: Prepared, verdict: Verdict, method: Method) -> bool:
+def _is_held(scratch: Filter, message: PreparedMessage, verdict: Verdict, method: Method) -> bool:
     if method != "default" or verdict.label != "unsure":
         return False
     return scratch.classify(message, threshold=_LOWEST_THRESHOLD).label == "unsure"

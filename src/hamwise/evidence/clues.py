@@ -13,7 +13,7 @@ from hamwise.evidence.characters import MIXER, Numbers, Offsets
 from hamwise.evidence.operands import number
 from hamwise.evidence.passages import PILES, Passages
 from hamwise.evidence.run_clues import Runs
-from hamwise.evidence.sources import WITNESSES
+from hamwise.evidence.witnesses import WITNESSES
 from hamwise.evidence.word_clues import Words
 from hamwise.mail.reading import Reading
 

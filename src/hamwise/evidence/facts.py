@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from math import isqrt
 
-from hamwise.evidence.sources import BODY, CONSISTENCY, LINKS, Source, literally
+from hamwise.evidence.witnesses import BODY, CONSISTENCY, LINKS, Source, literally
 
 _LONGEST_ADDRESS = 300
 _DOMAIN = re.compile(r"@([\w.-]+)")

@@ -7,7 +7,7 @@ from operator import sub
 
 from hamwise.evidence import facts
 from hamwise.evidence.disguise import undisguised
-from hamwise.evidence.sources import (
+from hamwise.evidence.witnesses import (
     BODY,
     HEADERS,
     LAYOUT,

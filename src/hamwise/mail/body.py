@@ -14,7 +14,7 @@ from hamwise.mail.reading import Reading
 from hamwise.mail.tidy import fitted, one_line, without_mbox_quotes
 
 if TYPE_CHECKING:
-    from hamwise.mail.markup import HtmlReader
+    from hamwise.mail.html.reader import HtmlReader
 
 
 def read_mail(mail: Mail) -> Reading:
@@ -102,7 +102,7 @@ class _Body:
 @cache
 def _html_reader_class() -> "type[HtmlReader]":
     # Imported late: it takes as long as reading two hundred messages.
-    from hamwise.mail.markup import HtmlReader
+    from hamwise.mail.html.reader import HtmlReader
 
     return HtmlReader
 

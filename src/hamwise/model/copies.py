@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import SLOTS, Clues
-from hamwise.evidence.sources import BODY, SENDER
+from hamwise.evidence.witnesses import BODY, SENDER
 
 Print = NDArray[np.uint8]
 

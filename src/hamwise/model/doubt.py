@@ -7,9 +7,8 @@ from typing import NamedTuple, Self
 from hamwise.evidence.postmark import LATIN, NOT_MAIL, Postmark
 from hamwise.model.census import Census
 from hamwise.model.strangers import BY_HEADERS, NOVELTY, Bar, Place, Scale, Strangers
-from hamwise.verdict import Cutoffs, logistic
+from hamwise.verdict import DEFAULT_CUTOFFS, logistic
 
-DEFAULT_CUTOFFS = Cutoffs(ham_below=0.1, spam_from=0.98)
 HAM_BELOW, DOUBTED_FROM, SPAM_FROM = (
     math.log(p / (1 - p)) for p in (DEFAULT_CUTOFFS.ham_below, 0.9, DEFAULT_CUTOFFS.spam_from)
 )

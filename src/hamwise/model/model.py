@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues, find_clues
 from hamwise.evidence.postmark import Postmark, postmark
-from hamwise.evidence.sources import HEADERS
+from hamwise.evidence.witnesses import HEADERS
 from hamwise.mail.reading import Reading
 from hamwise.model import starter
 from hamwise.model.census import Census

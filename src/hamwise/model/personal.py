@@ -7,7 +7,7 @@ taught, and with how much of this very message they have taught.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +21,7 @@ from hamwise.model.model import BatchesOf, Model
 from hamwise.model.scoring import DOUBT, Hearing, Parts, Score, Scorer
 from hamwise.model.sparse_table import SparseTable
 from hamwise.model.testimony import Doubles, Testimony
-
-if TYPE_CHECKING:
-    from hamwise.explanation import Clue
+from hamwise.verdict import Clue
 
 SHARED = "shared model"
 
@@ -57,10 +55,6 @@ class PersonalModel(Model):
     def _table_from(arrays: Mapping[str, NDArray[Any]]) -> SparseTable:
         return SparseTable.from_arrays(arrays)
 
-    @property
-    def size_in_bytes(self) -> int:
-        return sum(array.nbytes for array in self.arrays().values())
-
 
 class _Opinions(NamedTuple):
     score: Score
@@ -72,7 +66,7 @@ class _Opinions(NamedTuple):
 class PersonalScorer:
     """Both models as one. Of the shared model it shows only a total: its clues are others' mail."""
 
-    def __init__(self, shared: Scorer, own: PersonalModel | None) -> None:
+    def __init__(self, shared: Scorer, own: Model | None) -> None:
         self._shared, self._own = shared, Scorer(own, with_starter=False) if own else None
         self.spams = max(shared.spams, own.spams if own else 0)
         self.hams = max(shared.hams, own.hams if own else 0)
@@ -94,7 +88,7 @@ class PersonalScorer:
             score, say * baseline, totals | ({DOUBT: -score.doubted} if score.doubted else {})
         )
 
-    def clues(self, reading: Reading) -> "list[Clue]":
+    def clues(self, reading: Reading) -> list[Clue]:
         """The user's own only."""
         if self._own is None:
             return []

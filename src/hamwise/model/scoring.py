@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from hamwise.evidence.postmark import (
     sender_address,
     without_display_name,
 )
-from hamwise.evidence.sources import BODY
+from hamwise.evidence.witnesses import BODY
 from hamwise.mail.reading import Reading
 from hamwise.model import starter
 from hamwise.model.copies import fingerprint
@@ -22,9 +22,7 @@ from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, HAM_BELOW, NEW_ADDRES
 from hamwise.model.model import Model
 from hamwise.model.strangers import NOVELTY, OPINION, Scale
 from hamwise.model.testimony import Testimony
-
-if TYPE_CHECKING:
-    from hamwise.explanation import Clue
+from hamwise.verdict import Clue
 
 AT_ONCE = 64
 """Weighing more messages together would overflow the processor's cache."""
@@ -123,14 +121,12 @@ class Scorer:
         totals = dict(total for total, size in zip(said, testimony.sizes, strict=True) if size)
         return Parts(score, judge.baseline(self.hams, self.spams), totals | _other_parts(score))
 
-    def clues(self, reading: Reading) -> "list[Clue]":
+    def clues(self, reading: Reading) -> list[Clue]:
         """Every clue. With the baseline, they add up to the log odds."""
         [hearing] = self.hearings([reading])
         return self.clues_of(hearing)
 
-    def clues_of(self, hearing: Hearing) -> "list[Clue]":
-        from hamwise.explanation import Clue
-
+    def clues_of(self, hearing: Hearing) -> list[Clue]:
         [score], testimony = self.weigh(hearing)
         others = [
             Clue(part, _WORDINGS[part], said, 0, 0) for part, said in _other_parts(score).items()

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import SLOTS, WITNESSES, Clues
-from hamwise.evidence.sources import BODY
+from hamwise.evidence.witnesses import BODY
 from hamwise.model.doubt import HAM_BELOW
 from hamwise.model.judge import scarcity
 from hamwise.model.strangers import Scale, Strangers

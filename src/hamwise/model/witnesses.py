@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues
-from hamwise.evidence.sources import BODY
+from hamwise.evidence.witnesses import BODY
 from hamwise.model.table import CERTAINTY, HAMS, SPAMS, WEIGHT, Slots, Table
 from hamwise.model.testimony import SPEAKS, WEIGHED, Doubles, Labels, Testimony
 

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hamwise.filter import Filter
 from hamwise.serve.token_file import TOKEN_FILE
-from hamwise.users import plain_name
+from hamwise.store.users import plain_name
 
 
 def bearer_token(request: Request) -> str:
@@ -43,7 +43,7 @@ class Access:
     def holder_of(self, token: str) -> Caller | None:
         if hmac.compare_digest(token.encode(errors="replace"), self._token):
             return Caller(None)
-        user = self._filter.user_of_token(token) if token else None
+        user = self._filter.admin.user_of_token(token) if token else None
         return None if user is None else Caller(user)
 
     def caller(self, request: Request) -> Caller:

@@ -76,7 +76,7 @@ class Api:
         caller = self._access.caller(request)
         user = caller.acting_for(request.query_params.get("user"))
         _allow_only(request, "user")
-        status = await self._service.read(self._service.filter.status, user=user)
+        status = await self._service.read(self._service.filter.store.history.status, user=user)
         when = status.last_learned and status.last_learned.isoformat()
         store = status.store if caller.only_user is None else None
         return JSONResponse(asdict(status) | {"last_learned": when, "store": store})

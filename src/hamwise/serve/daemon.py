@@ -7,10 +7,10 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from hamwise.client import wire
 from hamwise.errors import HamwiseError, InputError
 from hamwise.filter import Filter
-from hamwise.ledger.folder import explained
-from hamwise.serve import wire
+from hamwise.parallel import cores
 from hamwise.serve.ledger_watch import LedgerWatch
 from hamwise.serve.listeners import Listener, listening
 from hamwise.serve.log import log
@@ -21,22 +21,22 @@ from hamwise.serve.systemd import announce_ready
 from hamwise.serve.token_file import TOKEN_FILE, operator_token
 from hamwise.serve.worker import WorkerPlan
 from hamwise.settings.serve import DEFAULT_ADDRESSES, ServeSettings
-from hamwise.workers import cores
+from hamwise.store.files import explained
 
 _SPARE_FILES = 100
 # Loaded before the workers start, they are shared, and no message waits for an import.
 _LATE_IMPORTS = (
-    "hamwise.classifying",
-    "hamwise.explaining",
-    "hamwise.learning",
-    "hamwise.mail.markup",
+    "hamwise.filter.admin",
+    "hamwise.filter.classifying",
+    "hamwise.fitted.fitting",
+    "hamwise.mail.html.reader",
 )
 _HTTP_IMPORTS = "hamwise.serve.app", "hamwise.serve.http"
 
 
 def serve(spam_filter: Filter, settings: ServeSettings) -> None:
     """Run until a signal asks to stop."""
-    folder = spam_filter.folder
+    folder = spam_filter.store.folder
     assert folder
     _check(settings, spam_filter)
     for module in _LATE_IMPORTS + _HTTP_IMPORTS * bool(settings.http):
@@ -68,7 +68,7 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
 
 
 def _check(settings: ServeSettings, spam_filter: Filter) -> None:
-    spam_from = spam_filter.cutoffs.spam_from
+    spam_from = spam_filter.settings.cutoffs().spam_from
     if settings.reject_cutoff is not None and settings.reject_cutoff < spam_from:
         raise InputError(
             f"the reject cut-off, {settings.reject_cutoff:g}, is under the spam cut-off, "
@@ -103,13 +103,13 @@ def _within_open_file_limit(settings: ServeSettings, listeners: int) -> ServeSet
 
 
 def _announce(plan: WorkerPlan, folder: Path, workers: int) -> None:
-    log.info("serving %s; workers: %d", plan.filter.store, workers)
+    log.info("serving %s; workers: %d", plan.filter.store.name, workers)
     for protocol, address in plan.identity.listeners.items():
         log.info("%s on %s", protocol, address)
     if plan.token:
         log.info("the token for HTTP is in %s", folder / TOKEN_FILE)
     if not plan.identity.listeners:
         log.info("only hamwise commands can connect; add --milter, --spamd or --http for others")
-    status = plan.filter.status()
+    status = plan.filter.store.history.status()
     if not status.users and (lacking := status.lacking(starter=plan.filter.settings.starter)):
         log.warning("every verdict is unsure until it learns some %s", " and some ".join(lacking))

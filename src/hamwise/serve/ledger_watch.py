@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from hamwise.errors import StoreError
-from hamwise.ledger.sqlite import FILE_NAME
+from hamwise.store.ledger.sqlite import FILE_NAME
 
 
 class LedgerWatch:

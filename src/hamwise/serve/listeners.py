@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
+from hamwise.client.address import ShortPath, parse_address
 from hamwise.errors import InputError
-from hamwise.serve.address import ShortPath, parse_address
 
 BACKLOG = 1024
 

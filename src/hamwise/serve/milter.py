@@ -11,7 +11,7 @@ from hamwise.serve.dialogue import Answer, PeerError, Reply
 from hamwise.serve.service import Service
 from hamwise.serve.smtp_session import SmtpSession
 from hamwise.stamp import VERDICT_HEADERS
-from hamwise.users import checked_user
+from hamwise.store.users import checked_user
 from hamwise.verdict import Verdict
 
 MAX_PACKET_BYTES = 2_000_000

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from hamwise.serve import operations, wire
+from hamwise.client import operations, wire
 from hamwise.serve.dialogue import Answer, PeerError, Reply
 from hamwise.serve.service import Service
 

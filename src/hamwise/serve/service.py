@@ -7,17 +7,15 @@ from functools import partial
 from time import perf_counter
 from typing import ParamSpec, TypeVar
 
+from hamwise.client import operations
 from hamwise.errors import InputError, MessageTooLargeError
-from hamwise.explanation import Explanation
 from hamwise.filter import Filter
-from hamwise.labels import Label
-from hamwise.serve import operations
 from hamwise.serve.batching import Batcher, Terms
 from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import points, verdict_headers
-from hamwise.verdict import Verdict
+from hamwise.verdict import Explanation, Label, Verdict
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -105,12 +103,14 @@ class Service:
         return str(outcome)
 
     async def forget(self, message: Submitted, user: str) -> bool:
-        forgotten = await self.write(self.filter.forget_many, [message], user=user, wait=False)
+        forgotten = await self.write(
+            self.filter.admin.forget_many, [message], user=user, wait=False
+        )
         self.metrics.add("lessons_total", "forgotten", amount=forgotten)
         return bool(forgotten)
 
     def points(self, verdict: Verdict) -> float:
-        return points(verdict.log_odds, verdict.label, self.filter.cutoffs.spam_from)
+        return points(verdict.log_odds, verdict.label, self.filter.settings.cutoffs().spam_from)
 
     def headers(self, verdict: Verdict | None) -> list[tuple[str, str]]:
         if verdict is None:

@@ -8,15 +8,13 @@ import zlib
 from contextlib import suppress
 from functools import cache
 
-from hamwise.explanation import Explanation
-from hamwise.labels import Label
-from hamwise.serve.address import parse_address
+from hamwise.client.address import parse_address
 from hamwise.serve.dialogue import Answer, Reply
 from hamwise.serve.service import QUICK_BYTES, Service
 from hamwise.serve.spamd_request import RefusedError, Request, take_head
 from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import SPAM_POINTS, stamp, verdict_headers
-from hamwise.verdict import Verdict
+from hamwise.verdict import Explanation, Label, Verdict
 
 _OK = "SPAMD/1.1 0 EX_OK\r\n"
 _NAMING_WITNESSES = ("SYMBOLS", "REPORT", "REPORT_IFSPAM")

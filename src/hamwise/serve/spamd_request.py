@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from hamwise.errors import InputError
-from hamwise.users import checked_user
+from hamwise.store.users import checked_user
 
 MAX_HEAD_BYTES = 8192
 

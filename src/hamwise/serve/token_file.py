@@ -4,8 +4,7 @@ import secrets
 from pathlib import Path
 
 from hamwise.errors import StoreError
-from hamwise.ledger.folder import explained, locked
-from hamwise.private import replacing
+from hamwise.store.files import explained, locked, replacing
 
 TOKEN_FILE = "token"
 _SHORTEST_TOKEN = 16

@@ -69,14 +69,14 @@ async def _serve(plan: WorkerPlan, lifeline: int) -> None:
             await asyncio.wait_for(stop.wait(), _TICK_SECONDS)
         connections.sweep()
         heap.trim()
-        plan.filter.review_log.tidy()
+        plan.filter.store.review_log.tidy()
         trouble = _catch_up(service, trouble)
     loop.remove_reader(lifeline)
     for server in servers:
         server.close()
     await _finish_work_in_hand(connections)
     service.finish()
-    plan.filter.review_log.flush()
+    plan.filter.store.review_log.flush()
 
 
 def _catch_up(service: Service, last_trouble: str) -> str:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hamwise.errors import InputError
-from hamwise.place import settings_path
 from hamwise.settings.serve import ServeSettings
 from hamwise.settings.watch import WatchedAccount
+from hamwise.store.location import settings_path
+from hamwise.verdict import DEFAULT_CUTOFFS, Cutoffs
 
 _SENDER = r"(?:[^\s@<>,;*]*@)?[\w-]+(?:\.[\w-]+)+"
 
@@ -36,6 +37,12 @@ class Settings:
                     f"never_spam has {sender!r}, which is neither an address nor a domain; "
                     'write "name@example.org" or "example.org"'
                 )
+
+    def cutoffs(self, threshold: float | None = None) -> Cutoffs:
+        """`threshold` takes the place of the spam cut-off."""
+        ham_below = DEFAULT_CUTOFFS.ham_below if self.ham_cutoff is None else self.ham_cutoff
+        spam_from = threshold or self.spam_cutoff or max(DEFAULT_CUTOFFS.spam_from, ham_below)
+        return Cutoffs(min(ham_below, spam_from), spam_from)
 
 
 def load_settings(folder: Path) -> Settings:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hamwise.errors import InputError
-from hamwise.users import checked_user
+from hamwise.store.users import checked_user
 
 
 @dataclass(frozen=True, slots=True)

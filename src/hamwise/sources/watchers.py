@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 
-from hamwise.watch_state import State
+from hamwise.store.watch_file import State
 
 _OF_IMAP_ACCOUNT = re.compile(r"[^/]+@[^\s/@]+ ")
 # Not those whose journal was begun afresh: it lacks the earlier moves.

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from hamwise.batches import batches
-from hamwise.filter import Lesson
+from hamwise.lesson import Lesson
 from hamwise.mail import Headers, read
-from hamwise.prepared import Prepared
+from hamwise.mail.prepared import PreparedMessage
+from hamwise.parallel import batches
 from hamwise.sources.folders import Role
 from hamwise.sources.inference import NO_SIGNS, Inference, Signs, infer, signs_of
 from hamwise.sources.strangers import folders_like_spam
@@ -35,10 +35,12 @@ class FirstRun:
         job = self._job
         if self._memory.folders():
             job.say("going on with the first run")
-            self._decided = {taught.id for taught in job.spam_filter.lessons(user=job.user)}
+            self._decided = {
+                taught.id for taught in job.spam_filter.store.history.lessons(user=job.user)
+            }
         elif any(
             taught.origin.startswith(job.origin(""))
-            for taught in job.spam_filter.lessons(user=job.user)
+            for taught in job.spam_filter.store.history.lessons(user=job.user)
         ):
             self._memory.note_was_watched()
         with job.report.progress() as bars:
@@ -116,7 +118,7 @@ class FirstRun:
         self._plan[place.folder, label or f"left out ({reason})"] += 1
         if label:
             origin = self._job.origin(place.folder)
-            yield Lesson(Prepared(identity, read(data)), label, origin, inferred=True)
+            yield Lesson(PreparedMessage(identity, read(data)), label, origin, inferred=True)
 
 
 def _size(arrival: Arrival) -> int:

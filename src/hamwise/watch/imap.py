@@ -10,8 +10,8 @@ from typing import Any
 from imapclient import DELETED, IMAPClient
 from imapclient.exceptions import ProtocolError
 
-from hamwise.batches import batches
 from hamwise.mail import MAX_MESSAGE_BYTES
+from hamwise.parallel import batches
 from hamwise.sources.folders import Role, is_view, role_of
 from hamwise.sources.keywords import Keyword, named
 from hamwise.watch.mailbox import (

@@ -1,11 +1,11 @@
-"""Teaching the lessons that have come due. One is struck off only when the ledger has it."""
+"""Giving the lessons that have come due. One is struck off only when the ledger has it."""
 
 from collections import Counter
 
-from hamwise.batches import batches
-from hamwise.filter import Lesson
+from hamwise.lesson import Lesson
 from hamwise.mail import Headers
-from hamwise.prepared import prepare
+from hamwise.mail.prepared import prepare
+from hamwise.parallel import batches
 from hamwise.sources.inference import LIKE_SPAM, bears_our_spam_verdict, infer, signs_of
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal

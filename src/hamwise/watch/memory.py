@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from hamwise.sources.folders import Role
 from hamwise.sources.keywords import Keyword
 from hamwise.sources.strangers import Sender, folders_like_spam
+from hamwise.store.watch_file import State
 from hamwise.watch.mailbox import Folder, Glance, MailboxError, Marks
 from hamwise.watch.rules import Copy, Record
-from hamwise.watch_state import State
 
 FORGET_AFTER_SECONDS = 90 * 86_400
 

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from hamwise.errors import HamwiseError
+from hamwise.store.watch_file import State
 from hamwise.watch.accounts import Pattern
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal
@@ -14,7 +15,6 @@ from hamwise.watch.maildir import Maildir
 from hamwise.watch.memory import Memory
 from hamwise.watch.schedule import Schedule, sole_watcher
 from hamwise.watch.watcher import Watcher
-from hamwise.watch_state import State
 
 POLL_SECONDS = 0.25
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from imapclient import IMAPClient
 
 from hamwise.errors import StoreError
+from hamwise.store.watch_file import State
 from hamwise.watch.imap import ImapMailbox
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal
@@ -15,7 +16,6 @@ from hamwise.watch.mailbox import MailboxError, RefusedError, UnreachableError
 from hamwise.watch.memory import Memory
 from hamwise.watch.schedule import QUICK_CHECK_SECONDS, Schedule
 from hamwise.watch.watcher import Watcher
-from hamwise.watch_state import State
 
 MAX_REFUSALS = 3
 HOLD_OFF_SECONDS = 6 * 3600

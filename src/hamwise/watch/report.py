@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol, TypeVar
 
-from hamwise.warning import log_warning
+from hamwise.errors import log_warning
 
 T = TypeVar("T")
 

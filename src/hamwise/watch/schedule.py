@@ -5,7 +5,7 @@ from time import monotonic
 
 from xxhash import xxh3_64_hexdigest
 
-from hamwise.ledger.folder import locked
+from hamwise.store.files import locked
 from hamwise.watch.job import Job
 
 QUICK_CHECK_SECONDS = 10

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from hamwise.batches import batches
-from hamwise.labels import VerdictLabel
 from hamwise.mail import Headers
+from hamwise.parallel import batches
 from hamwise.sources.inference import live
 from hamwise.sources.keywords import OURS, Keyword
+from hamwise.verdict import VerdictLabel
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal
 from hamwise.watch.mailbox import INBOX, Mailbox, RefusedError
@@ -75,7 +75,7 @@ class Sorter:
         spams_needed = 0 if job.spam_filter.settings.starter else SPAMS_NEEDED_WITHOUT_STARTER
         hams = spams = 0
         for user in dict.fromkeys([job.user, ""]):
-            status = job.spam_filter.status(user=user)
+            status = job.spam_filter.store.history.status(user=user)
             # The lessons of a training run that is still going are not in the model yet.
             hams, spams = hams + max(status.hams - status.waiting, 0), spams + status.spams
             if hams >= HAMS_NEEDED and spams >= spams_needed:

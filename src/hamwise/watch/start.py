@@ -9,6 +9,7 @@ from functools import partial
 from hamwise.errors import InputError
 from hamwise.filter import Filter
 from hamwise.settings.watch import WatchedAccount
+from hamwise.store.watch_file import State
 from hamwise.watch.accounts import USER, Pattern, one_maildir
 from hamwise.watch.job import Job, Mode
 from hamwise.watch.login import Login, parse_address
@@ -17,7 +18,6 @@ from hamwise.watch.on_disk import watch_maildir, watch_pattern
 from hamwise.watch.over_imap import watch_imap
 from hamwise.watch.report import Report
 from hamwise.watch.schedule import sole_watcher
-from hamwise.watch_state import State
 
 
 def watch(
@@ -39,7 +39,7 @@ def watch(
     """
     if isinstance(account, str):
         account = WatchedAccount(account)
-    if spam_filter.folder is None:
+    if spam_filter.store.folder is None:
         raise InputError("a watcher keeps its journal in the store, so it needs one on disk")
     work: Callable[..., None]
     if account.is_imap:
@@ -54,7 +54,7 @@ def watch(
         work = partial(watch_maildir, maildir=maildir)
     job = Job(
         spam_filter,
-        spam_filter.folder,
+        spam_filter.store.folder,
         name,
         account.user,
         account.junk_folder,

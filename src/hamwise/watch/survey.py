@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from xxhash import xxh3_128_hexdigest
 
-from hamwise.batches import batches
 from hamwise.mail import MAX_MESSAGE_BYTES, Headers, identify, is_mail
+from hamwise.parallel import batches
 from hamwise.sources.folders import Role
 from hamwise.sources.foreign import is_foreign
 from hamwise.sources.housekeeping import is_housekeeping_message

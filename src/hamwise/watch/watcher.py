@@ -59,7 +59,7 @@ class Watcher:
         self._has_checked = True
         if not self._job.dry_run:
             self._memory.forget_the_long_gone(self._job.clock())
-            self._job.spam_filter.review_log.tidy()
+            self._job.spam_filter.store.review_log.tidy()
 
     def restore(self) -> None:
         """Put back what the last run moved and is still in Junk. Nothing is judged or learned."""

@@ -77,22 +77,27 @@ def click(page, name, role="link"):
 def test_one_key_teaches_the_chosen_message_and_one_undoes_it(page, spam_filter):
     messages = {identify(message): message for message, _ in lessons(2, start=100)}
     list(spam_filter.classify_many(messages.values(), seen_by="watch", user="ann"))
-    first, second, third, _ = (messages[seen.id] for seen in spam_filter.review_log.verdicts("ann"))
+    first, second, third, _ = (
+        messages[seen.id] for seen in spam_filter.store.review_log.verdicts("ann")
+    )
     page.goto(f"{page.url}review?user=ann")
     rows = page.locator("#waiting > li")
 
     for key in "jjk":
         page.keyboard.press(key)
     press(page, "s")
-    assert spam_filter.label_of(second, user="ann") == "spam"
+    assert spam_filter.store.history.label_of(second, user="ann") == "spam"
     press(page, "h")
-    assert spam_filter.label_of(third, user="ann") == "ham"
+    assert spam_filter.store.history.label_of(third, user="ann") == "ham"
     expect(page.get_by_role("status")).to_contain_text("Learned as ham")
     expect(rows).to_have_count(2)
 
     press(page, "u")
     expect(rows).to_have_count(3)
-    labels = [spam_filter.label_of(message, user="ann") for message in (first, second, third)]
+    labels = [
+        spam_filter.store.history.label_of(message, user="ann")
+        for message in (first, second, third)
+    ]
     assert labels == [None, "spam", None]
     press(page, "o")
     assert identify(third) in page.url
@@ -103,9 +108,9 @@ def listed(page, spam_filter, request):
     """Review, for a user of the test's own with more rows than fit. Gives what they have taught."""
     user, messages = request.node.name, [message for message, _ in lessons(20, start=400)]
     list(spam_filter.classify_many(messages, seen_by="watch", user=user))
-    spam_filter.review_log.flush()
+    spam_filter.store.review_log.flush()
     page.goto(f"{page.url}review?{urlencode({'user': user})}")
-    return lambda: [lesson.id for lesson in spam_filter.lessons(user=user)]
+    return lambda: [lesson.id for lesson in spam_filter.store.history.lessons(user=user)]
 
 
 def ids(page):
@@ -147,7 +152,7 @@ def test_a_key_shows_a_message_that_is_out_of_sight_before_it_teaches_it(page, l
 def test_new_mail_does_not_take_the_place_of_the_next_message(page, listed, spam_filter, request):
     first, second, *_ = ids(page)
     spam_filter.classify("quite unlike the others", seen_by="watch", user=request.node.name)
-    spam_filter.review_log.flush()
+    spam_filter.store.review_log.flush()
     press(page, "s")
     assert ids(page)[0] != second
     press(page, "s")
@@ -189,10 +194,10 @@ def test_pasted_text_is_explained_and_can_be_taught(page, spam_filter):
     told = spam_filter.explain(text)
     expect(page.locator("#verdict h1")).to_contain_text(told.verdict.label.capitalize())
     expect(page.locator("#witnesses tr")).to_have_count(len(told.parts) + 2)
-    assert spam_filter.label_of(text) is None
+    assert spam_filter.store.history.label_of(text) is None
 
     press(page, "s")
-    assert spam_filter.label_of(text) == "spam"
+    assert spam_filter.store.history.label_of(text) == "spam"
     expect(page.locator("#verdict")).to_contain_text("Learned as spam")
 
 
@@ -215,19 +220,19 @@ def test_history_undoes_and_forgets_after_asking_even_with_no_script(browser, si
     spam_filter.learn_many(lessons(2, start=300), user="bob")
     page = browser.new_page(java_script_enabled=False)
     page.goto(site[1].partition("#")[0])
-    page.get_by_label("Token").fill(spam_filter.issue_token("bob"))
+    page.get_by_label("Token").fill(spam_filter.admin.issue_token("bob"))
     click(page, "Sign in", "button")
     click(page, "History")
 
     page.locator("summary", has_text="Undo").first.click()
-    assert spam_filter.status(user="bob").spams == 2
+    assert spam_filter.store.history.status(user="bob").spams == 2
     click(page, "Yes, undo", "button")
-    assert spam_filter.status(user="bob").spams == 0
+    assert spam_filter.store.history.status(user="bob").spams == 0
 
     click(page, "to be forgotten")
     page.locator("summary", has_text="Forget").click()
     click(page, "Yes, forget", "button")
-    assert not list(spam_filter.lessons(user="bob"))
+    assert not list(spam_filter.store.history.lessons(user="bob"))
     assert "to be forgotten" not in page.content()
     page.close()
 
@@ -236,7 +241,7 @@ def test_hostile_mail_and_names_stay_text_and_fit_a_phone(page, spam_filter):
     page.set_viewport_size({"width": 320, "height": 640})
     name = HOSTILE.replace("planted", "elsewhere")
     spam_filter.classify(HOSTILE_MAIL, seen_by="milter", user=name)
-    spam_filter.review_log.flush()
+    spam_filter.store.review_log.flush()
 
     def check(shown):
         page.evaluate("document.querySelectorAll('.more').forEach(one => one.open = true)")

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hamwise import Filter
-from hamwise.explanation import Clue
 from hamwise.mail import Reading, read
 from hamwise.serve.pages.shading import Piece, shade
+from hamwise.verdict import Clue
 from made_up import lessons, text
 
 

@@ -15,8 +15,8 @@ import pytest
 from browser import web
 from daemon import Daemon, patched
 from hamwise import Filter
-from hamwise.ledger.packing import pack
 from hamwise.mail import identify, read
+from hamwise.store.ledger.packing import pack
 from made_up import lessons, mail
 from servers import PATIENCE_SECONDS, eventually
 
@@ -30,7 +30,7 @@ def served(tmp_path_factory):
     store = tmp_path_factory.mktemp("pages") / "store"
     with Filter(store) as spam_filter:
         spam_filter.learn_many(lessons(30))
-        spam_filter.review_log.turn_on()
+        spam_filter.store.review_log.turn_on()
         with Daemon(store, "--http", "0") as daemon:
             yield spam_filter, daemon
 
@@ -66,7 +66,7 @@ def name():
 
 @pytest.fixture
 def user(spam_filter, stranger, name):
-    return sign_in(stranger, spam_filter.issue_token(name))
+    return sign_in(stranger, spam_filter.admin.issue_token(name))
 
 
 def words(response):
@@ -75,12 +75,12 @@ def words(response):
 
 def deliver(spam_filter, message, user):
     spam_filter.classify(message, user=user, seen_by="milter")
-    spam_filter.review_log.flush()
+    spam_filter.store.review_log.flush()
     return identify(message)
 
 
 def test_every_page_and_action_needs_a_token(stranger, spam_filter):
-    lesson = next(spam_filter.lessons())
+    lesson = next(spam_filter.store.history.lessons())
     for prefix in "", "s/guess/":
         for page in [*SHOWING, f"message?id={lesson.id}"]:
             assert stranger.get(prefix + page).status_code == 401
@@ -98,7 +98,7 @@ def test_the_cookie_goes_to_no_other_path_and_ends_with_its_token(user, spam_fil
     assert len(cookie.path) > 20
     assert cookie.has_nonstandard_attr("HttpOnly")
     assert user.get("").status_code == 200
-    spam_filter.revoke_tokens(name)
+    spam_filter.admin.revoke_tokens(name)
     assert user.get("").status_code == 401
 
 
@@ -119,7 +119,7 @@ def test_other_sites_are_refused_and_get_changes_nothing(user, spam_filter, name
         assert headers["content-security-policy"].startswith("default-src 'none'")
         assert "unsafe" not in headers["content-security-policy"]
         assert headers["cache-control"] == "no-store"
-    assert not spam_filter.history(user=name)
+    assert not spam_filter.store.history.runs(user=name)
 
 
 def test_a_users_token_reaches_that_users_mail_only(user, spam_filter, name):
@@ -127,13 +127,13 @@ def test_a_users_token_reaches_that_users_mail_only(user, spam_filter, name):
     identity = deliver(spam_filter, theirs, "someone else")
     deliver(spam_filter, theirs, "")
     spam_filter.learn(theirs, "ham", user="someone else")
-    [run] = spam_filter.history(user="someone else")
+    [run] = spam_filter.store.history.runs(user="someone else")
     deliver(spam_filter, b"Subject: mine alone\n\nhello", name)
 
     assert "mine alone" in words(user.get("review"))
     for page in [*SHOWING, f"lessons?run={run.id}", "lessons?run=1", f"review?taught={identity}"]:
         shown = words(user.get(page).raise_for_status())
-        for secret in "plans of", "someone else", "work.example", spam_filter.store:
+        for secret in "plans of", "someone else", "work.example", spam_filter.store.name:
             assert secret not in shown
     assert user.get("message", params={"id": identity}).status_code == 404
     assert user.get("review", params={"user": "someone else"}).status_code == 403
@@ -141,8 +141,8 @@ def test_a_users_token_reaches_that_users_mail_only(user, spam_filter, name):
     assert user.post("forget", data={"id": identity}).status_code == 404
     assert user.post("undo", data={"run": run.id}).status_code == 400
     assert user.post("log", data={"turn": "off"}).status_code == 403
-    assert spam_filter.label_of(theirs, user="someone else") == "ham"
-    assert spam_filter.review_log.is_on
+    assert spam_filter.store.history.label_of(theirs, user="someone else") == "ham"
+    assert spam_filter.store.review_log.is_on
 
 
 def test_a_users_explanation_names_only_their_own_clues(user, spam_filter, name):
@@ -167,7 +167,10 @@ def test_the_operator_can_act_for_a_user(operator, spam_filter):
     page = operator.get("review", params={"user": name})
     action = html.unescape(re.search(r'action="\./(teach[^"]*)"', page.text)[1])
     operator.post(action, data={"id": identity, "label": "spam"}).raise_for_status()
-    assert (spam_filter.label_of(message, user=name), spam_filter.label_of(message)) == (
+    assert (
+        spam_filter.store.history.label_of(message, user=name),
+        spam_filter.store.history.label_of(message),
+    ) == (
         "spam",
         None,
     )
@@ -176,10 +179,10 @@ def test_the_operator_can_act_for_a_user(operator, spam_filter):
 def test_the_overview_counts_verdicts_and_corrections(user, spam_filter, name):
     assert "No lessons of your own yet" in words(user.get(""))
     messages = [mail("ham", number) for number in range(3)]
-    token = {"Authorization": f"Bearer {spam_filter.issue_token(name)}"}
+    token = {"Authorization": f"Bearer {spam_filter.admin.issue_token(name)}"}
     for message in messages:
         user.post(user.base_url.join("/v1/classify"), content=message, headers=token)
-    eventually(lambda: len(spam_filter.review_log.verdicts(name)) == 3)
+    eventually(lambda: len(spam_filter.store.review_log.verdicts(name)) == 3)
     user.post("teach", data={"id": identify(messages[0]), "label": "spam"})
     user.post("teach", data={"id": identify(messages[1]), "label": "ham"})
 
@@ -193,7 +196,7 @@ def test_long_lists_come_in_pages_that_miss_nothing(user, spam_filter, name):
     for number in range(55):
         spam_filter.learn(f"taught {number}", "ham", user=name)
     list(spam_filter.classify_many(map(str, range(55)), user=name, seen_by="http"))
-    spam_filter.review_log.flush()
+    spam_filter.store.review_log.flush()
     for page, onward in ("history", "Older"), ("lessons", "Older"), ("review", "Less doubtful"):
         first = user.get(page).text
         second = user.get(html.unescape(re.search(f'href="\\./([^"]*)">{onward}', first)[1])).text
@@ -203,7 +206,7 @@ def test_long_lists_come_in_pages_that_miss_nothing(user, spam_filter, name):
 
 
 def test_one_key_never_offers_to_undo_a_whole_training(operator, spam_filter):
-    known = next(spam_filter.lessons(run=1))
+    known = next(spam_filter.store.history.lessons(run=1))
     page = operator.post("teach", data={"id": known.id, "label": known.label, "back": "review"})
     assert f"Learned as {known.label}" in words(page)
     assert 'data-key="u"' not in page.text
@@ -219,13 +222,13 @@ def test_teaching_the_last_message_to_review_can_be_undone(user, spam_filter, na
 
 SLOW_SCRUB = """
 import os, time
-from hamwise import Filter
-def scrub(self, real=Filter.scrub):
+from hamwise.store.store import Store
+def scrub(self, real=Store.scrub):
     while not os.path.exists(self.folder / "go on"):
         time.sleep(0.02)
     time.sleep(1)
     real(self)
-Filter.scrub = scrub
+Store.scrub = scrub
 """
 
 
@@ -243,7 +246,7 @@ def test_a_removal_answers_at_once_and_the_text_is_wiped_before_the_daemon_stops
             with daemon.http_client(daemon.token) as client:
                 reply = client.post(removal, data={"id": identify(secret), "run": 1})
                 assert "not yet wiped" in client.get("").text
-            assert (reply.status_code, spam_filter.label_of(secret)) == (303, None)
+            assert (reply.status_code, spam_filter.store.history.label_of(secret)) == (303, None)
             assert is_on_disk()
             (store / "go on").touch()
         assert not is_on_disk()
@@ -258,7 +261,7 @@ def test_the_command_on_an_untrained_overview_trains_that_store(tmp_path, hamwis
     ham = examples / "ham.mbox"
     hamwise(*(ham if word == "PATH" else word for word in shlex.split(command)[1:]))
     with Filter(store) as trained:
-        assert trained.status().hams
+        assert trained.store.history.status().hams
     with web(store, "--no-open") as link, httpx.Client(**CLIENT) as client:
         address, _, token = link.partition("#")
         page = client.get(address, headers={"Authorization": f"Bearer {token}"})
@@ -281,8 +284,8 @@ def test_a_message_as_people_save_it_gets_the_same_score(operator, spam_filter):
         assert score(operator.post("try", files={"file": ("a.eml", saved)})) == expected
     pasted = "\r\n" + message.decode().replace("\n", "\r\n")
     assert score(operator.post("try", data={"text": pasted})) == expected
-    assert spam_filter.label_of(message) is None
-    assert not spam_filter.review_log.notes("", [identify(message)])
+    assert spam_filter.store.history.label_of(message) is None
+    assert not spam_filter.store.review_log.notes("", [identify(message)])
 
 
 @pytest.mark.parametrize(
@@ -314,7 +317,7 @@ def test_wrong_requests_get_a_page_that_says_so(user, spam_filter, name):
         user.post("teach", data={"sealed": "é", "label": "ham"}),
     ):
         assert (refusal.status_code, 'role="alert"' in refusal.text) == (400, True)
-    assert not spam_filter.history(user=name)
+    assert not spam_filter.store.history.runs(user=name)
 
 
 def test_web_keeps_its_link_off_the_command_line_and_starts_the_log(store, tmp_path):

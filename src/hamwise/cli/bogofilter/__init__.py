@@ -2,7 +2,7 @@
 
 import sys
 
-from hamwise.cli.filter import report
+from hamwise.cli.commands.filter import report
 from hamwise.cli.tuning import tune_process
 
 # Python's own 1 for a traceback, or argparse's 2, would be read as a verdict.

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from io import BufferedReader
 
-from hamwise.batches import batches
 from hamwise.cli.bogofilter.options import Options
-from hamwise.cli.filter import report
+from hamwise.cli.commands.filter import report
+from hamwise.parallel import batches
 
 Named = tuple[str, bytes | None]
 """The name to print, if any, and the message, or None if it could not be read."""

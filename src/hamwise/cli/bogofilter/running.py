@@ -7,9 +7,9 @@ from itertools import chain, islice
 
 from hamwise.cli.bogofilter.inputs import BATCH, Inputs, Named
 from hamwise.cli.bogofilter.options import HELP, USUAL_HEADER, Options, may_pass_through
-from hamwise.cli.filter import give_back, report
+from hamwise.cli.commands.filter import give_back, report
+from hamwise.client.quick_filter import QuickFilter
 from hamwise.errors import MessageTooLargeError
-from hamwise.serve.client import QuickFilter
 from hamwise.stamp import stamp
 
 TYPE_CHECKING = False
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from typing import BinaryIO
 
-    from hamwise.labels import Label
+    from hamwise.verdict import Label
 
 # The release whose command line this follows. KMail looks for it in the output of -V.
 _VERSION = "1.2.5"
@@ -54,7 +54,7 @@ def _output(options: Options) -> "AbstractContextManager[BinaryIO]":
         return open(os.dup(1), "wb")
     from pathlib import Path
 
-    from hamwise.private import output_file
+    from hamwise.store.files import output_file
 
     return output_file(Path(options.output_file))
 
@@ -67,7 +67,7 @@ def _information(options: Options) -> str:
 
         return f"bogofilter version {_VERSION} (hamwise {version('hamwise')})\n"
     with QuickFilter(options.store) as spam_filter:
-        usual = spam_filter.local.cutoffs
+        usual = spam_filter.local.settings.cutoffs()
         ham_cutoff = usual.ham_below if options.ham_cutoff is None else options.ham_cutoff
         return (
             f"bogofilter-dir = {spam_filter.store}\n"
@@ -115,13 +115,17 @@ def _teach(spam_filter: QuickFilter, options: Options, inputs: Iterator[Named]) 
     found = ((name, message) for name, message in inputs if message and not message.isspace())
     if not options.has("sn"):
         local = spam_filter.local
-        learned = (message for _, message in found if local.label_of(message, user=user) == label)
-        local.forget_many(learned, user=user, wait=False)
+        learned = (
+            message
+            for _, message in found
+            if local.store.history.label_of(message, user=user) == label
+        )
+        local.admin.forget_many(learned, user=user, wait=False)
     elif len(first := list(islice(found, BATCH))) == 1:
         [(name, message)] = first
         spam_filter.learn(message, label, user=user, origin=name)
     elif first:
-        from hamwise.filter import Lesson
+        from hamwise.lesson import Lesson
 
         lessons = (Lesson(message, label, name) for name, message in chain(first, found))
         spam_filter.local.learn_many(lessons, quick=len(first) < BATCH, user=user)
@@ -135,7 +139,7 @@ def _judge(
     try:
         if len(messages) == len(batch) > 1:
             local = spam_filter.local
-            spam_from = threshold or local.cutoffs.spam_from
+            spam_from = local.settings.cutoffs(threshold).spam_from
             return [
                 _with_ham_cutoff(options, verdict.label, verdict.probability, spam_from)
                 for verdict in local.classify_many(messages, threshold=threshold, user=user)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 from starlette.exceptions import HTTPException
 
 from hamwise.errors import InputError
-from hamwise.labels import LABELS
-from hamwise.ledger.reports import Tally, Taught
 from hamwise.serve.pages.requested_message import stored_or_sealed
 from hamwise.serve.pages.visit import Redirect, Visit
+from hamwise.store.ledger.records import LessonSummary, Tally
+from hamwise.verdict import LABELS
 
 _ORIGIN = "review page"
 
 
 class JustTaught(NamedTuple):
-    lesson: Taught
+    lesson: LessonSummary
     can_undo: bool
 
 
@@ -28,10 +28,10 @@ def teach(visit: Visit) -> Redirect:
 
 
 def just_taught(visit: Visit) -> JustTaught | None:
-    if not (lesson := visit.filter.lesson(visit.text("taught"), user=visit.user)):
+    if not (lesson := visit.filter.store.history.lesson(visit.text("taught"), user=visit.user)):
         return None
     # If it was known already, its run may be a whole training, which one key must not take back.
-    runs = visit.filter.history(limit=1, before=lesson.run + 1, user=visit.user)
+    runs = visit.filter.store.history.runs(limit=1, before=lesson.run + 1, user=visit.user)
     alone = Tally(new=1), Tally(corrected=1), Tally(known=1)
     return JustTaught(lesson, any(run.id == lesson.run and run.tally in alone for run in runs))
 
@@ -39,13 +39,15 @@ def just_taught(visit: Visit) -> JustTaught | None:
 def undo(visit: Visit) -> Redirect:
     if not (run := visit.number("run")):
         raise InputError("choose the run to undo")
-    visit.filter.undo(run, user=visit.user, wait=False, scrub=False)
-    return _back(visit, done="undone")._replace(afterwards=visit.filter.scrub)
+    visit.filter.admin.undo(run, user=visit.user, wait=False, scrub=False)
+    return _back(visit, done="undone")._replace(afterwards=visit.filter.store.scrub)
 
 
 def forget(visit: Visit) -> Redirect:
-    visit.filter.forget_many([stored_or_sealed(visit)], user=visit.user, wait=False, scrub=False)
-    return _back(visit, done="forgotten")._replace(afterwards=visit.filter.scrub)
+    visit.filter.admin.forget_many(
+        [stored_or_sealed(visit)], user=visit.user, wait=False, scrub=False
+    )
+    return _back(visit, done="forgotten")._replace(afterwards=visit.filter.store.scrub)
 
 
 def switch_log(visit: Visit) -> Redirect:
@@ -53,9 +55,9 @@ def switch_log(visit: Visit) -> Redirect:
         raise HTTPException(403, "only the server's operator can turn the log on or off")
     match visit.text("turn"):
         case "on":
-            visit.filter.review_log.turn_on()
+            visit.filter.store.review_log.turn_on()
         case "off":
-            visit.filter.review_log.turn_off()
+            visit.filter.store.review_log.turn_off()
         case _:
             raise InputError("the log is turned on or off")
     return Redirect(visit.link("review"))

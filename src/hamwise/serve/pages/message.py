@@ -1,12 +1,12 @@
 """One message, with its clues shaded and what each witness said."""
 
 from hamwise.errors import InputError
-from hamwise.explanation import Clue
-from hamwise.prepared import Prepared
+from hamwise.mail.prepared import PreparedMessage
 from hamwise.serve.pages.actions import just_taught
 from hamwise.serve.pages.requested_message import seal, stored_or_sealed, submitted
 from hamwise.serve.pages.shading import shade
 from hamwise.serve.pages.visit import Page, Visit
+from hamwise.verdict import Clue
 
 _CLUES_SHADED = 800
 _CLUES_LISTED = 5
@@ -28,10 +28,10 @@ def tried(visit: Visit) -> Page:
     return _explained(visit, message, seal(visit, message))
 
 
-def _explained(visit: Visit, message: Prepared, sealed: str) -> Page:
+def _explained(visit: Visit, message: PreparedMessage, sealed: str) -> Page:
     spam_filter, user = visit.filter, visit.user
     told = spam_filter.explain(message, strongest=_CLUES_SHADED, user=user)
-    notes = spam_filter.review_log.notes(user, [message.identity])
+    notes = spam_filter.store.review_log.notes(user, [message.identity])
     return Page(
         "message",
         {
@@ -43,7 +43,7 @@ def _explained(visit: Visit, message: Prepared, sealed: str) -> Page:
             "strongest": {"spam": _listed(told.for_spam), "ham": _listed(told.for_ham)},
             "witnesses": sorted(told.parts.items(), key=lambda said: -abs(said[1])),
             "loudest": max(1, abs(told.baseline), *map(abs, told.parts.values())),
-            "lesson": spam_filter.lesson(message.identity, user=user),
+            "lesson": spam_filter.store.history.lesson(message.identity, user=user),
             "seen": notes[0].seen if notes else None,
             "taught": just_taught(visit),
         },

@@ -8,27 +8,27 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from hamwise.errors import InputError
-from hamwise.ledger.packing import pack, unpack
 from hamwise.mail import is_mail
-from hamwise.prepared import Prepared, prepare
+from hamwise.mail.prepared import PreparedMessage, prepare
 from hamwise.serve.pages.visit import Visit
 from hamwise.sources import Found, Skipped
 from hamwise.sources.files import FileReader
 from hamwise.sources.tree import MailFile
+from hamwise.store.ledger.packing import pack, unpack
 
 
-def stored_or_sealed(visit: Visit) -> Prepared:
+def stored_or_sealed(visit: Visit) -> PreparedMessage:
     if sealed := visit.text("sealed"):
         return _unseal(visit, sealed)
     identity = visit.text("id")
-    if lesson := visit.filter.lesson(identity, user=visit.user):
-        return Prepared(identity, lesson.reading)
-    for note in visit.filter.review_log.notes(visit.user, [identity]):
-        return Prepared(identity, note.reading)
+    if lesson := visit.filter.store.history.lesson(identity, user=visit.user):
+        return PreparedMessage(identity, lesson.reading)
+    for note in visit.filter.store.review_log.notes(visit.user, [identity]):
+        return PreparedMessage(identity, note.reading)
     raise HTTPException(404, "that message is no longer here: it was forgotten, or has expired")
 
 
-def submitted(visit: Visit) -> Prepared:
+def submitted(visit: Visit) -> PreparedMessage:
     upload, text = visit.given.get("file"), visit.text("text")
     if isinstance(upload, UploadFile) and upload.filename:
         return prepare(_only_message(upload.filename, upload.file.fileno()))
@@ -54,7 +54,7 @@ def _only_message(name: str, descriptor: int) -> bytes | str:
     raise InputError(f"{name} is empty")
 
 
-def seal(visit: Visit, message: Prepared) -> str:
+def seal(visit: Visit, message: PreparedMessage) -> str:
     """A tried message is stored nowhere, so it travels in the form that may teach it.
 
     The signature keeps out a reading that the reader, with its limits, did not make.
@@ -63,12 +63,12 @@ def seal(visit: Visit, message: Prepared) -> str:
     return f"{_signature(visit, body)}.{body}"
 
 
-def _unseal(visit: Visit, sealed: str) -> Prepared:
+def _unseal(visit: Visit, sealed: str) -> PreparedMessage:
     signature, _, body = sealed.partition(".")
     if not sealed.isascii() or not hmac.compare_digest(signature, _signature(visit, body)):
         raise InputError("that form is out of date; try the message again")
     identity, _, packed = body.partition(".")
-    return Prepared(identity, unpack(urlsafe_b64decode(packed)))
+    return PreparedMessage(identity, unpack(urlsafe_b64decode(packed)))
 
 
 def _signature(visit: Visit, body: str) -> str:

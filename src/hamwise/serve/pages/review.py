@@ -2,17 +2,17 @@
 
 from collections import Counter
 
-from hamwise.review_log import KEPT_DAYS, MOST_PER_USER
 from hamwise.serve.pages.actions import just_taught
 from hamwise.serve.pages.visit import ROWS_PER_PAGE, Page, Visit
+from hamwise.store.review_log import KEPT_DAYS, MOST_PER_USER
 
 _MOST_USERS_NAMED = 20
 
 
 def review(visit: Visit) -> Page:
-    log, kind = visit.filter.review_log, visit.text("kind")
+    log, kind = visit.filter.store.review_log, visit.text("kind")
     seen = log.verdicts(visit.user)
-    given = visit.filter.labels_given([one.id for one in seen], user=visit.user)
+    given = visit.filter.store.history.labels_given([one.id for one in seen], user=visit.user)
     waiting = [one for one in seen if one.id not in given]
     chosen = [one.id for one in waiting if kind in ("", one.label)]
     last_page = max(0, len(chosen) - 1) // ROWS_PER_PAGE

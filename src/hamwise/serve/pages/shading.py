@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from hamwise.evidence.disguise import undisguised
 from hamwise.evidence.run_clues import LETTERS_IN_A_RUN
-from hamwise.explanation import Clue
 from hamwise.mail import Reading
+from hamwise.verdict import Clue
 
 # Accents, vowel signs and invisible characters stay in their word. Chinese, Japanese and
 # punctuation go a character at a time.

@@ -12,13 +12,13 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
 from hamwise.filter import Filter
-from hamwise.private import replacing
 from hamwise.serve.access import Access, Caller, SameSiteOnly
 from hamwise.serve.http import uvicorn_config
 from hamwise.serve.metrics import Metrics
 from hamwise.serve.pages.site import Site
 from hamwise.serve.service import Service
 from hamwise.serve.token_file import operator_token
+from hamwise.store.files import replacing
 
 _GRACE_SECONDS = 5
 
@@ -27,8 +27,8 @@ class StandaloneSite:
     """Besides the store's tokens it takes one of its own, which is worth nothing once it stops."""
 
     def __init__(self, spam_filter: Filter, user: str, listener: socket.socket) -> None:
-        assert spam_filter.folder
-        self._filter, self._folder, self._listener = spam_filter, spam_filter.folder, listener
+        assert spam_filter.store.folder
+        self._filter, self._folder, self._listener = spam_filter, spam_filter.store.folder, listener
         self._access = Access(spam_filter, operator_token(self._folder))
         self._token, self._caller = secrets.token_urlsafe(24), Caller(user or None)
         self._port = listener.getsockname()[1]

@@ -36,7 +36,7 @@ class Visit:
     def command(self, words: str) -> str:
         """For the operator to run, on this store and for this user."""
         whose = ["--user", self.user] if self.user else []
-        return f"hamwise {words} {shlex.join(['--store', self.filter.store, *whose])}"
+        return f"hamwise {words} {shlex.join(['--store', self.filter.store.name, *whose])}"
 
     def link(self, page: str, /, **query: object) -> str:
         """Relative, so that it stays under the path that this sign-in was given."""

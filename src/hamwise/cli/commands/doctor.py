@@ -1,0 +1,201 @@
+"""hamwise doctor: check the store and each listener, and say how to mend what fails."""
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from hamwise.cli import installation, probes
+from hamwise.cli.opening import open_filter
+from hamwise.cli.terminal import ProgressBar, counted, printable
+from hamwise.cli.wording import on_this_store, training_command
+from hamwise.client.quick_filter import QuickFilter
+from hamwise.errors import HamwiseError
+from hamwise.filter import Filter
+
+_SPARE_BYTES = 2**20
+
+
+class Finding(NamedTuple):
+    subject: str
+    ok: bool
+    text: str
+    remedy: str = ""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits 1 if any check fails."
+    installation.add_listener_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    failures = 0
+    for subject, ok, text, remedy in _findings(args):
+        print(f"{'ok' if ok else 'FAILED':8}{subject:11}{printable(text)}", flush=True)
+        if remedy:
+            print(f"{'':8}{'to mend':11}{printable(remedy)}")
+        failures += not ok
+    return 1 if failures else 0
+
+
+def _findings(args: argparse.Namespace) -> Iterator[Finding]:
+    folder = installation.folder_of(args)
+    if hasattr(os, "geteuid") and os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK):
+        yield _ownership(folder)
+    label = None
+    try:
+        with open_filter(args) as spam_filter:
+            label = spam_filter.classify(probes.MESSAGE).label
+            _read_everything(spam_filter)
+            yield _store(args, spam_filter, folder)
+            yield _training(args, spam_filter)
+    except HamwiseError as error:
+        yield Finding("store", False, str(error))
+    try:
+        listeners = installation.listeners(args)
+    except HamwiseError:
+        # The settings cannot be read, which the store's finding has said.
+        return
+    yield _daemon(args, needed=bool(listeners))
+    for protocol, address in listeners.items():
+        yield _round_trip(args, protocol, address, label)
+
+
+def _read_everything(spam_filter: Filter) -> None:
+    """A verdict comes from a snapshot, which hides damage until the next refit or forget."""
+    spam_filter.store.ledger.sync()
+    spam_filter.store.review_log.verdicts("")
+    with ProgressBar() as progress, open(os.devnull, "wb") as nowhere:
+        spam_filter.admin.export(nowhere, progress=progress.share("Reading the lessons"))
+
+
+def _store(args: argparse.Namespace, spam_filter: Filter, folder: Path) -> Finding:
+    nearest = next(place for place in (folder, *folder.parents) if os.path.exists(place))
+    if not os.access(nearest, os.W_OK):
+        return Finding(
+            "store",
+            False,
+            f"{nearest} cannot be written, so nothing can be learned",
+            f"run hamwise as {installation.owner_of(nearest)}, or choose another store",
+        )
+    if (free := shutil.disk_usage(nearest).free) < (needed := _room_needed(folder)):
+        return Finding(
+            "store",
+            False,
+            f"the disk of {nearest} has {free / 2**20:,.1f} MB free, and learning and forgetting "
+            f"need {needed / 2**20:,.1f} MB",
+            "free some space",
+        )
+    spam_filter.store.check_writing()
+    if spam_filter.store.ledger.needs_scrub():
+        text = "its files may still hold the text of lessons that were forgotten or undone"
+        return Finding("store", False, text, on_this_store(args, "hamwise settle"))
+    name = spam_filter.store.name
+    return Finding("store", True, name if nearest == folder else f"{name} (not made yet)")
+
+
+def _room_needed(folder: Path) -> int:
+    """A refit writes a second snapshot, and a removal a second copy of the ledger."""
+    needed = _SPARE_BYTES
+    for path in *folder.glob("*.snapshot"), *folder.glob("*.sqlite3"):
+        with suppress(FileNotFoundError):
+            needed += path.stat().st_size
+    return needed
+
+
+def _ownership(folder: Path) -> Finding:
+    own, account = folder.stat(), installation.owner_of(folder)
+    files = []
+    for path in folder.rglob("*"):
+        # The settings hold no mail, and may well be root's. A daemon's files come and go.
+        with suppress(FileNotFoundError):
+            if path.suffix != ".toml":
+                files.append(path.lstat())
+    if strays := sum(file.st_uid != own.st_uid for file in files):
+        text = f"the store is {account}'s, but holds {counted(strays, 'file')} of another account"
+        return Finding("ownership", False, text, shlex.join(["chown", "-R", account, str(folder)]))
+    is_open = own.st_mode & 0o011 and any(file.st_mode & 0o066 for file in files)
+    if is_open or own.st_mode & 0o022:
+        text = "other accounts can read or change what is in the store"
+        return Finding("ownership", False, text, shlex.join(["chmod", "700", str(folder)]))
+    if os.geteuid() == 0 != own.st_uid and (trouble := _trouble_as_owner(folder)):
+        remedy = f"let {account} read hamwise, its Python, the settings and the folders above them"
+        return Finding("ownership", False, f"{account} cannot use its store: {trouble}", remedy)
+    return Finding("ownership", True, f"private to {account}")
+
+
+def _trouble_as_owner(folder: Path) -> str:
+    """Root can read everything, so its own success shows little."""
+    command = [*installation.program(), "--store", str(folder), "status"]
+    own = folder.stat()
+    try:
+        done = subprocess.run(
+            command,
+            user=own.st_uid,
+            group=own.st_gid,
+            extra_groups=[],
+            cwd="/",
+            capture_output=True,
+            errors="replace",
+        )
+    except OSError as error:
+        return f"{command[0]}: {error.strerror}"
+    return (done.stderr.strip().rpartition("\n")[2] or "it failed") if done.returncode else ""
+
+
+def _training(args: argparse.Namespace, spam_filter: Filter) -> Finding:
+    status = spam_filter.store.history.status(user=args.user)
+    text = f"{status.hams:,} ham, {status.spams:,} spam"
+    if status.waiting:
+        text += f"; {counted(status.waiting, 'lesson')} of an unfinished run not in force"
+        return Finding("training", False, text, on_this_store(args, "hamwise settle"))
+    if status.hams and status.spams:
+        return Finding("training", True, text)
+    lacking = status.lacking(starter=spam_filter.settings.starter)
+    # Only a model that cannot judge gives exactly even odds.
+    if spam_filter.classify(probes.MESSAGE, user=args.user).log_odds:
+        if not lacking:
+            return Finding("training", True, f"{text}; enough for mail, but not for plain text")
+        return Finding("training", True, f"{text}, and what other users have taught")
+    remedy = training_command(args, lacking or ["spam"])
+    return Finding("training", False, f"{text}; every verdict is unsure", remedy)
+
+
+def _daemon(args: argparse.Namespace, *, needed: bool) -> Finding:
+    with QuickFilter(args.store) as spam_filter:
+        daemon = spam_filter.daemon()
+    if daemon is None:
+        if not needed:
+            return Finding("daemon", True, "not running, and no listener is named")
+        remedy = "start `hamwise serve`; `hamwise setup systemd` prints a unit for it"
+        return Finding("daemon", False, "none is serving this store", remedy)
+    if not daemon.matches:
+        text = f"process {daemon.pid} has other settings, or runs another installation"
+        return Finding("daemon", False, text, "restart it: systemctl restart hamwise")
+    return Finding("daemon", True, f"process {daemon.pid}")
+
+
+def _round_trip(
+    args: argparse.Namespace, protocol: str, address: str, expected: str | None
+) -> Finding:
+    try:
+        label = probes.label_from(protocol, installation.destination(address))
+    except PermissionError:
+        remedy = "let this account enter the socket's folder, or add it to serve.socket_group"
+        return Finding(protocol, False, f"{address}: permission denied", remedy)
+    except (ConnectionRefusedError, FileNotFoundError):
+        remedy = on_this_store(args, shlex.join(["hamwise", "serve", f"--{protocol}", address]))
+        return Finding(protocol, False, f"nothing listens on {address}", remedy)
+    except (OSError, probes.WrongAnswerError) as error:
+        cause = f" ({error})" if str(error) else ""
+        remedy = "read the daemon's log; if another program has this address, choose another"
+        return Finding(protocol, False, f"{address} gave no verdict{cause}", remedy)
+    if expected not in (None, label):
+        text = f"{address} calls a test message {label}, and this store calls it {expected}"
+        return Finding(protocol, False, text, "give the daemon and the doctor the same --store")
+    return Finding(protocol, True, f"{address} judged a test message")

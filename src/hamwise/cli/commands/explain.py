@@ -1,0 +1,65 @@
+"""hamwise explain: why a message gets its verdict."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from hamwise.cli import options
+from hamwise.cli.commands.classify import json_line, row_of
+from hamwise.cli.inputs import Inputs, add_text_option
+from hamwise.cli.terminal import printable
+from hamwise.client.quick_filter import QuickFilter
+from hamwise.verdict import Explanation
+
+_WIDEST_CLUE = 48
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_messages(parser)
+    add_text_option(parser)
+    options.add_json(parser)
+    options.add_threshold(parser)
+    parser.add_argument(
+        "--top", type=options.positive, default=8, metavar="N", help="clues to show each way (8)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    inputs = Inputs(text=args.text, training=False)
+    with QuickFilter(args.store) as spam_filter:
+        for number, found in enumerate(inputs.messages(args.paths)):
+            told = spam_filter.explain(
+                found.message, strongest=args.top, threshold=args.threshold, user=args.user
+            )
+            if args.json:
+                details = asdict(told)
+                del details["verdict"]
+                print(json_line(row_of(told.verdict), found.source, **details))
+            else:
+                print("\n" * bool(number) + "\n".join(_lines(told, found.source)))
+    return inputs.exit_status
+
+
+def _lines(told: Explanation, source: str) -> Iterator[str]:
+    verdict = told.verdict
+    yield f"{printable(source)}: {verdict.label}, probability {verdict.probability:.6f}"
+    yield f"{verdict.reason[0].upper()}{verdict.reason[1:]}."
+    if not told.parts:
+        return
+    total = f"  {verdict.log_odds:+8.2f}  score"
+    yield "\nWhat each part said (log odds; + is towards spam)"
+    for part, said in sorted(told.parts.items(), key=lambda item: -abs(item[1])):
+        yield f"  {said:+8.2f}  {part}"
+    yield f"  {told.baseline:+8.2f}  starting point"
+    yield total
+    shown = [printable(clue.text)[:_WIDEST_CLUE] for clue in told.for_spam + told.for_ham]
+    width = max(map(len, shown), default=0)
+    texts = iter(shown)
+    for side, clues in ("spam", told.for_spam), ("ham", told.for_ham):
+        if clues:
+            yield f"\nStrongest clues for {side}"
+        for clue in clues:
+            seen = f"; in {clue.spams:,} spam, {clue.hams:,} ham" * bool(clue.spams + clue.hams)
+            yield f"  {clue.contribution:+8.2f}  {next(texts):{width}}  {clue.part}{seen}"
+    yield f"\n  {told.remainder:+8.2f}  remainder: all other clues and the starting point"
+    yield total

@@ -1,0 +1,157 @@
+"""hamwise train: from mail that is labelled, or from a whole mailbox by its folders."""
+
+import argparse
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hamwise.cli.inputs import Inputs, add_label_options, add_text_option
+from hamwise.cli.opening import open_filter
+from hamwise.cli.packing import pack_all
+from hamwise.cli.parallel import add_jobs_option
+from hamwise.cli.teach import NO_MAIL, teach
+from hamwise.cli.terminal import ProgressBar, printable, warn
+from hamwise.errors import InputError
+from hamwise.lesson import Lesson
+from hamwise.mail import attached_messages
+from hamwise.sources import STDIN, Found
+from hamwise.sources.inference import LIKE_SPAM, PERHAPS_MOVED
+from hamwise.sources.plan import Plan
+from hamwise.store.location import locate
+from hamwise.verdict import Label
+
+_Unread = tuple[tuple[Label, str, bool], bytes | str]
+"""A label, its origin and whether it is inferred; and the message."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "mailboxes",
+        nargs="*",
+        metavar="MAILBOX",
+        help="a whole Maildir, Thunderbird account or Takeout file, labelled by its folders",
+    )
+    add_label_options(parser, required=False)
+    form = parser.add_mutually_exclusive_group()
+    add_text_option(form)
+    form.add_argument(
+        "--attached", action="store_true", help="learn the messages attached to forwarded reports"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show the counts and learn nothing")
+    add_jobs_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    _check_arguments(args)
+    inputs = Inputs(text=args.text, training=True)
+    if args.mailboxes:
+        plan = _show_plan(inputs, args.mailboxes, *_known_to_watchers(args))
+        lessons = _inferred_lessons(inputs, args.mailboxes, plan)
+    else:
+        lessons = _labelled_lessons(inputs, args)
+        if args.dry_run:
+            with ProgressBar() as progress:
+                labels = Counter(facts[0] for facts, _ in progress.count("Reading", lessons))
+            _show_totals(labels)
+    if args.dry_run:
+        print("This was a dry run: nothing was learned.")
+    else:
+        packed = pack_all(lessons, args.jobs)
+        teach(args, (Lesson(message, *facts) for facts, message in packed), quick=False)
+    return inputs.exit_status
+
+
+def _check_arguments(args: argparse.Namespace) -> None:
+    labelled = args.ham + args.spam
+    if bool(labelled) == bool(args.mailboxes):
+        args.parser.error("give either --ham PATH and/or --spam PATH, or a whole MAILBOX")
+    if labelled.count(STDIN) > 1:
+        args.parser.error("standard input (-) can be read only once")
+    if args.attached and args.mailboxes:
+        args.parser.error("--attached needs --ham or --spam, to say what was reported")
+    for path in args.mailboxes:
+        if path == STDIN or (os.path.exists(path) and not _can_be_read_twice(path)):
+            args.parser.error(f"a MAILBOX is read twice, so save {printable(path)} to a file first")
+
+
+def _can_be_read_twice(path: str) -> bool:
+    return os.path.isdir(path) or os.path.isfile(path)
+
+
+def _labelled_lessons(inputs: Inputs, args: argparse.Namespace) -> Iterator[_Unread]:
+    for label, found in inputs.ham_then_spam(args):
+        for one in _attachments(found) if args.attached else found:
+            yield (label, one.source, False), one.message
+
+
+def _attachments(reports: Iterable[Found]) -> Iterator[Found]:
+    for report in reports:
+        assert isinstance(report.message, bytes)
+        attached = attached_messages(report.message)
+        if not attached:
+            warn(f"{report.source}: skipped: no message is attached; forward it as an attachment")
+        for number, message in enumerate(attached, 1):
+            yield Found(f"{report.source} (attachment {number})", message)
+
+
+def _known_to_watchers(args: argparse.Namespace) -> tuple[set[str], set[str]]:
+    from hamwise.sources.watchers import taught_by_lost_watchers
+    from hamwise.store.watch_file import moved_to_junk
+
+    store = Path(locate(args.store)[1])
+    with open_filter(args) as spam_filter:
+        lessons = (
+            (taught.id, taught.origin)
+            for taught in spam_filter.store.history.lessons(user=args.user)
+        )
+        return moved_to_junk(store), taught_by_lost_watchers(store, lessons)
+
+
+def _show_plan(inputs: Inputs, mailboxes: list[str], moved: set[str], lost: set[str]) -> Plan:
+    with ProgressBar() as progress:
+        survey = progress.count("Surveying", inputs.messages(mailboxes))
+        plan = Plan(map(_in_a_folder, survey), moved, lost)
+    rows = list(plan.rows())
+    if rows and not plan.has_telling_folders():
+        raise InputError(
+            f"{', '.join(mailboxes)} has no Inbox or Junk folder to tell what its mail is: "
+            "put --ham or --spam before it"
+        )
+    totals: Counter[Label] = Counter()
+    for folder, label, reason, messages in rows:
+        print(f"{messages:9,}  {label or 'left out':8}  {printable(folder)}", end="")
+        print(f" ({reason})" if reason else "")
+        if label:
+            totals[label] += messages
+    for row in rows:
+        if row.reason == LIKE_SPAM:
+            warn(f"{row.folder} looks like spam; to learn it, put --spam or --ham before it")
+        elif row.reason == PERHAPS_MOVED:
+            warn(
+                f"{row.folder} may hold hamwise's own mistakes, since a watcher's journal is lost; "
+                "to learn it, look through it and put --spam before it"
+            )
+    _show_totals(totals)
+    return plan
+
+
+def _in_a_folder(found: Found) -> Found:
+    if not found.folder.path:
+        raise InputError(
+            f"{found.source} is one message, with no folder to tell what it is: "
+            "put --ham or --spam before it"
+        )
+    return found
+
+
+def _show_totals(totals: Counter[Label]) -> None:
+    if not totals:
+        raise InputError(NO_MAIL)
+    print(f"To learn: {totals['ham']:,} ham and {totals['spam']:,} spam", flush=True)
+
+
+def _inferred_lessons(inputs: Inputs, mailboxes: list[str], plan: Plan) -> Iterator[_Unread]:
+    for found in inputs.messages(mailboxes, again=True):
+        if label := plan.label_of(found):
+            yield (label, found.source, True), found.message

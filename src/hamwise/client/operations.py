@@ -1,0 +1,56 @@
+"""What a one-message command asks for, done alike by the daemon and by the command itself."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+
+from hamwise.filter import Filter
+from hamwise.mail import Message
+from hamwise.verdict import Label, Verdict
+
+Operation = Callable[..., list[object]]
+
+
+def classify(
+    spam_filter: Filter,
+    message: Message,
+    user: str,
+    threshold: float | None,
+    seen_by: str | None,
+) -> list[object]:
+    verdict = spam_filter.classify(message, threshold=threshold, user=user, seen_by=seen_by)
+    return score(spam_filter, verdict, threshold)
+
+
+def score(spam_filter: Filter, verdict: Verdict, threshold: float | None) -> list[object]:
+    spam_from = spam_filter.settings.cutoffs(threshold).spam_from
+    return [verdict.label, verdict.probability, verdict.log_odds, verdict.reason, spam_from]
+
+
+def explain(
+    spam_filter: Filter, message: Message, user: str, threshold: float | None, strongest: int
+) -> list[object]:
+    import json
+
+    told = spam_filter.explain(message, strongest=strongest, threshold=threshold, user=user)
+    return [json.dumps(asdict(told))]
+
+
+def learn(
+    spam_filter: Filter, message: Message, user: str, label: Label, origin: str
+) -> list[object]:
+    tally = spam_filter.learn(message, label, origin=origin, user=user)
+    return [next(outcome for outcome, count in asdict(tally).items() if count)]
+
+
+def has_history(spam_filter: Filter, user: str) -> list[object]:
+    return [len(spam_filter.store.history.runs(limit=1, user=user))]
+
+
+def knows_as_spam(spam_filter: Filter, message: Message, user: str) -> list[object]:
+    return [int(spam_filter.store.history.label_of(message, user=user) == "spam")]
+
+
+OPERATIONS: dict[str, Operation] = {
+    operation.__name__: operation
+    for operation in (classify, explain, learn, has_history, knows_as_spam)
+}

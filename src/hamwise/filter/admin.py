@@ -1,0 +1,191 @@
+"""Looking after a store: taking lessons out, backing them up, and users' tokens."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import BinaryIO
+
+from hamwise.errors import InputError, StoreError
+from hamwise.filter.learning import Learner, teach_all
+from hamwise.fitted.models import Models
+from hamwise.lesson import require_many
+from hamwise.mail.prepared import AnyMessage, identity_of
+from hamwise.parallel import Progress
+from hamwise.store import watch_file
+from hamwise.store.ledger import archive, lessons, notices, removal, tokens
+from hamwise.store.ledger.head import is_blank, read_head
+from hamwise.store.ledger.notices import Notice, alias
+from hamwise.store.ledger.records import LessonRow, Run, Tally
+from hamwise.store.ledger.teaching import RunWriter
+from hamwise.store.store import Store, unfinished
+from hamwise.store.users import plain_name
+
+
+@dataclass(frozen=True, slots=True)
+class Admin:
+    store: Store
+    models: Models
+    learner: Learner
+
+    def forget_many(
+        self,
+        messages: Iterable[AnyMessage] = (),
+        *,
+        ids: Iterable[str] = (),
+        before: datetime | None = None,
+        user: str = "",
+        wait: bool = True,
+        scrub: bool = True,
+        on_log_erased: Callable[[int], None] | None = None,
+        progress: Progress | None = None,
+    ) -> int:
+        """Erase these messages, those with these ids and those older than `before`.
+
+        Returns how many were lessons; `on_log_erased` hears how many were in the review log.
+        Without `wait`, the refit follows in the background. Without `scrub`, copies of the text
+        may stay in the store's files until the store is scrubbed.
+        """
+        user, messages, ids = self.store.user_named(user), require_many(messages), require_many(ids)
+        self.store.ledger.sync()
+        moment = before.timestamp() if before else None
+        identities = [removal.identity_starting(self.store.ledger, user, prefix) for prefix in ids]
+        identities += map(identity_of, messages)
+        if moment is not None:
+            identities += removal.identities_before(self.store.ledger, user, moment)
+        notice = Notice(alias(user), sorted(set(identities)), moment)
+        if (logged := self.store.review_log.forget(notice)) and on_log_erased:
+            on_log_erased(logged)
+        forgotten = 0 if self._is_unused() else removal.forget(self.store.ledger, user, notice)
+        # Even if none was found, since this may repeat a forget that was interrupted.
+        users = [user] if read_head(self.store.ledger).last_seq else []
+        self._finish("The mail was forgotten", users, wait, scrub, progress)
+        return forgotten
+
+    def forget_user(self, user: str, *, progress: Progress | None = None) -> int:
+        """Erase a user's lessons, history, tokens, model and watched accounts."""
+        if not (user := self.store.user_named(user)):
+            raise InputError("name the user to take out; to start afresh, delete the store")
+        if self.store.folder:
+            # First, so that a running watcher stops teaching in their name.
+            for spelling in watch_file.users(self.store.folder):
+                if (
+                    plain_name(spelling) == plain_name(user)
+                    and self.store.user_named(spelling) == user
+                ):
+                    watch_file.forget_user(self.store.folder, spelling)
+        notice = Notice(alias(user), everything=True)
+        self.store.review_log.forget(notice)
+        unused = self._is_unused()
+        forgotten = 0 if unused else removal.forget_user(self.store.ledger, user, notice)
+        self._finish("The user was taken out", [] if unused else [""], True, True, progress)
+        return forgotten
+
+    def undo(
+        self,
+        run: int | None = None,
+        *,
+        user: str = "",
+        wait: bool = True,
+        scrub: bool = True,
+        progress: Progress | None = None,
+    ) -> Run:
+        """`wait` and `scrub` are as for `forget_many`."""
+        user = self.store.user_named(user)
+        if progress:
+            progress(0)
+        undone, users = removal.undo(self.store.ledger, user, run)
+        self._finish(f"Run {undone.id} was taken back", users or [user], wait, scrub, progress)
+        return undone
+
+    def issue_token(self, user: str) -> str:
+        """A new secret that acts for this user alone. It cannot be shown again."""
+        return tokens.issue(self.store.ledger, self.store.user_named(user))
+
+    def revoke_tokens(self, user: str) -> int:
+        return tokens.revoke(self.store.ledger, self.store.user_named(user))
+
+    def user_of_token(self, token: str) -> str | None:
+        return tokens.user_of(self.store.ledger, token)
+
+    def export(self, file: BinaryIO, *, user: str = "", progress: Progress | None = None) -> int:
+        """Write a named user's lessons, or else everyone's, as JSON Lines. Returns how many."""
+        return archive.write(
+            lessons.entries(self.store.ledger, self.store.user_named(user), progress), file
+        )
+
+    def import_(
+        self,
+        lines: Iterable[str],
+        *,
+        name: str = "the export",
+        user: str = "",
+        progress: Progress | None = None,
+    ) -> Tally:
+        """Learn the lessons in an export, all or none, then refit.
+
+        They keep their users, unless `user` is named to receive one person's export. Where it
+        and the store disagree on a message, the later decision wins.
+        """
+        user, lines = self.store.user_named(user), require_many(lines)
+        self.store.ledger.sync()
+        writer = RunWriter(self.store.ledger, "import", user, quick=False)
+        rows = archive.read(lines, name, user)
+        try:
+            # To name a user is to ask for their lessons, even if they were once taken out.
+            teach_all(writer, rows if user else self._of_present_users(rows, writer))
+        except BaseException:
+            if writer.run:
+                with suppress(StoreError):
+                    self.undo(writer.run, user=user, wait=False)
+            raise
+        self._forget_as_imported(progress)
+        self.learner.settle(user, progress)
+        return writer.tally
+
+    def _of_present_users(
+        self, rows: Iterable[LessonRow], writer: RunWriter
+    ) -> Iterator[LessonRow]:
+        """Leave out what users had decided before they were taken out."""
+        departures = notices.departures(self.store.ledger)
+        for row in rows:
+            if row.time > departures.get(notices.alias(row.user), -1):
+                yield row
+            elif row.label:
+                writer.tally.overruled += 1
+
+    def _forget_as_imported(self, progress: Progress | None) -> None:
+        """Erase what an import's markers have replaced, now that the whole of it is accepted."""
+        if held := removal.still_held(self.store.ledger):
+            for user, identities in held.items():
+                notice = Notice(alias(user), identities)
+                removal.finish_forgetting(self.store.ledger, user, notice)
+                self.store.review_log.forget(notice)
+            self._finish("The export was imported", list(held), True, True, progress)
+
+    def _is_unused(self) -> bool:
+        """Writing would create a store under a mistyped name, and tell no other host anything."""
+        return not self.store.ledger.has_other_hosts and is_blank(self.store.ledger)
+
+    def _finish(
+        self, done: str, users: list[str], wait: bool, scrub: bool, progress: Progress | None
+    ) -> None:
+        """Scrub and refit, each even if the other fails. An error says what was `done` before."""
+        if progress:
+            progress(0)
+        try:
+            if users:
+                self._refit(users, wait, progress)
+        except StoreError as error:
+            raise unfinished(done, "the refit did not end", error) from error
+        finally:
+            if scrub:
+                self.store.scrub(done)
+
+    def _refit(self, users: list[str], wait: bool, progress: Progress | None) -> None:
+        if wait:
+            self.models.refit(users, progress)
+            return
+        for user in users:
+            self.models.after_learning(user)
+        self.models.drop_departed()

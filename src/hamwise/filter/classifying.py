@@ -1,0 +1,96 @@
+"""The path from a message to its verdict: read it, score it, apply the policy, log it."""
+
+import heapq
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import chain
+from operator import attrgetter
+
+from hamwise.filter.policy import Policy, check_settings, textbook_verdicts
+from hamwise.fitted.models import Models
+from hamwise.fitted.word_counts import WordCounts
+from hamwise.mail import Reading
+from hamwise.mail.prepared import AnyMessage, prepare, reading_of
+from hamwise.model.textbook import Textbook, WordReport
+from hamwise.parallel import Progress, batches
+from hamwise.settings import Settings
+from hamwise.store.ledger.head import read_head
+from hamwise.store.store import Store
+from hamwise.verdict import Clue, Explanation, Verdict
+
+_MESSAGES_PER_BATCH = 64
+
+
+class Classifier:
+    def __init__(self, store: Store, models: Models, settings: Settings) -> None:
+        self._ledger, self._review_log, self._models = store.ledger, store.review_log, models
+        self._policy, self._with_starter = Policy(settings), settings.starter
+        self._word_counts = WordCounts(store.ledger)
+
+    def verdicts(
+        self,
+        messages: Iterable[AnyMessage],
+        method: str,
+        threshold: float | None,
+        prior: float,
+        user: str,
+        seen_by: str | None,
+    ) -> Iterator[Verdict]:
+        check_settings(method, threshold, prior)
+        classify = partial(self._verdicts_of, method, threshold, prior, user)
+        if seen_by and self._review_log.is_on:
+            prepared = batches(map(prepare, messages), _MESSAGES_PER_BATCH)
+            return self._review_log.noting(user, seen_by, prepared, classify)
+        readings = batches(map(reading_of, messages), _MESSAGES_PER_BATCH)
+        return chain.from_iterable(map(classify, readings))
+
+    def explanation(
+        self,
+        message: AnyMessage,
+        strongest: int,
+        threshold: float | None,
+        user: str,
+        seen_by: str | None,
+    ) -> Explanation:
+        check_settings("default", threshold, 0.5)
+        reading = reading_of(message)
+        with self._models.current(user, self._with_starter) as scorer:
+            score, baseline, parts = scorer.parts(reading)
+            [verdict] = self._policy.verdicts(scorer, [reading], [score], threshold)
+            if not scorer.can_judge(reading):
+                baseline, parts, strongest = 0.0, {}, 0
+            clues = scorer.clues(reading) if strongest > 0 else []
+        if seen_by:
+            self._review_log.note(user, seen_by, message, reading, verdict)
+        return _explanation(verdict, baseline, parts, clues, strongest)
+
+    def word_report(
+        self, words: Iterable[str], prior: float, user: str, progress: Progress | None
+    ) -> WordReport:
+        check_settings("textbook", None, prior)
+        with self._textbook(user, progress) as textbook:
+            return textbook.report([words] if isinstance(words, str) else words, prior)
+
+    def _verdicts_of(
+        self, method: str, threshold: float | None, prior: float, user: str, readings: list[Reading]
+    ) -> list[Verdict]:
+        if method == "textbook":
+            with self._textbook(user, None) as textbook:
+                return textbook_verdicts(textbook, readings, threshold, prior)
+        with self._models.current(user, self._with_starter) as scorer:
+            return self._policy.verdicts(scorer, readings, scorer.scores(readings), threshold)
+
+    def _textbook(self, user: str, progress: Progress | None) -> AbstractContextManager[Textbook]:
+        return self._word_counts.current(read_head(self._ledger), user, progress)
+
+
+def _explanation(
+    verdict: Verdict, baseline: float, parts: dict[str, float], clues: list[Clue], strongest: int
+) -> Explanation:
+    strength = attrgetter("contribution")
+    for_spam = heapq.nlargest(strongest, (c for c in clues if c.contribution > 0), strength)
+    for_ham = heapq.nsmallest(strongest, (c for c in clues if c.contribution < 0), strength)
+    remainder = verdict.log_odds - math.fsum(map(strength, for_spam + for_ham))
+    return Explanation(verdict, baseline, parts, tuple(for_spam), tuple(for_ham), remainder)

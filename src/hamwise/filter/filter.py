@@ -1,0 +1,197 @@
+"""The library's public class."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, Self
+
+from hamwise.filter.learning import Learner
+from hamwise.filter.policy import Method
+from hamwise.fitted.models import Models, delete_departed
+from hamwise.fitted.upkeep import UpkeepMode
+from hamwise.lesson import AnyLesson, Lesson, refuse_table, require_many
+from hamwise.mail.prepared import AnyMessage
+from hamwise.parallel import Progress
+from hamwise.settings import Settings, load_settings
+from hamwise.store.ledger.records import Run, Tally
+from hamwise.store.store import Store
+from hamwise.verdict import Explanation, Label, Verdict
+
+if TYPE_CHECKING:
+    from hamwise.filter.admin import Admin
+    from hamwise.filter.classifying import Classifier
+    from hamwise.model.textbook import WordReport
+
+
+class Filter:
+    """A spam filter and the store it learns into. Safe across threads and processes.
+
+    A message is `bytes` of raw mail, an `email.message.Message`, a `str` of plain text (never
+    parsed as mail), or a mapping of named fields. `progress` is called with the share done.
+
+    The commands and pages reach further through `store`, `settings` and `admin`, which are not
+    public.
+    """
+
+    def __init__(
+        self,
+        store: str | os.PathLike[str] | None = None,
+        *,
+        upkeep: UpkeepMode = "thread",
+        jobs: int = 1,
+    ) -> None:
+        """Open the store in that folder, else $HAMWISE_STORE, else the user's data folder.
+
+        With `jobs` above 1, a refit that is waited for starts that many worker processes.
+        """
+        self._open(Store.open(store, delete_departed), upkeep, jobs)
+
+    @classmethod
+    def in_memory(cls, *, upkeep: Literal["thread", "inline"] = "thread") -> Self:
+        """A filter that touches no file, and whose lessons end with it."""
+        made = cls.__new__(cls)
+        made._open(Store.in_memory(), upkeep, 1)
+        return made
+
+    def _open(self, store: Store, upkeep: UpkeepMode, jobs: int) -> None:
+        self.store = store
+        self.settings = load_settings(store.folder) if store.folder else Settings()
+        self._models = Models(store, upkeep, jobs)
+        self._learner = Learner(store, self._models)
+
+    def close(self) -> None:
+        self._models.finish()
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @cached_property
+    def _classifier(self) -> "Classifier":
+        # It loads NumPy, which would double the time that it takes to learn one message.
+        from hamwise.filter.classifying import Classifier
+
+        return Classifier(self.store, self._models, self.settings)
+
+    @cached_property
+    def admin(self) -> "Admin":
+        from hamwise.filter.admin import Admin
+
+        return Admin(self.store, self._models, self._learner)
+
+    def user_named(self, user: str) -> str:
+        """The name as it is stored. Every call takes it in any case, and with spaces around it."""
+        return self.store.user_named(user)
+
+    def classify(
+        self,
+        message: AnyMessage,
+        *,
+        method: Method = "default",
+        threshold: float | None = None,
+        prior: float = 0.5,
+        user: str = "",
+        seen_by: str | None = None,
+    ) -> Verdict:
+        """`seen_by` names the route of a real delivery, for the review page's log."""
+        user = self.user_named(user)
+        [verdict] = self._classifier.verdicts([message], method, threshold, prior, user, seen_by)
+        return verdict
+
+    def classify_many(
+        self,
+        messages: Iterable[AnyMessage],
+        *,
+        method: Method = "default",
+        threshold: float | None = None,
+        prior: float = 0.5,
+        user: str = "",
+        seen_by: str | None = None,
+    ) -> Iterator[Verdict]:
+        """Verdicts in order, reading a few dozen messages ahead."""
+        user = self.user_named(user)
+        return self._classifier.verdicts(
+            require_many(messages), method, threshold, prior, user, seen_by
+        )
+
+    def explain(
+        self,
+        message: AnyMessage,
+        *,
+        strongest: int = 10,
+        threshold: float | None = None,
+        user: str = "",
+        seen_by: str | None = None,
+    ) -> Explanation:
+        """The verdict, what each part of the message said, and the strongest clues each way."""
+        user = self.user_named(user)
+        return self._classifier.explanation(message, strongest, threshold, user, seen_by)
+
+    def words(
+        self,
+        words: Iterable[str],
+        *,
+        prior: float = 0.5,
+        user: str = "",
+        progress: Progress | None = None,
+    ) -> "WordReport":
+        """The textbook's counts and shares for these words, and their combined value."""
+        refuse_table(words)
+        return self._classifier.word_report(words, prior, self.user_named(user), progress)
+
+    def learn(
+        self,
+        message: AnyMessage,
+        label: Label,
+        *,
+        origin: str = "",
+        inferred: bool = False,
+        user: str = "",
+    ) -> Tally:
+        """Durable and in force on return. A repeat changes no score; the other label corrects."""
+        return self.learn_many([Lesson(message, label, origin, inferred)], quick=True, user=user)
+
+    def learn_many(
+        self,
+        pairs: Iterable[AnyLesson],
+        *,
+        quick: bool = False,
+        on_contradiction: Callable[[str], None] | None = None,
+        user: str = "",
+        progress: Progress | None = None,
+    ) -> Tally:
+        """Learn them as one run of the history, then refit.
+
+        With `quick` they are in force as by `learn`, with no refit. With `on_contradiction`,
+        a message under both labels is left out and reported by its origin; otherwise its
+        last label stands. If the iterable fails, what came before is kept.
+        """
+        user = self.user_named(user)
+        return self._learner.learn(require_many(pairs), quick, on_contradiction, user, progress)
+
+    def settle(
+        self, *, if_due: bool = False, user: str = "", progress: Progress | None = None
+    ) -> None:
+        """Refit now, after which scores depend only on the set of lessons.
+
+        That is the shared model and a named user's own, or else every user's. With `if_due`,
+        only finish the routine upkeep that learning has called for; without, also a scrub.
+        """
+        if if_due:
+            self._models.keep_up(self.user_named(user))
+        else:
+            self._learner.settle(self.user_named(user), progress)
+            self.store.scrub()
+
+    def forget(self, message: AnyMessage, *, user: str = "") -> bool:
+        """Erase the lesson and its text, then refit. False if it had not been learned."""
+        return bool(self.admin.forget_many([message], user=user))
+
+    def undo(
+        self, run: int | None = None, *, user: str = "", progress: Progress | None = None
+    ) -> Run:
+        """Take back the latest run that taught, or the one with that number, and erase its text."""
+        return self.admin.undo(run, user=user, progress=progress)

@@ -1,0 +1,110 @@
+"""Adding to a store's lessons, and bringing its models after them."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from hamwise.errors import InputError, StoreError
+from hamwise.fitted.models import Models
+from hamwise.lesson import AnyLesson, Lesson, PackedMessage, is_one_message
+from hamwise.mail.prepared import AnyMessage, prepare
+from hamwise.parallel import Progress, batches
+from hamwise.store.ledger import removal
+from hamwise.store.ledger.head import user_names
+from hamwise.store.ledger.packing import for_row
+from hamwise.store.ledger.records import LessonRow, Tally
+from hamwise.store.ledger.teaching import RunWriter
+from hamwise.store.store import Store
+from hamwise.verdict import LABELS, Label
+
+_LESSONS_PER_COMMIT = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Learner:
+    store: Store
+    models: Models
+
+    def learn(
+        self,
+        pairs: Iterable[AnyLesson],
+        quick: bool,
+        on_contradiction: Callable[[str], None] | None,
+        user: str,
+        progress: Progress | None,
+    ) -> Tally:
+        writer = RunWriter(self.store.ledger, "learn" if quick else "train", user, quick=quick)
+        rows = (row_for(pair, user) for pair in pairs)
+        try:
+            if on_contradiction:
+                _teach_consistent(self.store, writer, rows, on_contradiction)
+            else:
+                teach_all(writer, rows)
+        except Exception:
+            if writer.run and not quick:
+                with suppress(StoreError):
+                    self.models.refit([user], progress)
+            raise
+        if quick:
+            self.models.after_learning(user)
+        else:
+            self.models.refit([user], progress)
+        return writer.tally
+
+    def settle(self, user: str, progress: Progress | None) -> None:
+        self.store.ledger.sync()
+        self.models.refit([user] if user else ["", *user_names(self.store.ledger)], progress)
+
+
+def row_for(pair: AnyLesson, user: str) -> LessonRow:
+    if is_one_message(pair):
+        raise TypeError(f"expected a (message, label) pair, not a {type(pair).__name__} alone")
+    message, label, origin, inferred = Lesson(*pair)
+    if label not in LABELS:
+        raise InputError(f'the label must be "spam" or "ham", not {label!r:.40}')
+    # File names need not be valid Unicode.
+    origin = str(origin).encode(errors="backslashreplace").decode().replace("\0", "")
+    kept = message if isinstance(message, PackedMessage) else packed(message)
+    return LessonRow(
+        user, kept.identity, label, bool(inferred), int(time.time()), origin, *kept[1:]
+    )
+
+
+def packed(message: AnyMessage) -> PackedMessage:
+    """Nearly all the work of a lesson before its refit, and none that needs the store."""
+    identity, reading = prepare(message)
+    return PackedMessage(identity, *for_row(reading))
+
+
+def teach_all(writer: RunWriter, rows: Iterable[LessonRow]) -> None:
+    for batch in batches(rows, _LESSONS_PER_COMMIT):
+        writer.add(batch)
+
+
+def _teach_consistent(
+    store: Store,
+    writer: RunWriter,
+    rows: Iterable[LessonRow],
+    on_contradiction: Callable[[str], None],
+) -> None:
+    """Leave out each message that comes under both labels, and report its second origin."""
+    seen: dict[int, Label | None] = {}
+    contradicted: list[LessonRow] = []
+
+    def consistent() -> Iterator[LessonRow]:
+        for row in rows:
+            first = seen.setdefault(key := int(row.identity, 16), row.label)
+            if first == row.label:
+                yield row
+            elif first:
+                seen[key] = None
+                contradicted.append(row._replace(packed=None))
+                on_contradiction(row.origin)
+
+    try:
+        teach_all(writer, consistent())
+    finally:
+        if contradicted and writer.run:
+            removal.withdraw(store.ledger, writer, contradicted)
+            store.scrub("The mail with both labels was left out")

@@ -1,0 +1,155 @@
+"""From scores to verdicts, by either method."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
+
+from hamwise.errors import InputError
+from hamwise.mail import Reading
+from hamwise.mail.authentication import Authentication, addresses_in, authentication, in_ascii
+from hamwise.mail.limits import MAX_LABEL
+from hamwise.settings import Settings
+from hamwise.verdict import Cutoffs, Verdict, VerdictLabel, logistic
+
+if TYPE_CHECKING:
+    from hamwise.model.personal import PersonalScorer
+    from hamwise.model.scoring import Score, Scorer
+    from hamwise.model.textbook import Textbook
+
+Method = Literal["default", "textbook"]
+
+_WELL_TAUGHT = 200
+_TEXTBOOK_CUTOFF = 0.9
+
+
+class Policy:
+    """The cut-offs and overrides that turn the default method's scores into verdicts."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._trusted = TrustedSenders(settings.never_spam, settings.authserv_id)
+
+    def verdicts(
+        self,
+        scorer: "Scorer | PersonalScorer",
+        readings: Sequence[Reading],
+        scores: "Sequence[Score]",
+        threshold: float | None,
+    ) -> list[Verdict]:
+        cutoffs, verdicts = self._settings.cutoffs(threshold), []
+        reasons = _reasons(cutoffs)
+        for reading, score in zip(readings, scores, strict=True):
+            if not scorer.can_judge(reading):
+                verdicts.append(untrained_verdict(scorer.spams, scorer.hams))
+                continue
+            label = cutoffs.label(probability := logistic(score.log_odds))
+            reason, doubt = reasons[label], score.doubt
+            # However low the cut-off is set, it cannot stand in for ham that was never taught.
+            if doubt and label == "spam" and doubt.amount == math.inf:
+                label = "unsure"
+            if label == "unsure" and doubt and doubt.amount:
+                reason = f"it looks like spam, but {doubt.reason}"
+            elif label == "unsure" and (advice := _advice(scorer.spams, scorer.hams)):
+                reason = f"{reason}; {advice}"
+            if self._settings.never_spam:
+                label, reason = self._trusted.overrule(reading, label) or (label, reason)
+            verdicts.append(Verdict(label, probability, score.log_odds, reason))
+        return verdicts
+
+
+def _advice(spams: int, hams: int) -> str:
+    counts = (hams, "ham"), (spams, "spam")
+    few = " and ".join(f"{count} {label}" for count, label in counts if count < _WELL_TAUGHT)
+    return few and f"it has learned only {few}, so teach it more"
+
+
+@lru_cache(maxsize=8)
+def _reasons(cutoffs: Cutoffs) -> dict[VerdictLabel, str]:
+    return {
+        "spam": f"the chance of spam is {cutoffs.spam_from:g} or more",
+        "unsure": f"the chance of spam is between {cutoffs.ham_below:g} and {cutoffs.spam_from:g}",
+        "ham": f"the chance of spam is under {cutoffs.ham_below:g}",
+    }
+
+
+def textbook_verdicts(
+    textbook: "Textbook", readings: Sequence[Reading], threshold: float | None, prior: float
+) -> list[Verdict]:
+    if not (textbook.spams and textbook.hams):
+        return [untrained_verdict(textbook.spams, textbook.hams)] * len(readings)
+    found = []
+    for reading in readings:
+        log_odds = textbook.log_odds(reading, prior)
+        label, reason = textbook_label(probability := logistic(log_odds), threshold)
+        found.append(Verdict(label, probability, log_odds, reason))
+    return found
+
+
+def textbook_label(probability: float, threshold: float | None) -> tuple[VerdictLabel, str]:
+    cutoff = _TEXTBOOK_CUTOFF if threshold is None else threshold
+    # Exactly 0.9 is not above 0.9, whichever way the logarithms rounded.
+    if round(probability, 14) > cutoff:
+        return "spam", f"the textbook formula gives more than {cutoff:g}"
+    return "ham", f"the textbook formula gives no more than {cutoff:g}"
+
+
+def check_settings(method: str, threshold: float | None, prior: float) -> None:
+    if method not in ("default", "textbook"):
+        raise InputError(f'method must be "default" or "textbook", not {method!r}')
+    if threshold is not None and not 0 < threshold <= 1:
+        raise InputError(f"the threshold is {threshold:g}; it must be above 0 and at most 1")
+    if not 0 < prior < 1:
+        raise InputError(f"the prior is {prior:g}; it must be between 0 and 1")
+    if method == "default" and prior != 0.5:
+        raise InputError("a prior is for the textbook method; the default method learns its own")
+
+
+def untrained_verdict(spams: int, hams: int) -> Verdict:
+    if spams or hams:
+        reason = f"no {'ham' if spams else 'spam'} has been learned yet; teach it some"
+    else:
+        reason = "nothing has been learned yet; teach it some ham, and any spam you have"
+    return Verdict("unsure", 0.5, 0.0, reason)
+
+
+class TrustedSenders:
+    """The senders listed in `never_spam`, and how far a message can be taken to be from one."""
+
+    def __init__(self, entries: Iterable[str], authserv_id: str | None) -> None:
+        self._entries = {_comparable(entry): entry.removeprefix("@") for entry in entries}
+        self._authserv_id = (authserv_id or "").lower()
+
+    def overrule(self, reading: Reading, label: VerdictLabel) -> tuple[VerdictLabel, str] | None:
+        """The label as the list leaves it, and the reason, if the list applies."""
+        if label == "ham" or reading.kind != "mail" or len(reading.sender) > 2 * MAX_LABEL:
+            return None
+        addresses = addresses_in(reading.sender)
+        # With a second address, a person may be shown one while the other was checked.
+        if len(set(addresses)) != 1 or len(addresses) != reading.sender.count("@"):
+            return None
+        if not (entry := self._entry_for(address := addresses[0])):
+            return None
+        headers = f"\n{reading.headers.lower()}"
+        found = authentication(headers, address.partition("@")[2], self._authserv_id)
+        if found == Authentication.FAILED or headers.count("\nfrom:") != 1:
+            return None
+        reason = f"never_spam in the settings lists {entry}"
+        is_whole = "more headers than are kept" not in reading.flaws
+        if found == Authentication.PASSED and self._authserv_id and is_whole:
+            return "ham", reason
+        unproven = "your mail server did not vouch for the sender"
+        if not self._authserv_id:
+            unproven = "without authserv_id there the sender cannot be confirmed"
+        return "unsure", f"{reason}, but {unproven}"
+
+    def _entry_for(self, address: str) -> str | None:
+        """The listed address, or the listed domain at or above the sender's."""
+        labels = address.partition("@")[2].split(".")
+        candidates = address, *(".".join(labels[start:]) for start in range(len(labels)))
+        return next(filter(None, map(self._entries.get, candidates)), None)
+
+
+def _comparable(entry: str) -> str:
+    mailbox, at, domain = entry.lower().removeprefix("@").rpartition("@")
+    return mailbox + at + in_ascii(domain)

@@ -1,0 +1,1 @@
+"""Models and word counts, fitted to the ledger's lessons and kept in step with them."""

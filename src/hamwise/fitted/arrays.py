@@ -1,0 +1,59 @@
+"""What a snapshot's file holds: a line of JSON, the model's arrays, and a checksum."""
+
+import json
+import mmap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64
+
+from hamwise.model import VERSION
+from hamwise.store.files import explained, replacing
+
+_ALIGNMENT = 64
+_DIGEST_BYTES = 8
+_MAPPED_FROM = 1_000_000
+"""A mapping holds a file open, which a thousand users' small models could not afford."""
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def save(path: Path, arrays: Arrays) -> None:
+    layout = [(name, array.dtype.descr, array.shape) for name, array in arrays.items()]
+    preface = json.dumps({"version": VERSION, "arrays": layout}).encode() + b"\n"
+    digest = xxh3_64()
+    # Not synced: one that a power cut damages fails its checksum and is rebuilt.
+    with explained(path), replacing(path, in_store=True, durable=False) as file:
+        for piece in memoryview(preface), *(one.ravel().view("u1").data for one in arrays.values()):
+            for chunk in piece, memoryview(bytes(-len(piece) % _ALIGNMENT)):
+                file.write(chunk)
+                digest.update(chunk)
+        file.write(digest.digest())
+
+
+def load(path: Path) -> Arrays | None:
+    """None if the file is gone, damaged, or from a release with another model."""
+    try:
+        with path.open("rb") as file:
+            data: mmap.mmap | bytearray
+            if (size := path.stat().st_size) >= _MAPPED_FROM:
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            else:
+                file.readinto(data := bytearray(size))
+    except (OSError, ValueError):
+        return None
+    if xxh3_64(memoryview(data)[:-_DIGEST_BYTES]).digest() != data[-_DIGEST_BYTES:]:
+        return None
+    offset = data.find(b"\n") + 1
+    preface = json.loads(data[:offset])
+    if preface["version"] != VERSION:
+        return None
+    arrays: Arrays = {}
+    for name, fields, shape in preface["arrays"]:
+        offset += -offset % _ALIGNMENT
+        kind = np.dtype([tuple(field) for field in fields] if fields[0][0] else fields[0][1])
+        arrays[name] = np.ndarray(shape, kind, data, offset)
+        offset += arrays[name].nbytes
+    return arrays

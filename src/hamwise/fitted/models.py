@@ -1,0 +1,138 @@
+"""A store's models: the shared one, and a bounded cache of users' own."""
+
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from operator import itemgetter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cachetools import LRUCache
+from xxhash import xxh3_128_hexdigest
+
+from hamwise.fitted.live_model import LiveModel
+from hamwise.fitted.upkeep import Upkeep, UpkeepMode
+from hamwise.parallel import Progress
+from hamwise.store.ledger.database import Database
+from hamwise.store.ledger.head import mark_refit_if_grown, user_names
+from hamwise.store.ledger.scopes import Scope
+from hamwise.store.store import Store
+
+if TYPE_CHECKING:
+    from hamwise.model.personal import PersonalScorer
+    from hamwise.model.scoring import Scorer
+
+CACHE_BYTES = 256_000_000
+"""For users' own models. One that falls out is read again from its snapshot."""
+_OVERHEAD_BYTES = 10_000
+_CROWD = 20
+"""With more users than this, one of them does not wait for the shared model's refit."""
+
+
+class Models:
+    def __init__(self, store: Store, upkeep: UpkeepMode, jobs: int) -> None:
+        self._database, self._folder, self._jobs = store.ledger, store.folder, jobs
+        self._upkeep = Upkeep(upkeep, store.address)
+        self._shared = LiveModel(Scope(store.ledger, ""), store.folder)
+        self._cache = LRUCache[str, tuple[LiveModel, int]](CACHE_BYTES, itemgetter(1))
+        self._cache_lock = threading.Lock()
+
+    def finish(self) -> None:
+        self._upkeep.finish()
+
+    @contextmanager
+    def current(self, user: str, with_starter: bool) -> Iterator["Scorer | PersonalScorer"]:
+        """What scores this user's mail, with every lesson so far, for this thread alone."""
+        shared = self._shared
+        self._upkeep.before_classifying(shared, head := shared.scope.head())
+        if not user:
+            with shared.in_use:
+                yield shared.current(head).scorer(with_starter)
+        elif not (own_head := Scope(self._database, user).head()).last_seq:
+            with shared.in_use:
+                yield shared.current(head).scorer_for_user(with_starter, None)
+        else:
+            self._upkeep.before_classifying(own := self._cached(user), own_head)
+            with own.in_use, shared.in_use:
+                yield shared.current(head).scorer_for_user(with_starter, own.current(own_head))
+            self._weigh(own)
+
+    def after_learning(self, user: str) -> None:
+        for live in self._of([user]):
+            self._upkeep.after_learning(live)
+
+    def refit(self, users: Sequence[str], progress: Progress | None) -> None:
+        """Fit the shared model and these users' own to all their lessons, and wait for it."""
+        heads = {user: Scope(self._database, user).head() for user in ("", *users)}
+        if behind := [user for user, head in heads.items() if head.last_seq > head.refit_seq]:
+            with self._database.write() as session:
+                for user in behind:
+                    mark_refit_if_grown(session, user, 0)
+        in_a_crowd = len(users) == 1 and users[0] and len(user_names(self._database)) > _CROWD
+        total, done = max(1, sum(head.refit_size + 1 for head in heads.values())), 0
+
+        def report(share: float) -> None:
+            if progress:
+                progress((done + share * size) / total)
+
+        for live in self._of(users):
+            size = heads[live.scope.user].refit_size + 1
+            if in_a_crowd and live is self._shared:
+                self._upkeep.after_learning(live)
+            else:
+                live.keep_up(wait=True, progress=report, jobs=self._jobs)
+            done += size
+        self.drop_departed()
+
+    def keep_up(self, user: str) -> None:
+        for live in self._of([user]):
+            live.keep_up(wait=False)
+        self.drop_departed()
+
+    def drop_departed(self) -> None:
+        present = set(user_names(self._database))
+        with self._cache_lock:
+            for user in self._cache.keys() - present:
+                del self._cache[user]
+        if self._folder:
+            delete_departed(self._database, self._folder)
+
+    def _of(self, users: Sequence[str]) -> Iterator[LiveModel]:
+        for user in filter(None, users):
+            # Work that leaves a snapshot is no reason to push busy users out of the cache.
+            in_passing = self._folder and user not in self._cache
+            yield (own := self._own(user) if in_passing else self._cached(user))
+            self._weigh(own)
+        yield self._shared
+
+    def _own(self, user: str) -> LiveModel:
+        folder = self._folder and _folder_of(self._folder, user)
+        return LiveModel(Scope(self._database, user), folder)
+
+    def _cached(self, user: str) -> LiveModel:
+        with self._cache_lock:
+            if user not in self._cache:
+                self._cache[user] = self._own(user), 0
+            return self._cache[user][0]
+
+    def _weigh(self, own: LiveModel) -> None:
+        """Tell the cache its size, which changes as it learns."""
+        if (user := own.scope.user) not in self._cache:
+            return
+        size = min(own.size_in_bytes + _OVERHEAD_BYTES, CACHE_BYTES)
+        with self._cache_lock:
+            if user in self._cache:
+                self._cache[user] = own, size
+
+
+def _folder_of(store_folder: Path, user: str) -> Path:
+    # A user's name is data: only its hash is ever part of a path.
+    return store_folder / "users" / xxh3_128_hexdigest(user.encode())
+
+
+def delete_departed(database: Database, store_folder: Path) -> None:
+    """Delete the models of users who have been taken out."""
+    if present := set(store_folder.glob("users/*")):
+        for folder in present - {_folder_of(store_folder, user) for user in user_names(database)}:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,125 @@
+"""What the ledger tells a person: runs, lessons and totals."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+
+from hamwise.mail.prepared import AnyMessage, identity_of
+from hamwise.store.ledger.database import Database, Value, marks
+from hamwise.store.ledger.head import Query, read_head, user_names
+from hamwise.store.ledger.lessons import EVER, IN_FORCE, PAGE
+from hamwise.store.ledger.packing import unpack
+from hamwise.store.ledger.records import LessonSummary, Run, Status, Tally
+from hamwise.verdict import Label
+
+
+def runs_where(
+    query: Query,
+    user: str,
+    condition: str,
+    values: Sequence[Value],
+    limit: int | None = None,
+) -> list[Run]:
+    """Newest first."""
+    rows = query(
+        "SELECT id, time, action, undone, new, corrected, known, overruled, forgotten FROM runs"
+        f" WHERE user_name = ? AND {condition} ORDER BY id DESC LIMIT ?",
+        [user, *values, _bounded(limit)],
+    )
+    return [
+        Run(number, _moment(time), action, Tally(*tally), bool(undone))
+        for number, time, action, undone, *tally in rows
+    ]
+
+
+class History:
+    def __init__(self, store: str, database: Database, user_named: Callable[[str], str]) -> None:
+        self._store, self._database, self._user_named = store, database, user_named
+
+    def runs(
+        self, *, limit: int | None = None, before: int | None = None, user: str = ""
+    ) -> list[Run]:
+        """Newest first: all of them, or those numbered below `before`."""
+        user = self._user_named(user)
+        return runs_where(self._database.read, user, "id < ?", [_bounded(before)], limit)
+
+    def lessons_since(self, moment: datetime, *, user: str = "") -> list[tuple[int, Tally]]:
+        """A Unix time, and what was learned in the next quarter of an hour and not undone."""
+        rows = self._database.read(
+            "SELECT time / 900 * 900, sum(new), sum(corrected) FROM runs"
+            " WHERE user_name = ? AND time >= ? AND NOT undone GROUP BY 1",
+            [self._user_named(user), int(moment.timestamp())],
+        )
+        return [(time, Tally(new, corrected)) for time, new, corrected in rows]
+
+    def lessons(
+        self, *, run: int | None = None, first: str | None = None, user: str = "", page: int = PAGE
+    ) -> Iterator[LessonSummary]:
+        """The lessons in force, newest first: all or one run's, from the identity `first` on."""
+        user = self._user_named(user)
+        of_run, run_values = ("", []) if run is None else ("AND run = ?", [_bounded(run)])
+        # Left to choose, SQLite looks for a run's few rows among all of the user's.
+        index = "lessons_by_user" if run is None else "lessons_by_run"
+        before = EVER
+        if first is not None:
+            [(before,)] = self._database.read(
+                "SELECT ifnull(max(seq), 0) + 1 FROM lessons WHERE user_name = ? AND identity = ?",
+                [user, first],
+            )
+        while rows := self._database.read(
+            "SELECT seq, identity, run, label, inferred, time, origin, packed"
+            f" FROM lessons INDEXED BY {index} JOIN readings USING (seq)"
+            f" WHERE seq < ? AND user_name = ? {of_run} AND {IN_FORCE} ORDER BY seq DESC LIMIT ?",
+            [before, user, *run_values, EVER, page],
+        ):
+            for _, identity, number, label, inferred, time, origin, packed in rows:
+                yield LessonSummary(
+                    identity, number, label, bool(inferred), _moment(time), origin, unpack(packed)
+                )
+            before = rows[-1][0]
+
+    def lesson(self, identity: str, *, user: str = "") -> LessonSummary | None:
+        found = next(self.lessons(first=identity, user=user, page=1), None)
+        return found if found and found.id == identity else None
+
+    def label_of(self, message: AnyMessage, *, user: str = "") -> Label | None:
+        """What the message has been learned as, if anything."""
+        rows = self._database.read(
+            "SELECT label FROM lessons WHERE user_name = ? AND identity = ?"
+            " ORDER BY seq DESC LIMIT 1",
+            [self._user_named(user), identity_of(message)],
+        )
+        return rows[0][0] if rows else None
+
+    def labels_given(self, identities: Sequence[str], *, user: str = "") -> dict[str, Label]:
+        """The labels that the user gave to any of these. Inferred ones are nobody's word."""
+        rows = self._database.read(
+            "SELECT identity, label FROM lessons INDEXED BY lessons_by_message"
+            f" WHERE user_name = ? AND identity IN ({marks(identities)})"
+            f" AND label IS NOT NULL AND NOT inferred AND {IN_FORCE}",
+            [self._user_named(user), *identities, EVER],
+        )
+        return dict(rows)
+
+    def status(self, *, user: str = "") -> Status:
+        user = self._user_named(user)
+        [(spams, hams, inferred, forgotten, waiting, latest)] = self._database.read(
+            "SELECT count(*) FILTER (WHERE label = 'spam'), count(*) FILTER (WHERE label = 'ham'),"
+            " count(*) FILTER (WHERE inferred), count(*) FILTER (WHERE label IS NULL),"
+            " count(*) FILTER (WHERE effect = 'waiting' AND seq > ?),"
+            " max(time) FILTER (WHERE label IS NOT NULL)"
+            " FROM (SELECT max(seq) AS seq FROM lessons WHERE user_name = ? GROUP BY identity"
+            " ORDER BY 1) JOIN lessons USING (seq)",
+            [read_head(self._database, user).refit_seq, user],
+        )
+        last_learned = None if latest is None else _moment(latest)
+        users = 0 if user else len(user_names(self._database))
+        return Status(self._store, spams, hams, inferred, forgotten, waiting, last_learned, users)
+
+
+def _bounded(number: int | None) -> int:
+    """Within what SQLite can hold. None is no bound at all."""
+    return EVER if number is None else min(max(number, 0), EVER)
+
+
+def _moment(time: int) -> datetime:
+    return datetime.fromtimestamp(time, UTC)

@@ -1,0 +1,177 @@
+"""Taking lessons out of the ledger. Each removal calls for a refit."""
+
+import re
+from collections.abc import Sequence
+
+from hamwise.errors import InputError
+from hamwise.store.ledger.database import Database, Session, Value
+from hamwise.store.ledger.head import Query, head_in, mark_refit
+from hamwise.store.ledger.history import runs_where
+from hamwise.store.ledger.notices import Notice, count_removal
+from hamwise.store.ledger.records import LessonRow, Run
+from hamwise.store.ledger.teaching import RunWriter, add_markers
+
+SHORTEST_ID = 6
+_OF_MESSAGE = "user_name = ? AND identity = ?"
+
+
+def forget(database: Database, user: str, notice: Notice) -> int:
+    """Erase its messages, leaving markers. Returns how many of them had been learned.
+
+    One that is no lesson now gets a marker too, since a backup may hold it. But nothing is kept
+    under a name that has no history, which may be mistyped or of someone who was taken out.
+    """
+    with database.write() as session:
+        learned = [
+            identity
+            for identity in notice.identities
+            if session.execute(
+                f"SELECT 1 FROM lessons WHERE {_OF_MESSAGE} AND label IS NOT NULL",
+                [user, identity],
+            )
+        ]
+        if notice.identities and runs_where(session.execute, user, "TRUE", [], 1):
+            add_markers(session, user, notice.identities, len(learned))
+        if learned:
+            _delete_forgotten(session, [(user, identity) for identity in learned])
+        if learned or database.has_other_hosts:
+            count_removal(database, session, notice)
+    return len(learned)
+
+
+def still_held(database: Database) -> dict[str, list[str]]:
+    """By user, the messages that have lessons from before a marker, as an import leaves them."""
+    held: dict[str, list[str]] = {}
+    for user, identity in database.read(
+        "SELECT DISTINCT user_name, identity FROM lessons AS marker JOIN lessons AS lesson"
+        " USING (user_name, identity)"
+        " WHERE marker.label IS NULL AND lesson.label IS NOT NULL AND lesson.seq < marker.seq"
+    ):
+        held.setdefault(user, []).append(identity)
+    return held
+
+
+def finish_forgetting(database: Database, user: str, notice: Notice) -> None:
+    """Erase messages that have their markers already."""
+    with database.write() as session:
+        _delete_forgotten(session, [(user, identity) for identity in notice.identities])
+        count_removal(database, session, notice)
+
+
+def _delete_forgotten(session: Session, messages: Sequence[tuple[str, str]]) -> None:
+    of_message = "user_name = ?1 AND identity = ?2"
+    marker = f"SELECT max(seq) FROM lessons WHERE {of_message} AND label IS NULL"
+    _delete(session, f"{of_message} AND seq < ({marker})", messages)
+    mark_refit(session, {user for user, _ in messages})
+
+
+def forget_user(database: Database, user: str, notice: Notice) -> int:
+    """Erase all that the ledger has of a named user. Returns how many messages that was."""
+    with database.write() as session:
+        [(learned, latest)] = session.execute(
+            "SELECT count(DISTINCT identity) FILTER (WHERE label IS NOT NULL), ifnull(max(time), 0)"
+            " FROM lessons WHERE user_name = ?",
+            [user],
+        )
+        _delete(session, "user_name = ?", [[user]])
+        for table in "runs", "tokens", "users":
+            session.execute(f"DELETE FROM {table} WHERE user_name = ?", [user])
+        count_removal(database, session, notice, after=latest)
+        mark_refit(session, [])
+    return int(learned)
+
+
+def identity_starting(database: Database, user: str, prefix: str) -> str:
+    if not re.fullmatch(f"[0-9a-f]{{{SHORTEST_ID},32}}", prefix := prefix.strip().lower()):
+        raise InputError(
+            f"{prefix!r} is not a lesson id: those are {SHORTEST_ID} or more hexadecimal digits, "
+            "as `hamwise history --lessons` lists them"
+        )
+    found = database.read(
+        "SELECT DISTINCT identity FROM lessons WHERE user_name = ? AND identity BETWEEN ? AND ?",
+        [user, prefix, prefix.ljust(32, "f")],
+    )
+    if len(found) != 1:
+        raise InputError(
+            f"{len(found)} lessons have an id starting {prefix}; "
+            "`hamwise history --lessons --json` lists the whole ids"
+        )
+    return str(found[0][0])
+
+
+def identities_before(database: Database, user: str, moment: float) -> list[str]:
+    """Messages sent before then. One that was learned before then counts, whatever its date."""
+    rows = database.read(
+        "SELECT identity FROM lessons WHERE user_name = ? AND (sent_at < ? OR time < ?)",
+        [user, int(moment), int(moment)],
+    )
+    return [identity for (identity,) in rows]
+
+
+def undo(database: Database, user: str, run: int | None) -> tuple[Run, list[str]]:
+    """Take back the run with that number, or the latest that taught. Says whose lessons it had."""
+    database.sync()
+    # Once before writing too, which would create a store under a mistyped name.
+    _run_to_undo(database.read, user, run)
+    with database.write() as session:
+        chosen = _run_to_undo(session.execute, user, run)
+        session.execute("UPDATE runs SET undone = 1 WHERE id = ?", [chosen.id])
+        rows = session.execute("SELECT DISTINCT user_name FROM lessons WHERE run = ?", [chosen.id])
+        users = [name for (name,) in rows]
+        _delete(session, "run = ?", [[chosen.id]])
+        session.executemany(
+            "DELETE FROM users WHERE user_name = ?1"
+            " AND NOT EXISTS (SELECT 1 FROM lessons WHERE user_name = ?1)",
+            zip(users),
+        )
+        count_removal(database, session, Notice())
+        mark_refit(session, users)
+    return chosen, users
+
+
+def _run_to_undo(query: Query, user: str, run: int | None) -> Run:
+    if run is None:
+        if not (found := runs_where(query, user, "action != 'forget' AND undone = 0", [], 1)):
+            raise InputError("there is no training run to undo")
+        return found[0]
+    if not (0 < run < 2**63 and (found := runs_where(query, user, "id = ?", [run]))):
+        raise InputError(f"there is no run {run}; `hamwise history` lists them")
+    [chosen] = found
+    if chosen.action == "forget":
+        raise InputError(
+            f"run {run} erased its messages, so it cannot be undone; teach them again instead"
+        )
+    if chosen.undone:
+        raise InputError(f"run {run} has already been undone")
+    return chosen
+
+
+def withdraw(database: Database, teaching: RunWriter, entries: Sequence[LessonRow]) -> None:
+    """Take some messages back out of a run, and of any interrupted attempt at it."""
+    assert teaching.run
+    unsettled = f"{_OF_MESSAGE} AND (run = ? OR effect = 'waiting' AND seq > ?)"
+    with database.write() as session:
+        cases = [
+            (entry.user, entry.identity, teaching.run, head_in(session, entry.user).refit_seq)
+            for entry in entries
+        ]
+        for user, identity, run, _ in cases:
+            rows = session.execute(
+                f"SELECT run, label FROM lessons WHERE {_OF_MESSAGE} ORDER BY seq", [user, identity]
+            )
+            before = next((label for number, label in reversed(rows) if number != run), None)
+            if rows and before != rows[-1][1]:
+                teaching.tally.new -= before is None
+                teaching.tally.corrected -= before is not None
+        teaching.write_tally(session, teaching.run)
+        _delete(session, unsettled, cases)
+        count_removal(database, session, Notice())
+        mark_refit(session, {entry.user for entry in entries})
+
+
+def _delete(session: Session, condition: str, cases: Sequence[Sequence[Value]]) -> None:
+    session.executemany(
+        f"DELETE FROM readings WHERE seq IN (SELECT seq FROM lessons WHERE {condition})", cases
+    )
+    session.executemany(f"DELETE FROM lessons WHERE {condition}", cases)
+    session.execute("DELETE FROM word_counts")

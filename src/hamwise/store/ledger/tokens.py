@@ -1,0 +1,41 @@
+"""Tokens that act for one user. Only their digests are kept."""
+
+import secrets
+from hashlib import sha256
+
+from hamwise.errors import InputError
+from hamwise.store.ledger.database import Database
+from hamwise.store.ledger.head import is_blank
+from hamwise.store.users import plain_name
+
+
+def issue(database: Database, user: str) -> str:
+    if not user:
+        raise InputError("a token acts for one user; name them with --user")
+    token = secrets.token_urlsafe(32)
+    with database.write() as session:
+        session.execute("INSERT INTO tokens VALUES (?, ?)", [_digest(token), user])
+    return token
+
+
+def revoke(database: Database, user: str) -> int:
+    """Under any spelling of the name, for a token that is missed stays in a stranger's hands."""
+    if is_blank(database):
+        return 0
+    with database.write() as session:
+        theirs = [
+            [digest]
+            for digest, name in session.execute("SELECT digest, user_name FROM tokens")
+            if plain_name(name) == plain_name(user)
+        ]
+        session.executemany("DELETE FROM tokens WHERE digest = ?", theirs)
+    return len(theirs)
+
+
+def user_of(database: Database, token: str) -> str | None:
+    rows = database.read("SELECT user_name FROM tokens WHERE digest = ?", [_digest(token)])
+    return rows[0][0] if rows else None
+
+
+def _digest(token: str) -> str:
+    return sha256(token.encode(errors="replace")).hexdigest()
