@@ -180,9 +180,8 @@ def new_host(postgres, scratch, args):
 
     with open_host(url, scratch / "new") as host:
         report("copied")
-        print(
-            f"folder: {sum(path.stat().st_size for path in host.store.folder.iterdir()) / 1e6:.0f} MB"
-        )
+        size = sum(path.stat().st_size for path in host.store.folder.iterdir())
+        print(f"folder: {size / 1e6:.0f} MB")
         if not args.copy_only:
             host.classify(samples[0].message, user="user1")
             report("first verdict")

@@ -111,7 +111,7 @@ class Admin:
     def export(self, file: BinaryIO, *, user: str = "", progress: Progress | None = None) -> int:
         """Write a named user's lessons, or else everyone's, as JSON Lines. Returns how many."""
         return archive.write(
-            lessons.entries(self.store.ledger, self.store.user_named(user), progress), file
+            lessons.rows_in_force(self.store.ledger, self.store.user_named(user), progress), file
         )
 
     def import_(

@@ -71,7 +71,11 @@ class Filter:
 
     @cached_property
     def _classifier(self) -> "Classifier":
-        # It loads NumPy, which would double the time that it takes to learn one message.
+        # NumPy would double the time that it takes to learn one message.
+        # From deep among other imports it would load 15 ms slower still, as Python 3.11 maps and
+        # unmaps a block of its stack at every call that crosses the end of the first block.
+        import numpy  # noqa: F401
+
         from hamwise.filter.classifying import Classifier
 
         return Classifier(self.store, self._models, self.settings)

@@ -48,6 +48,7 @@ class Settings:
 def load_settings(folder: Path) -> Settings:
     if not (path := settings_path(folder)):
         return Settings()
+    # A twentieth of the time of a command that has no settings to read.
     import tomllib
 
     from hamwise.settings.tables import build

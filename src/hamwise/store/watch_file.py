@@ -4,10 +4,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from hamwise.store.side_file import Layout, SideFile
+from hamwise.store.sqlite import FileFormat, SideFile
 
 FILE_NAME = "watch.sqlite3"
-FORMAT = 2
 
 _FORMAT_1 = """
 CREATE TABLE accounts (
@@ -62,26 +61,18 @@ ALTER TABLE messages ADD COLUMN occasion INTEGER;
 ALTER TABLE copies ADD COLUMN keywords INTEGER;
 ALTER TABLE copies ADD COLUMN is_old INTEGER NOT NULL DEFAULT 0;
 UPDATE folders SET stamp = NULL;
-PRAGMA user_version = 2;
 """
 
 _REMEDY = (
     "No mail or lesson is in it. Restore it from a backup, or move it aside: "
     "the next run is then a first run."
 )
+_FILE = FileFormat(FILE_NAME, b"HamV", [_FORMAT_1, _TO_FORMAT_2], _REMEDY)
 
 
 class State(SideFile):
     def __init__(self, folder: Path, *, trial: bool = False) -> None:
-        layout = Layout(FILE_NAME, b"HamV", FORMAT, _FORMAT_1 + _TO_FORMAT_2, _REMEDY)
-        super().__init__(folder, layout, "trial" if trial else "create")
-        if self._is_of_format_1():
-            with self.transaction():
-                if self._is_of_format_1():
-                    self.run(_TO_FORMAT_2)
-
-    def _is_of_format_1(self) -> bool:
-        return self.run("PRAGMA user_version") == [(1,)]
+        super().__init__(folder, _FILE, "trial" if trial else "create")
 
 
 def moved_to_junk(folder: Path) -> set[str]:

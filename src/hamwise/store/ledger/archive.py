@@ -22,21 +22,21 @@ _NO_EXPORT = (
 )
 
 
-def write(entries: Iterable[LessonRow], file: BinaryIO) -> int:
+def write(rows: Iterable[LessonRow], file: BinaryIO) -> int:
     """Returns the number of lessons, not counting markers."""
     lessons = 0
     _write_line(file, {"format": _NAME, "version": _VERSION})
-    for entry in entries:
+    for lesson in rows:
         record: dict[str, object] = {
-            "id": entry.identity,
-            "user": entry.user,
-            "label": entry.label or "forgotten",
-            "time": datetime.fromtimestamp(entry.time, UTC).isoformat(),
+            "id": lesson.identity,
+            "user": lesson.user,
+            "label": lesson.label or "forgotten",
+            "time": datetime.fromtimestamp(lesson.time, UTC).isoformat(),
         }
-        if entry.packed:
+        if lesson.packed:
             lessons += 1
-            fields = {name: text for name, text in unpack(entry.packed)._asdict().items() if text}
-            record |= {"inferred": entry.inferred, "origin": entry.origin, "reading": fields}
+            fields = {name: text for name, text in unpack(lesson.packed)._asdict().items() if text}
+            record |= {"inferred": lesson.inferred, "origin": lesson.origin, "reading": fields}
         _write_line(file, record)
     _write_line(file, {"end": True})
     return lessons
@@ -64,10 +64,10 @@ def read(lines: Iterable[str], name: str, as_user: str) -> Iterator[LessonRow]:
             elif "end" in record:
                 closed = True
             else:
-                users.add((entry := _entry(record)).user)
+                users.add((lesson := _lesson(record)).user)
                 if as_user and len(users) > 1:
                     raise InputError("it holds several users' lessons, so import it with no user")
-                yield entry._replace(user=as_user or entry.user)
+                yield lesson._replace(user=as_user or lesson.user)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             cause = _cause(error) if opened or isinstance(error, InputError) else _NO_EXPORT
             raise InputError(f"{name}, line {number}: {cause}. Nothing was imported.") from error
@@ -94,7 +94,7 @@ def _check_opening(record: Any) -> None:
         )
 
 
-def _entry(record: Any) -> LessonRow:
+def _lesson(record: Any) -> LessonRow:
     identity, label = _text(record["id"], "id"), record["label"]
     if not re.fullmatch("[0-9a-f]{32}", identity):
         raise ValueError("id is not 32 hexadecimal digits")

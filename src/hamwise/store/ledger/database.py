@@ -5,8 +5,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
-from hamwise.errors import StoreError
-
 FORMAT = 1
 
 Value = int | str | bytes | None
@@ -108,13 +106,6 @@ class Database(Protocol):
 
 AfterErasure = Callable[[Database, Path], None]
 """Tidies a host's folder once lessons have gone from its replica, wherever that was asked for."""
-
-
-def newer_format(store: object, found: int) -> StoreError:
-    return StoreError(
-        f"{store} was written by a newer hamwise (format {found}; this one reads "
-        f"up to {FORMAT}) and was left untouched. Upgrade, or choose another store."
-    )
 
 
 def marks(values: Sequence[object]) -> str:

@@ -63,7 +63,7 @@ def packed_readings(database: Database, seqs: Sequence[int]) -> list[bytes]:
     return [packed[seq] for seq in seqs]
 
 
-def entries(
+def rows_in_force(
     database: Database, user: str, progress: Callable[[float], None] | None
 ) -> Iterator[LessonRow]:
     """The lessons and markers in force: a named user's, or else everyone's.

@@ -66,8 +66,7 @@ class Tally:
     forgotten: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(NamedTuple):
     """One line of the history."""
 
     id: int
@@ -81,8 +80,7 @@ class Run:
         return self.tally.forgotten
 
 
-@dataclass(frozen=True, slots=True)
-class LessonSummary:
+class LessonSummary(NamedTuple):
     """A stored lesson, as a person would recognise it."""
 
     id: str

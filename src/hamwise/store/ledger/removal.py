@@ -146,14 +146,14 @@ def _run_to_undo(query: Query, user: str, run: int | None) -> Run:
     return chosen
 
 
-def withdraw(database: Database, teaching: RunWriter, entries: Sequence[LessonRow]) -> None:
+def withdraw(database: Database, writer: RunWriter, lessons: Sequence[LessonRow]) -> None:
     """Take some messages back out of a run, and of any interrupted attempt at it."""
-    assert teaching.run
+    assert writer.run
     unsettled = f"{_OF_MESSAGE} AND (run = ? OR effect = 'waiting' AND seq > ?)"
     with database.write() as session:
         cases = [
-            (entry.user, entry.identity, teaching.run, head_in(session, entry.user).refit_seq)
-            for entry in entries
+            (lesson.user, lesson.identity, writer.run, head_in(session, lesson.user).refit_seq)
+            for lesson in lessons
         ]
         for user, identity, run, _ in cases:
             rows = session.execute(
@@ -161,12 +161,12 @@ def withdraw(database: Database, teaching: RunWriter, entries: Sequence[LessonRo
             )
             before = next((label for number, label in reversed(rows) if number != run), None)
             if rows and before != rows[-1][1]:
-                teaching.tally.new -= before is None
-                teaching.tally.corrected -= before is not None
-        teaching.write_tally(session, teaching.run)
+                writer.tally.new -= before is None
+                writer.tally.corrected -= before is not None
+        writer.write_tally(session, writer.run)
         _delete(session, unsettled, cases)
         count_removal(database, session, Notice())
-        mark_refit(session, {entry.user for entry in entries})
+        mark_refit(session, {lesson.user for lesson in lessons})
 
 
 def _delete(session: Session, condition: str, cases: Sequence[Sequence[Value]]) -> None:

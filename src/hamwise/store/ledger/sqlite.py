@@ -12,7 +12,8 @@ import apsw
 from hamwise.errors import StoreError
 from hamwise.store.files import PATIENCE_MS, damaged, explain, explained, locked, replacing
 from hamwise.store.forks import Stage, pause_for_forks
-from hamwise.store.ledger.database import FORMAT, SCHEMA, Row, Session, Value, newer_format
+from hamwise.store.ledger.database import FORMAT, SCHEMA, Row, Session, Value
+from hamwise.store.sqlite import refuse_newer, transaction
 
 FILE_NAME = "ledger.sqlite3"
 _APPLICATION_ID = int.from_bytes(b"HamW")
@@ -36,13 +37,8 @@ class _Link:
     @contextmanager
     def transaction(self) -> Iterator[Session]:
         assert self.connection
-        self.execute("BEGIN IMMEDIATE")
-        try:
+        with transaction(self.connection):
             yield self
-            self.execute("COMMIT")
-        finally:
-            if self.connection.in_transaction:
-                self.execute("ROLLBACK")
 
     def close(self) -> None:
         with self.lock:
@@ -224,9 +220,7 @@ class FileDatabase:
     def _check_format(self, connection: apsw.Connection) -> None:
         if connection.pragma("application_id") != _APPLICATION_ID:
             raise damaged(self._path, "it is empty or another program's")
-        found = connection.pragma("user_version")
-        if found > FORMAT:
-            raise newer_format(self._path, found)
+        refuse_newer(self._path, connection.pragma("user_version"), FORMAT)
 
 
 def _has_moved(connection: apsw.Connection) -> bool:

@@ -42,21 +42,21 @@ class RunWriter:
         self.run: int | None = None
         self.tally = Tally()
 
-    def add(self, entries: Sequence[LessonRow]) -> None:
-        """Store the entries in one durable step."""
-        if not entries:
+    def add(self, lessons: Sequence[LessonRow]) -> None:
+        """Store the lessons in one durable step."""
+        if not lessons:
             return
         with self._database.write() as session:
             run = self.run or start_run(session, self._action, self._user)
-            batch = _Batch(session, run, entries, quick=self._quick, dated=self._action == "import")
-            for entry in entries:
-                batch.consider(entry, self.tally)
+            batch = _Batch(session, run, lessons, quick=self._quick, dated=self._action == "import")
+            for lesson in lessons:
+                batch.consider(lesson, self.tally)
             batch.store()
             self.write_tally(session, run)
             if self._quick:
                 for user in {"", self._user}:
                     mark_refit_if_grown(session, user)
-                    for label in sorted({entry.label for entry in entries if entry.label}):
+                    for label in sorted({lesson.label for lesson in lessons if lesson.label}):
                         mark_refit_if_label_grown(session, user, label)
         # The number of a run that was rolled back goes to the next writer.
         self.run = run
@@ -107,11 +107,11 @@ def add_markers(session: Session, user: str, identities: Sequence[str], learned:
 class _Batch:
     """Of two words on a message a person's beats a folder's, and then the later one wins.
 
-    Entries that are `dated` were decided when they say. Others are the latest, by any clock.
+    Lessons that are `dated` were decided when they say. Others are the latest, by any clock.
     """
 
     def __init__(
-        self, session: Session, run: int, entries: Sequence[LessonRow], *, quick: bool, dated: bool
+        self, session: Session, run: int, lessons: Sequence[LessonRow], *, quick: bool, dated: bool
     ) -> None:
         self._session, self._run, self._quick, self._dated = session, run, quick, dated
         head = head_in(session)
@@ -122,11 +122,11 @@ class _Batch:
         self._last_seqs: dict[str, int] = {}
         self._share_left: dict[str, int] = {}
         self._standing: dict[tuple[str, str], _Standing] = {}
-        for user in {entry.user for entry in entries}:
+        for user in {lesson.user for lesson in lessons}:
             if user and quick:
                 used = rows_since(session.execute, user, self._refit_seq, QUICK_SHARE)
                 self._share_left[user] = QUICK_SHARE - used
-            identities = [entry.identity for entry in entries if entry.user == user]
+            identities = [lesson.identity for lesson in lessons if lesson.user == user]
             for identity, *row in session.execute(
                 "SELECT identity, seq, label, inferred, time, copy_rank, effect FROM lessons"
                 f" WHERE user_name = ? AND identity IN ({marks(identities)})"
@@ -135,44 +135,46 @@ class _Batch:
             ):
                 self._standing[user, identity] = _Standing._make(row)
 
-    def consider(self, entry: LessonRow, tally: Tally) -> None:
-        if (old := self._standing.get((entry.user, entry.identity))) is None:
-            tally.new += entry.label is not None
-            self._append(entry, "new" if entry.label else "none")
+    def consider(self, lesson: LessonRow, tally: Tally) -> None:
+        if (old := self._standing.get((lesson.user, lesson.identity))) is None:
+            tally.new += lesson.label is not None
+            self._append(lesson, "new" if lesson.label else "none")
             return
         if not self._dated:
-            entry = entry._replace(time=max(entry.time, old.time + 1))
-        wins = (not entry.inferred, entry.time) > (not old.inferred, old.time)
-        if entry.label == old.label:
-            tally.known += entry.label is not None
-            self._confirm(old, entry, wins=wins)
+            lesson = lesson._replace(time=max(lesson.time, old.time + 1))
+        wins = (not lesson.inferred, lesson.time) > (not old.inferred, old.time)
+        if lesson.label == old.label:
+            tally.known += lesson.label is not None
+            self._confirm(old, lesson, wins=wins)
         elif not wins:
             tally.overruled += 1
-        elif entry.label is None:
+        elif lesson.label is None:
             tally.forgotten += 1
-            self._append(entry, "none")
+            self._append(lesson, "none")
         elif old.label is None:
             tally.new += 1
-            self._append(entry, "new")
+            self._append(lesson, "new")
         else:
             tally.corrected += 1
-            self._replace(old, entry, "new" if self._is_waiting(entry.user, old) else "correction")
+            self._replace(
+                old, lesson, "new" if self._is_waiting(lesson.user, old) else "correction"
+            )
 
-    def _confirm(self, old: _Standing, entry: LessonRow, *, wins: bool) -> None:
+    def _confirm(self, old: _Standing, lesson: LessonRow, *, wins: bool) -> None:
         """The same word again gets a row only if it brings a better copy or weighs more.
 
         Otherwise a person's word moves the time of the row that stands, which stays in the run
         that taught it. No number of repeats takes that more than a second ahead of the clock.
         """
         if not wins:
-            entry = entry._replace(inferred=bool(old.inferred), time=old.time)
-        weighs_more = entry.inferred != old.inferred or (wins and self._dated)
-        waiting = self._is_waiting(entry.user, old)
-        if weighs_more or entry.copy_rank < old.copy_rank or (waiting and self._quick):
-            self._replace(old, entry, "new" if waiting else "none")
-        elif wins and not entry.inferred and old.time <= time.time():
-            self._later_times[old.seq] = entry.time
-            self._standing[entry.user, entry.identity] = old._replace(time=entry.time)
+            lesson = lesson._replace(inferred=bool(old.inferred), time=old.time)
+        weighs_more = lesson.inferred != old.inferred or (wins and self._dated)
+        waiting = self._is_waiting(lesson.user, old)
+        if weighs_more or lesson.copy_rank < old.copy_rank or (waiting and self._quick):
+            self._replace(old, lesson, "new" if waiting else "none")
+        elif wins and not lesson.inferred and old.time <= time.time():
+            self._later_times[old.seq] = lesson.time
+            self._standing[lesson.user, lesson.identity] = old._replace(time=lesson.time)
 
     def store(self) -> None:
         if self._rows:
@@ -188,19 +190,19 @@ class _Batch:
     def _is_waiting(self, user: str, row: _Standing) -> bool:
         return row.effect == "waiting" and row.seq > head_in(self._session, user).refit_seq
 
-    def _replace(self, old: _Standing, entry: LessonRow, effect: str) -> None:
-        if entry.copy_rank > old.copy_rank:
+    def _replace(self, old: _Standing, lesson: LessonRow, effect: str) -> None:
+        if lesson.copy_rank > old.copy_rank:
             if not (packed := self._readings.get(old.seq)):
                 stored = "SELECT packed FROM readings WHERE seq = ?"
                 [(packed,)] = self._session.execute(stored, [old.seq])
-            entry = entry._replace(packed=packed, copy_rank=old.copy_rank)
-        self._append(entry, effect)
+            lesson = lesson._replace(packed=packed, copy_rank=old.copy_rank)
+        self._append(lesson, effect)
 
-    def _append(self, entry: LessonRow, effect: str) -> None:
+    def _append(self, lesson: LessonRow, effect: str) -> None:
         self._seq += 1
         if not self._quick and effect != "none":
             effect = "waiting"
-        user, identity, label, inferred, when, origin, packed, rank, date = entry
+        user, identity, label, inferred, when, origin, packed, rank, date = lesson
         shared = 1
         if user:
             # A correction might be of a lesson that the shared model never had.

@@ -15,8 +15,8 @@ from hamwise.store.ledger.head import read_head, user_names
 from hamwise.store.ledger.notices import Notice, alias
 from hamwise.store.review_log import probe, tables
 from hamwise.store.review_log.background_writer import BackgroundWriter
-from hamwise.store.review_log.tables import KEPT_SECONDS, LAYOUT, Note, Seen
-from hamwise.store.side_file import SideFile
+from hamwise.store.review_log.tables import FILE, KEPT_SECONDS, Note, Seen
+from hamwise.store.sqlite import SideFile
 from hamwise.verdict import Verdict, VerdictLabel
 
 _REFUSAL_FILE = "review.off"
@@ -29,7 +29,7 @@ class ReviewLog:
 
     def __init__(self, ledger: Database, folder: Path | None) -> None:
         self._ledger, self._folder = ledger, folder
-        self._path = str(folder / LAYOUT.file_name) if folder else ""
+        self._path = str(folder / FILE.file_name) if folder else ""
         self._writer = BackgroundWriter(self._write)
         self._next_tidy = 0.0
 
@@ -43,7 +43,7 @@ class ReviewLog:
 
     def turn_on(self) -> None:
         assert self._folder
-        SideFile(self._folder, LAYOUT).close()
+        SideFile(self._folder, FILE).close()
         with self._tidied(), explained(self._folder / _REFUSAL_FILE):
             (self._folder / _REFUSAL_FILE).unlink(missing_ok=True)
 
@@ -153,7 +153,7 @@ class ReviewLog:
         if not self._folder or not self.is_on:
             yield None
             return
-        with closing(SideFile(self._folder, LAYOUT, "existing", patience_ms)) as file:
+        with closing(SideFile(self._folder, FILE, "existing", patience_ms)) as file:
             if tables.holds_older(file, oldest := time.time() - KEPT_SECONDS):
                 with file.transaction():
                     tables.erase_where(file, "time < ?", oldest)

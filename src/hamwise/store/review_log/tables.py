@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hamwise.mail import Reading, sent_at
 from hamwise.store.ledger.notices import Notice
 from hamwise.store.ledger.packing import pack, unpack
-from hamwise.store.side_file import Layout, SideFile
+from hamwise.store.sqlite import FileFormat, SideFile
 from hamwise.verdict import VerdictLabel
 
 KEPT_DAYS = 7
@@ -20,11 +20,7 @@ _TALLY_SECONDS = 900
 
 # `tallies` go on counting when `verdicts` is full. In `state`, `removals` is the ledger's count
 # as far as this host has acted on it, and nothing seen before `erased_at` may still be added.
-LAYOUT = Layout(
-    "review.sqlite3",
-    b"HamR",
-    1,
-    """
+_FORMAT_1 = """
 CREATE TABLE state (removals INTEGER NOT NULL, erased_at REAL NOT NULL);
 INSERT INTO state VALUES (0, 0);
 CREATE TABLE verdicts (
@@ -37,7 +33,11 @@ CREATE TABLE tallies (
     user_name TEXT NOT NULL, time INTEGER NOT NULL, label TEXT NOT NULL, number INTEGER NOT NULL,
     PRIMARY KEY (user_name, time, label)) WITHOUT ROWID;
 CREATE INDEX tallies_by_time ON tallies (time);
-""",
+"""
+FILE = FileFormat(
+    "review.sqlite3",
+    b"HamR",
+    [_FORMAT_1],
     "No lesson is in it; `hamwise web --log off` deletes it.",
 )
 

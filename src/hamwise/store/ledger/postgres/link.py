@@ -18,7 +18,7 @@ _GREETING_SECONDS = 3
 _STATEMENT_SECONDS = 60
 
 
-class Connection(psycopg.Connection[Row]):
+class TimedConnection(psycopg.Connection[Row]):
     """No setting of the server's or of TCP's ends a wait for a server that hangs."""
 
     patience: float = _STATEMENT_SECONDS
@@ -32,10 +32,10 @@ class Link:
 
     def __init__(self, url: DatabaseUrl) -> None:
         self._url = url
-        self._connection: Connection | None = None
+        self._connection: TimedConnection | None = None
 
     @contextmanager
-    def connected(self) -> Iterator[Connection]:
+    def connected(self) -> Iterator[TimedConnection]:
         """A connection that has just answered. Leaving a transaction open rolls it back."""
         try:
             yield self._still_alive() or self._connect()
@@ -60,7 +60,7 @@ class Link:
             with suppress(psycopg.Error, OSError):
                 os.close(connection.fileno())
 
-    def _still_alive(self) -> Connection | None:
+    def _still_alive(self) -> TimedConnection | None:
         if connection := self._connection:
             connection.patience = _GREETING_SECONDS
             try:
@@ -70,7 +70,7 @@ class Link:
             connection.patience = _STATEMENT_SECONDS
         return self._connection
 
-    def _connect(self) -> Connection:
+    def _connect(self) -> TimedConnection:
         settings: dict[str, Any] = {
             "fallback_application_name": "hamwise",
             "client_encoding": "UTF8",
@@ -79,7 +79,7 @@ class Link:
         if "connect_timeout=" not in self._url.shown and "PGCONNECT_TIMEOUT" not in os.environ:
             settings["connect_timeout"] = _GREETING_SECONDS
         # Prepared statements belong to a session, which a pooler does not keep.
-        self._connection = Connection.connect(
+        self._connection = TimedConnection.connect(
             self._url.shown, autocommit=True, prepare_threshold=None, **settings
         )
         return self._connection
@@ -96,5 +96,5 @@ class Link:
         return StoreError(f"{self._url.shown} is unavailable ({cause}). {remedy}")
 
 
-_disowned: list[Connection] = []
+_disowned: list[TimedConnection] = []
 """Kept, since psycopg warns of a connection that is collected while open."""

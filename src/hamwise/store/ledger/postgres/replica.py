@@ -16,7 +16,7 @@ from hamwise.store.ledger.postgres.tables import (
     ROWS_PER_PAGE,
     TABLES,
     Changes,
-    Page,
+    TableChanges,
     Version,
 )
 from hamwise.store.ledger.sqlite import FileDatabase
@@ -117,7 +117,7 @@ def _apply(session: Session, changes: Changes) -> None:
     _set_version(session, changes.version)
 
 
-def _noting_erasures(session: Session, pages: Iterable[Page]) -> Iterator[Page]:
+def _noting_erasures(session: Session, pages: Iterable[TableChanges]) -> Iterator[TableChanges]:
     """A scrub holds up a large replica for long, so only a deleted lesson calls for one."""
     for page in pages:
         if page.deleted and page.table.name == "lessons":
@@ -141,7 +141,7 @@ def _start_recording(session: Session) -> None:
             )
 
 
-def _recorded(session: Session) -> Iterator[Page]:
+def _recorded(session: Session) -> Iterator[TableChanges]:
     for table in TABLES.values():
         touched = session.execute("SELECT DISTINCT key FROM touched WHERE name = ?", [table.name])
         for start in range(0, len(touched), ROWS_PER_PAGE):
@@ -150,7 +150,7 @@ def _recorded(session: Session) -> Iterator[Page]:
                 f'SELECT {table.columns} FROM {table.name} WHERE "{table.key}" IN ({marks(keys)})',
                 keys,
             )
-            yield Page(table, list(set(keys) - {row[0] for row in rows}), rows)
+            yield TableChanges(table, list(set(keys) - {row[0] for row in rows}), rows)
 
 
 def _stop_recording(session: Session) -> None:

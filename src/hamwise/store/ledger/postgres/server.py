@@ -4,24 +4,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hamwise.errors import StoreError
-from hamwise.store.ledger.database import FORMAT, Row, newer_format
-from hamwise.store.ledger.postgres.link import Connection
+from hamwise.store.ledger.database import FORMAT, Row
+from hamwise.store.ledger.postgres.link import TimedConnection
 from hamwise.store.ledger.postgres.tables import (
     EMPTY,
     HEAD,
     ROWS_PER_PAGE,
     TABLES,
     Changes,
-    Page,
-    Table,
+    LedgerTable,
+    TableChanges,
     Version,
 )
+from hamwise.store.sqlite import refuse_newer
 
 _CREATION_LOCK = int.from_bytes(b"HamW")
 
 # An entry is a table's name and a row's number. A key that is text may be the name of a user who
 # was to be erased, so there the table's name stands alone, and hosts copy that table again.
-_DELETIONS = Table("deletions", {"entry": "text"})
+_DELETIONS = LedgerTable("deletions", {"entry": "text"})
 
 # A writer whose host dies or hangs must not keep the lock, and a lesson is acknowledged only
 # once it is on disk, whatever the server's default.
@@ -40,7 +41,7 @@ class DivergedError(Exception):
 
 
 class Server:
-    def __init__(self, connection: Connection, name: str) -> None:
+    def __init__(self, connection: TimedConnection, name: str) -> None:
         self._connection, self._name = connection, name
 
     def version(self) -> Version:
@@ -54,8 +55,7 @@ class Server:
                 f"{self._name} has an empty hamwise_head table, as during a restore. "
                 "Try again when that has finished."
             )
-        if found[0] > FORMAT:
-            raise newer_format(self._name, found[0])
+        refuse_newer(self._name, found[0], FORMAT)
         return Version(*found[1:])
 
     def create_tables(self) -> None:
@@ -130,7 +130,7 @@ class Server:
         for _ in self._connection.notifies(timeout=seconds, stop_after=1):
             pass
 
-    def _insert(self, table: Table, number: int, rows: list[Row]) -> None:
+    def _insert(self, table: LedgerTable, number: int, rows: list[Row]) -> None:
         if rows:
             statement = f"COPY hamwise_{table.name} (version, {table.columns}) FROM STDIN BINARY"
             with self._connection.cursor().copy(statement) as copy:
@@ -138,7 +138,7 @@ class Server:
                 for row in rows:
                     copy.write_row((number, *row))
 
-    def _pages_since(self, known: Version) -> Iterator[Page]:
+    def _pages_since(self, known: Version) -> Iterator[TableChanges]:
         since = dict.fromkeys(TABLES, known)
         if known != EMPTY:
             for rows in self._rows_since(_DELETIONS, known):
@@ -149,12 +149,14 @@ class Server:
                         deleted.setdefault(name, []).append(int(key))
                     else:
                         since[name] = EMPTY
-                        yield Page(TABLES[name], [], [], starts_afresh=True)
-                yield from (Page(TABLES[name], keys, []) for name, keys in deleted.items())
+                        yield TableChanges(TABLES[name], [], [], starts_afresh=True)
+                yield from (TableChanges(TABLES[name], keys, []) for name, keys in deleted.items())
         for name, table in TABLES.items():
-            yield from (Page(table, [], rows) for rows in self._rows_since(table, since[name]))
+            yield from (
+                TableChanges(table, [], rows) for rows in self._rows_since(table, since[name])
+            )
 
-    def _rows_since(self, table: Table, known: Version) -> Iterator[list[Row]]:
+    def _rows_since(self, table: LedgerTable, known: Version) -> Iterator[list[Row]]:
         order = f'version, "{table.key}"'
         condition, after = "version > %s", [known.number]
         while rows := self._connection.execute(
@@ -170,13 +172,13 @@ class Server:
 
 
 def _schema() -> Iterator[str]:
-    def create(table: Table, *more: str) -> str:
+    def create(table: LedgerTable, *more: str) -> str:
         columns = (f'"{column}" {kind}' for column, kind in table.types.items())
         listed = ", ".join(["version bigint NOT NULL", *columns, *more])
         return f"CREATE TABLE IF NOT EXISTS hamwise_{table.name} ({listed})"
 
     yield create(HEAD, "stamp text NOT NULL", "format integer PRIMARY KEY")
-    yield create(Table("versions", {"stamp": "text"}), "PRIMARY KEY (version)")
+    yield create(LedgerTable("versions", {"stamp": "text"}), "PRIMARY KEY (version)")
     yield create(_DELETIONS, "PRIMARY KEY (version, entry)")
     for table in TABLES.values():
         yield create(table, f'PRIMARY KEY ("{table.key}")', f'UNIQUE (version, "{table.key}")')

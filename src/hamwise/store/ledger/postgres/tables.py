@@ -21,7 +21,7 @@ class Version(NamedTuple):
 EMPTY = Version(0, "")
 
 
-class Table(NamedTuple):
+class LedgerTable(NamedTuple):
     name: str
     types: dict[str, str]
     """PostgreSQL's type for each column, the key first."""
@@ -35,10 +35,10 @@ class Table(NamedTuple):
         return ", ".join(f'"{column}"' for column in self.types)
 
 
-class Page(NamedTuple):
+class TableChanges(NamedTuple):
     """Some of the changes to one table. Deletions come before any row that reuses their key."""
 
-    table: Table
+    table: LedgerTable
     deleted: list[int | str]
     rows: list[Row]
     starts_afresh: bool = False
@@ -50,10 +50,10 @@ class Changes(NamedTuple):
 
     version: Version
     head: Row
-    pages: Iterable[Page]
+    pages: Iterable[TableChanges]
 
 
-def _describe() -> tuple[Table, dict[str, Table]]:
+def _describe() -> tuple[LedgerTable, dict[str, LedgerTable]]:
     tables = {}
     with closing(MemoryDatabase()) as blank:
         for (name,) in blank.read("SELECT name FROM sqlite_schema WHERE type = 'table'"):
@@ -67,7 +67,7 @@ def _describe() -> tuple[Table, dict[str, Table]]:
             )
             assert name == "head" or sum(pk for _, _, pk in columns) == 1, f"{name} needs one key"
             types = {column: _POSTGRES_TYPES[kind] for column, kind, _ in columns}
-            tables[name] = Table(name, types)
+            tables[name] = LedgerTable(name, types)
     return tables.pop("head"), tables
 
 
