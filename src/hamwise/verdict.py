@@ -8,6 +8,7 @@ from hamwise.errors import InputError
 
 Label = Literal["spam", "ham"]
 VerdictLabel = Literal["spam", "ham", "unsure"]
+Method = Literal["default", "textbook"]
 LABELS: tuple[Label, ...] = ("ham", "spam")
 OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
 

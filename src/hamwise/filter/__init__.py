@@ -1,6 +1,6 @@
 """`Filter`, which joins the packages below: it classifies messages and learns lessons."""
 
 from hamwise.filter.filter import Filter
-from hamwise.filter.policy import Method
+from hamwise.verdict import Method
 
 __all__ = ["Filter", "Method"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from typing import BinaryIO
 
@@ -22,11 +21,10 @@ from hamwise.store.store import Store, unfinished
 from hamwise.store.users import plain_name
 
 
-@dataclass(frozen=True, slots=True)
 class Admin:
-    store: Store
-    models: Models
-    learner: Learner
+    def __init__(self, store: Store, models: Models, learner: Learner) -> None:
+        self._store, self._models, self._learner = store, models, learner
+        self._ledger = store.ledger
 
     def forget_many(
         self,
@@ -46,38 +44,42 @@ class Admin:
         Without `wait`, the refit follows in the background. Without `scrub`, copies of the text
         may stay in the store's files until the store is scrubbed.
         """
-        user, messages, ids = self.store.user_named(user), require_many(messages), require_many(ids)
-        self.store.ledger.sync()
+        user, messages, ids = (
+            self._store.user_named(user),
+            require_many(messages),
+            require_many(ids),
+        )
+        self._ledger.sync()
         moment = before.timestamp() if before else None
-        identities = [removal.identity_starting(self.store.ledger, user, prefix) for prefix in ids]
+        identities = [removal.identity_starting(self._ledger, user, prefix) for prefix in ids]
         identities += map(identity_of, messages)
         if moment is not None:
-            identities += removal.identities_before(self.store.ledger, user, moment)
+            identities += removal.identities_before(self._ledger, user, moment)
         notice = Notice(alias(user), sorted(set(identities)), moment)
-        if (logged := self.store.review_log.forget(notice)) and on_log_erased:
+        if (logged := self._store.review_log.forget(notice)) and on_log_erased:
             on_log_erased(logged)
-        forgotten = 0 if self._is_unused() else removal.forget(self.store.ledger, user, notice)
+        forgotten = 0 if self._is_unused() else removal.forget(self._ledger, user, notice)
         # Even if none was found, since this may repeat a forget that was interrupted.
-        users = [user] if read_head(self.store.ledger).last_seq else []
+        users = [user] if read_head(self._ledger).last_seq else []
         self._finish("The mail was forgotten", users, wait, scrub, progress)
         return forgotten
 
     def forget_user(self, user: str, *, progress: Progress | None = None) -> int:
         """Erase a user's lessons, history, tokens, model and watched accounts."""
-        if not (user := self.store.user_named(user)):
+        if not (user := self._store.user_named(user)):
             raise InputError("name the user to take out; to start afresh, delete the store")
-        if self.store.folder:
+        if self._store.folder:
             # First, so that a running watcher stops teaching in their name.
-            for spelling in watch_file.users(self.store.folder):
+            for spelling in watch_file.users(self._store.folder):
                 if (
                     plain_name(spelling) == plain_name(user)
-                    and self.store.user_named(spelling) == user
+                    and self._store.user_named(spelling) == user
                 ):
-                    watch_file.forget_user(self.store.folder, spelling)
+                    watch_file.forget_user(self._store.folder, spelling)
         notice = Notice(alias(user), everything=True)
-        self.store.review_log.forget(notice)
+        self._store.review_log.forget(notice)
         unused = self._is_unused()
-        forgotten = 0 if unused else removal.forget_user(self.store.ledger, user, notice)
+        forgotten = 0 if unused else removal.forget_user(self._ledger, user, notice)
         self._finish("The user was taken out", [] if unused else [""], True, True, progress)
         return forgotten
 
@@ -91,27 +93,27 @@ class Admin:
         progress: Progress | None = None,
     ) -> Run:
         """`wait` and `scrub` are as for `forget_many`."""
-        user = self.store.user_named(user)
+        user = self._store.user_named(user)
         if progress:
             progress(0)
-        undone, users = removal.undo(self.store.ledger, user, run)
+        undone, users = removal.undo(self._ledger, user, run)
         self._finish(f"Run {undone.id} was taken back", users or [user], wait, scrub, progress)
         return undone
 
     def issue_token(self, user: str) -> str:
         """A new secret that acts for this user alone. It cannot be shown again."""
-        return tokens.issue(self.store.ledger, self.store.user_named(user))
+        return tokens.issue(self._ledger, self._store.user_named(user))
 
     def revoke_tokens(self, user: str) -> int:
-        return tokens.revoke(self.store.ledger, self.store.user_named(user))
+        return tokens.revoke(self._ledger, self._store.user_named(user))
 
     def user_of_token(self, token: str) -> str | None:
-        return tokens.user_of(self.store.ledger, token)
+        return tokens.user_of(self._ledger, token)
 
     def export(self, file: BinaryIO, *, user: str = "", progress: Progress | None = None) -> int:
         """Write a named user's lessons, or else everyone's, as JSON Lines. Returns how many."""
         return archive.write(
-            lessons.rows_in_force(self.store.ledger, self.store.user_named(user), progress), file
+            lessons.rows_in_force(self._ledger, self._store.user_named(user), progress), file
         )
 
     def import_(
@@ -127,9 +129,9 @@ class Admin:
         They keep their users, unless `user` is named to receive one person's export. Where it
         and the store disagree on a message, the later decision wins.
         """
-        user, lines = self.store.user_named(user), require_many(lines)
-        self.store.ledger.sync()
-        writer = RunWriter(self.store.ledger, "import", user, quick=False)
+        user, lines = self._store.user_named(user), require_many(lines)
+        self._ledger.sync()
+        writer = RunWriter(self._ledger, "import", user, quick=False)
         rows = archive.read(lines, name, user)
         try:
             # To name a user is to ask for their lessons, even if they were once taken out.
@@ -140,14 +142,14 @@ class Admin:
                     self.undo(writer.run, user=user, wait=False)
             raise
         self._forget_as_imported(progress)
-        self.learner.settle(user, progress)
+        self._learner.settle(user, progress)
         return writer.tally
 
     def _of_present_users(
         self, rows: Iterable[LessonRow], writer: RunWriter
     ) -> Iterator[LessonRow]:
         """Leave out what users had decided before they were taken out."""
-        departures = notices.departures(self.store.ledger)
+        departures = notices.departures(self._ledger)
         for row in rows:
             if row.time > departures.get(notices.alias(row.user), -1):
                 yield row
@@ -156,16 +158,16 @@ class Admin:
 
     def _forget_as_imported(self, progress: Progress | None) -> None:
         """Erase what an import's markers have replaced, now that the whole of it is accepted."""
-        if held := removal.still_held(self.store.ledger):
+        if held := removal.still_held(self._ledger):
             for user, identities in held.items():
                 notice = Notice(alias(user), identities)
-                removal.finish_forgetting(self.store.ledger, user, notice)
-                self.store.review_log.forget(notice)
+                removal.finish_forgetting(self._ledger, user, notice)
+                self._store.review_log.forget(notice)
             self._finish("The export was imported", list(held), True, True, progress)
 
     def _is_unused(self) -> bool:
         """Writing would create a store under a mistyped name, and tell no other host anything."""
-        return not self.store.ledger.has_other_hosts and is_blank(self.store.ledger)
+        return not self._ledger.has_other_hosts and is_blank(self._ledger)
 
     def _finish(
         self, done: str, users: list[str], wait: bool, scrub: bool, progress: Progress | None
@@ -180,12 +182,12 @@ class Admin:
             raise unfinished(done, "the refit did not end", error) from error
         finally:
             if scrub:
-                self.store.scrub(done)
+                self._store.scrub(done)
 
     def _refit(self, users: list[str], wait: bool, progress: Progress | None) -> None:
         if wait:
-            self.models.refit(users, progress)
+            self._models.refit(users, progress)
             return
         for user in users:
-            self.models.after_learning(user)
-        self.models.drop_departed()
+            self._models.after_learning(user)
+        self._models.drop_departed()

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Self
 
 from hamwise.filter.learning import Learner
-from hamwise.filter.policy import Method
 from hamwise.fitted.models import Models, delete_departed
 from hamwise.fitted.upkeep import UpkeepMode
 from hamwise.lesson import AnyLesson, Lesson, refuse_table, require_many
@@ -15,7 +14,7 @@ from hamwise.parallel import Progress
 from hamwise.settings import Settings, load_settings
 from hamwise.store.ledger.records import Run, Tally
 from hamwise.store.store import Store
-from hamwise.verdict import Explanation, Label, Verdict
+from hamwise.verdict import Explanation, Label, Method, Verdict
 
 if TYPE_CHECKING:
     from hamwise.filter.admin import Admin

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 from hamwise.errors import InputError, StoreError
 from hamwise.fitted.models import Models
@@ -21,10 +20,9 @@ from hamwise.verdict import LABELS, Label
 _LESSONS_PER_COMMIT = 500
 
 
-@dataclass(frozen=True, slots=True)
 class Learner:
-    store: Store
-    models: Models
+    def __init__(self, store: Store, models: Models) -> None:
+        self._store, self._models = store, models
 
     def learn(
         self,
@@ -34,27 +32,27 @@ class Learner:
         user: str,
         progress: Progress | None,
     ) -> Tally:
-        writer = RunWriter(self.store.ledger, "learn" if quick else "train", user, quick=quick)
+        writer = RunWriter(self._store.ledger, "learn" if quick else "train", user, quick=quick)
         rows = (row_for(pair, user) for pair in pairs)
         try:
             if on_contradiction:
-                _teach_consistent(self.store, writer, rows, on_contradiction)
+                _teach_consistent(self._store, writer, rows, on_contradiction)
             else:
                 teach_all(writer, rows)
         except Exception:
             if writer.run and not quick:
                 with suppress(StoreError):
-                    self.models.refit([user], progress)
+                    self._models.refit([user], progress)
             raise
         if quick:
-            self.models.after_learning(user)
+            self._models.after_learning(user)
         else:
-            self.models.refit([user], progress)
+            self._models.refit([user], progress)
         return writer.tally
 
     def settle(self, user: str, progress: Progress | None) -> None:
-        self.store.ledger.sync()
-        self.models.refit([user] if user else ["", *user_names(self.store.ledger)], progress)
+        self._store.ledger.sync()
+        self._models.refit([user] if user else ["", *user_names(self._store.ledger)], progress)
 
 
 def row_for(pair: AnyLesson, user: str) -> LessonRow:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from hamwise.errors import InputError
 from hamwise.mail import Reading
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from hamwise.model.scoring import Score, Scorer
     from hamwise.model.textbook import Textbook
 
-Method = Literal["default", "textbook"]
 
 _WELL_TAUGHT = 200
 _TEXTBOOK_CUTOFF = 0.9
