@@ -21,7 +21,7 @@ from hamwise.evaluation.corpus import Corpus
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import Outcome, Scoring, replay
 from hamwise.evidence import words
-from hamwise.verdict import OPPOSITE
+from hamwise.labels import OPPOSITE
 
 # Corpus, mode, lessons learned first (None: half), best peer and target, as 1-AUC in per cent.
 RANKING = [

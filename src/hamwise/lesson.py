@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
+from hamwise.labels import Label
 from hamwise.mail.prepared import AnyMessage
-from hamwise.verdict import Label
 
 T = TypeVar("T")
 

@@ -1,16 +1,22 @@
 """Long jobs: a stream taken in batches, and `map` over several processes."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import TypeVar
 
 from hamwise.errors import HamwiseError
 
-T = TypeVar("T")
-R = TypeVar("R")
+# Importing `typing` would slow `hamwise-bogofilter` by a seventh.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+    R = TypeVar("R")
 
 Progress = Callable[[float], None]
 """Is called with the share of a job that is done."""
@@ -67,6 +73,7 @@ def map_in_workers(
 
 
 def _in_workers(work: Callable[[T], R], tasks: Iterator[T], jobs: int) -> Iterator[R]:
+    # These take longer to import than a short command takes to run.
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 

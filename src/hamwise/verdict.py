@@ -1,16 +1,13 @@
-"""What a message is taught as, what the filter says about it, and why."""
+"""What the filter says about a message, and why."""
 
 import math
 from dataclasses import dataclass
 from typing import Literal
 
 from hamwise.errors import InputError
+from hamwise.labels import VerdictLabel
 
-Label = Literal["spam", "ham"]
-VerdictLabel = Literal["spam", "ham", "unsure"]
 Method = Literal["default", "textbook"]
-LABELS: tuple[Label, ...] = ("ham", "spam")
-OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
 
 
 @dataclass(frozen=True, slots=True)

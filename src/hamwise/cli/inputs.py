@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hamwise.cli.terminal import counted, warn
+from hamwise.labels import LABELS, Label
 from hamwise.sources import STDIN, Found, Skipped, find_messages
 from hamwise.sources.filing import objection
 from hamwise.sources.folders import Role, role_of
-from hamwise.verdict import LABELS, Label
 
 
 def add_text_option(parser: argparse._ActionsContainer) -> None:

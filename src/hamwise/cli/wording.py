@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from datetime import datetime
 
+    from hamwise.labels import Label
     from hamwise.store.ledger.records import Run, Status
-    from hamwise.verdict import Label
 
 
 def local_time(moment: "datetime") -> str:

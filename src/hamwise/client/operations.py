@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import asdict
 
 from hamwise.filter import Filter
+from hamwise.labels import Label
 from hamwise.mail import Message
-from hamwise.verdict import Label, Verdict
+from hamwise.verdict import Verdict
 
 Operation = Callable[..., list[object]]
 

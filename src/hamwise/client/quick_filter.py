@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from typing import Any, Self
 
     from hamwise.filter import Filter
-    from hamwise.verdict import Explanation, Label, VerdictLabel
+    from hamwise.labels import Label, VerdictLabel
+    from hamwise.verdict import Explanation
 
 _PATIENCE_SECONDS = 5
 """Dovecot gives a filter program 10 s, in which it must still be able to do the work itself."""

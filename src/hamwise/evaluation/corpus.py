@@ -5,9 +5,9 @@ from pathlib import Path
 
 from hamwise.errors import InputError
 from hamwise.evaluation.replay import Sample
+from hamwise.labels import LABELS, Label
 from hamwise.mail import decode_text
 from hamwise.mail.prepared import prepare
-from hamwise.verdict import LABELS, Label
 
 
 def read_index(index: Path) -> list[tuple[Label, str]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hamwise.evaluation.replay import Outcome
 from hamwise.evaluation.uncertainty import Rate
-from hamwise.verdict import OPPOSITE, Label
+from hamwise.labels import OPPOSITE, Label
 
 _MOST_IMBALANCE = 4
 

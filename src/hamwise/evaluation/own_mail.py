@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from hamwise.evaluation.replay import Sample
+from hamwise.labels import Label
 from hamwise.lesson import PackedMessage
 from hamwise.mail.prepared import PreparedMessage
 from hamwise.store.ledger.packing import unpack
-from hamwise.verdict import Label
 
 
 class PackedSample(NamedTuple):

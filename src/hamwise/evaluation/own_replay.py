@@ -13,10 +13,10 @@ from itertools import chain, islice, pairwise
 from hamwise.evaluation.own_mail import PackedSample
 from hamwise.evaluation.replay import Outcome, Scoring, replay
 from hamwise.filter.policy import textbook_verdicts
+from hamwise.labels import Label
 from hamwise.model.textbook import Textbook
 from hamwise.parallel import map_in_workers
 from hamwise.store.ledger.head import is_scarce_label_outgrown, lessons_until_refit
-from hamwise.verdict import Label
 
 _FIRST_STRETCH = 100
 """Before this, refits come too often for a stretch to repay a filter of its own."""

@@ -9,9 +9,10 @@ from itertools import groupby, pairwise
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import Outcome
 from hamwise.evaluation.uncertainty import Rate
+from hamwise.labels import LABELS, Label
 from hamwise.rendering import percent
 from hamwise.rendering.charts import Axis, Chart, Point, Tick, counting_axis
-from hamwise.verdict import LABELS, Cutoffs, Label
+from hamwise.verdict import Cutoffs
 
 Outcomes = Sequence[Outcome]
 

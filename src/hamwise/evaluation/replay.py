@@ -7,8 +7,9 @@ from itertools import islice, tee
 from typing import Literal, NamedTuple
 
 from hamwise.filter import Filter, Method
+from hamwise.labels import OPPOSITE, Label
 from hamwise.mail.prepared import PreparedMessage
-from hamwise.verdict import OPPOSITE, Label, Verdict
+from hamwise.verdict import Verdict
 
 Mode = Literal["online", "batch", "corrections", "careless"]
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from hamwise.evaluation.own_mail import PackedSample
 from hamwise.evaluation.replay import replay
+from hamwise.labels import LABELS, Label
 from hamwise.parallel import map_in_workers
 from hamwise.rendering import title_of
-from hamwise.verdict import LABELS, Label, Verdict
+from hamwise.verdict import Verdict
 
 _MOST_OF_A_LABEL = 10
 

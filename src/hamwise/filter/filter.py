@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Literal, Self
 from hamwise.filter.learning import Learner
 from hamwise.fitted.models import Models, delete_departed
 from hamwise.fitted.upkeep import UpkeepMode
+from hamwise.labels import Label
 from hamwise.lesson import AnyLesson, Lesson, refuse_table, require_many
 from hamwise.mail.prepared import AnyMessage
 from hamwise.parallel import Progress
 from hamwise.settings import Settings, load_settings
 from hamwise.store.ledger.records import Run, Tally
 from hamwise.store.store import Store
-from hamwise.verdict import Explanation, Label, Method, Verdict
+from hamwise.verdict import Explanation, Method, Verdict
 
 if TYPE_CHECKING:
     from hamwise.filter.admin import Admin

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from hamwise.errors import InputError, StoreError
 from hamwise.fitted.models import Models
+from hamwise.labels import LABELS, Label
 from hamwise.lesson import AnyLesson, Lesson, PackedMessage, is_one_message
 from hamwise.mail.prepared import AnyMessage, prepare
 from hamwise.parallel import Progress, batches
@@ -15,7 +16,6 @@ from hamwise.store.ledger.packing import for_row
 from hamwise.store.ledger.records import LessonRow, Tally
 from hamwise.store.ledger.teaching import RunWriter
 from hamwise.store.store import Store
-from hamwise.verdict import LABELS, Label
 
 _LESSONS_PER_COMMIT = 500
 

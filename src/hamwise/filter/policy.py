@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from hamwise.errors import InputError
+from hamwise.labels import VerdictLabel
 from hamwise.mail import Reading
 from hamwise.mail.authentication import Authentication, addresses_in, authentication, in_ascii
 from hamwise.mail.limits import MAX_LABEL
 from hamwise.settings import Settings
-from hamwise.verdict import Cutoffs, Verdict, VerdictLabel, logistic
+from hamwise.verdict import Cutoffs, Verdict, logistic
 
 if TYPE_CHECKING:
     from hamwise.model.personal import PersonalScorer

@@ -10,12 +10,13 @@ from typing import ParamSpec, TypeVar
 from hamwise.client import operations
 from hamwise.errors import InputError, MessageTooLargeError
 from hamwise.filter import Filter
+from hamwise.labels import Label
 from hamwise.serve.batching import Batcher, Terms
 from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import points, verdict_headers
-from hamwise.verdict import Explanation, Label, Verdict
+from hamwise.verdict import Explanation, Verdict
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -9,12 +9,13 @@ from contextlib import suppress
 from functools import cache
 
 from hamwise.client.address import parse_address
+from hamwise.labels import Label
 from hamwise.serve.dialogue import Answer, Reply
 from hamwise.serve.service import QUICK_BYTES, Service
 from hamwise.serve.spamd_request import RefusedError, Request, take_head
 from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import SPAM_POINTS, stamp, verdict_headers
-from hamwise.verdict import Explanation, Label, Verdict
+from hamwise.verdict import Explanation, Verdict
 
 _OK = "SPAMD/1.1 0 EX_OK\r\n"
 _NAMING_WITNESSES = ("SYMBOLS", "REPORT", "REPORT_IFSPAM")

@@ -1,11 +1,11 @@
 """Applying the folder rules to mail found on disk."""
 
+from hamwise.labels import Label
 from hamwise.mail import Headers
 from hamwise.sources.folders import Role, is_named_ham, role_of
 from hamwise.sources.found import Found
 from hamwise.sources.housekeeping import is_housekeeping_message
 from hamwise.sources.keywords import Keyword
-from hamwise.verdict import Label
 
 
 def filed_role(found: Found) -> Role:

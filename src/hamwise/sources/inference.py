@@ -5,11 +5,11 @@ from functools import reduce
 from operator import or_
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
+from hamwise.labels import Label
 from hamwise.mail import Headers
 from hamwise.sources.folders import Role
 from hamwise.sources.housekeeping import is_housekeeping_message
 from hamwise.sources.keywords import Keyword
-from hamwise.verdict import Label
 
 LIKE_SPAM = "the folder looks like spam"
 OUR_VERDICT = "hamwise's own verdict"

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from hamwise.labels import Label
 from hamwise.mail import Headers, identify
 from hamwise.sources.filing import filed_role
 from hamwise.sources.folders import Role, is_view
@@ -12,7 +13,6 @@ from hamwise.sources.found import Found
 from hamwise.sources.inference import NO_SIGNS, Inference, Signs, infer, signs_of
 from hamwise.sources.keywords import Keyword
 from hamwise.sources.strangers import Sender, folders_like_spam, sender_of
-from hamwise.verdict import Label
 
 
 class _Copy(NamedTuple):

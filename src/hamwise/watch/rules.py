@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hamwise.labels import Label
 from hamwise.sources.folders import Role
 from hamwise.sources.inference import infer, keywords_on, live
 from hamwise.sources.keywords import Keyword
-from hamwise.verdict import Label
 from hamwise.watch.mailbox import INBOX, Marks
 
 SETTLING_SECONDS = 7 * 86_400

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from hamwise.labels import VerdictLabel
 from hamwise.mail import Headers
 from hamwise.parallel import batches
 from hamwise.sources.inference import live
 from hamwise.sources.keywords import OURS, Keyword
-from hamwise.verdict import VerdictLabel
 from hamwise.watch.job import Job
 from hamwise.watch.journal import Journal
 from hamwise.watch.mailbox import INBOX, Mailbox, RefusedError

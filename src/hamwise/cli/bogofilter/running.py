@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from typing import BinaryIO
 
-    from hamwise.verdict import Label
+    from hamwise.labels import Label
 
 # The release whose command line this follows. KMail looks for it in the output of -V.
 _VERSION = "1.2.5"

@@ -13,8 +13,8 @@ from hamwise.cli.inputs import Inputs, add_text_option
 from hamwise.cli.parallel import add_jobs_option, spread
 from hamwise.cli.terminal import ProgressBar, printable, warn
 from hamwise.client.quick_filter import QuickFilter
+from hamwise.labels import VerdictLabel
 from hamwise.parallel import only_one
-from hamwise.verdict import VerdictLabel
 
 if TYPE_CHECKING:
     from hamwise.filter import Filter

@@ -21,10 +21,10 @@ from hamwise.evaluation.replay import Outcome, Scoring
 from hamwise.evaluation.report import render_report
 from hamwise.evaluation.suspects import find_suspects
 from hamwise.filter.policy import check_settings
+from hamwise.labels import LABELS
 from hamwise.rendering import percent
 from hamwise.settings import Settings
 from hamwise.store.files import output_file
-from hamwise.verdict import LABELS
 
 _STRICTEST_LIMIT, _LOOSEST_LIMIT = 1e-6, 0.2
 

@@ -13,13 +13,13 @@ from hamwise.cli.parallel import add_jobs_option
 from hamwise.cli.teach import NO_MAIL, teach
 from hamwise.cli.terminal import ProgressBar, printable, warn
 from hamwise.errors import InputError
+from hamwise.labels import Label
 from hamwise.lesson import Lesson
 from hamwise.mail import attached_messages
 from hamwise.sources import STDIN, Found
 from hamwise.sources.inference import LIKE_SPAM, PERHAPS_MOVED
 from hamwise.sources.plan import Plan
 from hamwise.store.location import locate
-from hamwise.verdict import Label
 
 _Unread = tuple[tuple[Label, str, bool], bytes | str]
 """A label, its origin and whether it is inferred; and the message."""

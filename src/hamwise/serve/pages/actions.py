@@ -5,10 +5,10 @@ from typing import NamedTuple
 from starlette.exceptions import HTTPException
 
 from hamwise.errors import InputError
+from hamwise.labels import LABELS
 from hamwise.serve.pages.requested_message import stored_or_sealed
 from hamwise.serve.pages.visit import Redirect, Visit
 from hamwise.store.ledger.records import LessonSummary, Tally
-from hamwise.verdict import LABELS
 
 _ORIGIN = "review page"
 

@@ -6,9 +6,9 @@ The shared model, whose user is "", has the one row of `head`. A named user's is
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from hamwise.labels import Label
 from hamwise.store.ledger.database import Database, Row, Session, Value
 from hamwise.store.ledger.records import Head
-from hamwise.verdict import Label
 
 Query = Callable[[str, Sequence[Value]], list[Row]]
 

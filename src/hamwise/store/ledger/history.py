@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
+from hamwise.labels import Label
 from hamwise.mail.prepared import AnyMessage, identity_of
 from hamwise.store.ledger.database import Database, Value, marks
 from hamwise.store.ledger.head import Query, read_head, user_names
 from hamwise.store.ledger.lessons import EVER, IN_FORCE, PAGE
 from hamwise.store.ledger.packing import unpack
 from hamwise.store.ledger.records import LessonSummary, Run, Status, Tally
-from hamwise.verdict import Label
 
 
 def runs_where(

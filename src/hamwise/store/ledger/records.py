@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from hamwise.labels import Label
 from hamwise.mail import Reading
-from hamwise.verdict import Label
 
 
 class Head(NamedTuple):

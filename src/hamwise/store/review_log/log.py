@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from hamwise.labels import VerdictLabel
 from hamwise.mail import Reading
 from hamwise.mail.prepared import AnyMessage, PreparedMessage, identity_of
 from hamwise.store.files import PATIENCE_MS, ensure_in_store, explained
@@ -17,7 +18,7 @@ from hamwise.store.review_log import probe, tables
 from hamwise.store.review_log.background_writer import BackgroundWriter
 from hamwise.store.review_log.tables import FILE, KEPT_SECONDS, Note, Seen
 from hamwise.store.sqlite import SideFile
-from hamwise.verdict import Verdict, VerdictLabel
+from hamwise.verdict import Verdict
 
 _REFUSAL_FILE = "review.off"
 _WRITERS_PATIENCE_MS = 500

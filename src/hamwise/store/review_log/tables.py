@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from hamwise.labels import VerdictLabel
 from hamwise.mail import Reading, sent_at
 from hamwise.store.ledger.notices import Notice
 from hamwise.store.ledger.packing import pack, unpack
 from hamwise.store.sqlite import FileFormat, SideFile
-from hamwise.verdict import VerdictLabel
 
 KEPT_DAYS = 7
 MOST_PER_USER = 2_000
