@@ -50,7 +50,7 @@ def main():
     import atheris
 
     with atheris.instrument_imports(include=["hamwise"]):
-        import hamwise.mail.html.reader  # noqa: F401
+        import hamwise.mail.html.layout  # noqa: F401
 
     with tempfile.TemporaryDirectory() as folder:
         dictionary = Path(folder, "fragments")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hamwise import Filter
 from hamwise.evaluation.corpus import Corpus
-from hamwise.mail.prepared import PreparedMessage
+from hamwise.mail import PreparedMessage
 from hamwise.store.review_log import MOST_PER_USER
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 from hamwise.labels import Label
-from hamwise.mail.prepared import AnyMessage
+from hamwise.mail import AnyMessage
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hamwise.mail import identify, identify_and_read, is_mail, read
+from hamwise.mail import identify, is_mail, prepare, read
 
 MESSAGE = b"""Received: from out.example by mx.example with ESMTP; 1 Jan 2026 10:00:01 +0000
 From: Ann <ann@example.com>
@@ -87,7 +87,7 @@ COPIES = {
 
 
 def assert_same(copy, original=MESSAGE):
-    assert identify_and_read(copy) == (identify(original), read(original))
+    assert prepare(copy) == (identify(original), read(original))
 
 
 @pytest.mark.parametrize("saved", COPIES.values(), ids=COPIES)
@@ -113,6 +113,22 @@ def test_any_body_however_it_was_saved(pieces, kind, encoding):
 @pytest.mark.parametrize("message", [MESSAGE, MESSAGE.removesuffix(b"--b--\n"), wrapped(MESSAGE)])
 def test_parsed_by_the_standard_library(message, policy):
     assert_same(email.message_from_bytes(message, policy=policy), message)
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "koi8-r", "unknown"])
+@pytest.mark.parametrize("body", [b"caf\xc3\xa9 =41", b"caf\xe9", b"\xef\xbf\xbd caf\xe9", b""])
+def test_a_parsed_message_keeps_its_8_bit_bytes_and_is_left_as_it_was(charset, body):
+    message = (
+        f"Subject: Menu\nContent-Type: text/plain; charset={charset}\n"
+        "Content-Transfer-Encoding: quoted-printable\n\n"
+    ).encode() + body
+    parsed = [email.message_from_bytes(message)]
+    if charset == "utf-8":
+        parsed.append(email.message_from_string(message.decode(errors="surrogateescape")))
+
+    for one in parsed:
+        assert prepare(one) == prepare(message)
+        assert len(one) == 3
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,7 @@ from pathlib import Path
 from hamwise.errors import InputError
 from hamwise.evaluation.replay import Sample
 from hamwise.labels import LABELS, Label
-from hamwise.mail import decode_text
-from hamwise.mail.prepared import prepare
+from hamwise.mail import decode_text, prepare
 
 
 def read_index(index: Path) -> list[tuple[Label, str]]:

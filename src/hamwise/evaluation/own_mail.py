@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from hamwise.evaluation.replay import Sample
 from hamwise.labels import Label
 from hamwise.lesson import PackedMessage
-from hamwise.mail.prepared import PreparedMessage
+from hamwise.mail import PreparedMessage
 from hamwise.store.ledger.packing import unpack
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from hamwise.filter import Filter, Method
 from hamwise.labels import OPPOSITE, Label
-from hamwise.mail.prepared import PreparedMessage
+from hamwise.mail import PreparedMessage
 from hamwise.verdict import Verdict
 
 Mode = Literal["online", "batch", "corrections", "careless"]

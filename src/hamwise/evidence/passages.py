@@ -19,8 +19,7 @@ from hamwise.evidence.witnesses import (
     literally,
 )
 from hamwise.mail.limits import both_ends
-from hamwise.mail.reading import Reading
-from hamwise.mail.tidy import one_line
+from hamwise.mail.reading import Reading, one_line
 
 PILES = 5
 

@@ -9,7 +9,7 @@ from hamwise.errors import InputError, StoreError
 from hamwise.filter.learning import Learner, teach_all
 from hamwise.fitted.models import Models
 from hamwise.lesson import require_many
-from hamwise.mail.prepared import AnyMessage, identity_of
+from hamwise.mail import AnyMessage, identify
 from hamwise.parallel import Progress
 from hamwise.store import watch_file
 from hamwise.store.ledger import archive, lessons, notices, removal, tokens
@@ -52,7 +52,7 @@ class Admin:
         self._ledger.sync()
         moment = before.timestamp() if before else None
         identities = [removal.identity_starting(self._ledger, user, prefix) for prefix in ids]
-        identities += map(identity_of, messages)
+        identities += map(identify, messages)
         if moment is not None:
             identities += removal.identities_before(self._ledger, user, moment)
         notice = Notice(alias(user), sorted(set(identities)), moment)

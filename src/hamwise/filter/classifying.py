@@ -11,8 +11,7 @@ from operator import attrgetter
 from hamwise.filter.policy import Policy, check_settings, textbook_verdicts
 from hamwise.fitted.models import Models
 from hamwise.fitted.word_counts import WordCounts
-from hamwise.mail import Reading
-from hamwise.mail.prepared import AnyMessage, prepare, reading_of
+from hamwise.mail import AnyMessage, Reading, prepare, read
 from hamwise.model.textbook import Textbook, WordReport
 from hamwise.parallel import Progress, batches
 from hamwise.settings import Settings
@@ -43,7 +42,7 @@ class Classifier:
         if seen_by and self._review_log.is_on:
             prepared = batches(map(prepare, messages), _MESSAGES_PER_BATCH)
             return self._review_log.noting(user, seen_by, prepared, classify)
-        readings = batches(map(reading_of, messages), _MESSAGES_PER_BATCH)
+        readings = batches(map(read, messages), _MESSAGES_PER_BATCH)
         return chain.from_iterable(map(classify, readings))
 
     def explanation(
@@ -55,7 +54,7 @@ class Classifier:
         seen_by: str | None,
     ) -> Explanation:
         check_settings("default", threshold, 0.5)
-        reading = reading_of(message)
+        reading = read(message)
         with self._models.current(user, self._with_starter) as scorer:
             score, baseline, parts = scorer.parts(reading)
             [verdict] = self._policy.verdicts(scorer, [reading], [score], threshold)

@@ -10,7 +10,7 @@ from hamwise.fitted.models import Models, delete_departed
 from hamwise.fitted.upkeep import UpkeepMode
 from hamwise.labels import Label
 from hamwise.lesson import AnyLesson, Lesson, refuse_table, require_many
-from hamwise.mail.prepared import AnyMessage
+from hamwise.mail import AnyMessage
 from hamwise.parallel import Progress
 from hamwise.settings import Settings, load_settings
 from hamwise.store.ledger.records import Run, Tally

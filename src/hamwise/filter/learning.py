@@ -8,7 +8,7 @@ from hamwise.errors import InputError, StoreError
 from hamwise.fitted.models import Models
 from hamwise.labels import LABELS, Label
 from hamwise.lesson import AnyLesson, Lesson, PackedMessage, is_one_message
-from hamwise.mail.prepared import AnyMessage, prepare
+from hamwise.mail import AnyMessage, prepare
 from hamwise.parallel import Progress, batches
 from hamwise.store.ledger import removal
 from hamwise.store.ledger.head import user_names

@@ -1,20 +1,17 @@
 """The parts of a message gathered into what is shown, hidden, linked and attached."""
 
-from functools import cache
 from typing import TYPE_CHECKING
 
 from hamwise.mail import limits
 from hamwise.mail.charsets import decode_declared
-from hamwise.mail.header_text import header_text
+from hamwise.mail.headers import header_text
 from hamwise.mail.ignored import without_ignored
-from hamwise.mail.mime import walk
-from hamwise.mail.parts import Part
+from hamwise.mail.mime import Part, walk
 from hamwise.mail.raw import Mail
-from hamwise.mail.reading import Reading
-from hamwise.mail.tidy import fitted, one_line, without_mbox_quotes
+from hamwise.mail.reading import Reading, fitted, one_line, without_mbox_quotes
 
 if TYPE_CHECKING:
-    from hamwise.mail.html.reader import HtmlReader
+    from hamwise.mail.html.layout import HtmlReader
 
 
 def read_mail(mail: Mail) -> Reading:
@@ -85,7 +82,11 @@ class _Body:
                 text = text.replace(" \n", "")
             self._keep(part, text.strip())
             return
-        self._html_reader = self._html_reader or _html_reader_class()(flaws)
+        if self._html_reader is None:
+            # Imported late, because the import takes as long as reading two hundred messages.
+            from hamwise.mail.html.layout import HtmlReader
+
+            self._html_reader = HtmlReader(flaws)
         layout = self._html_reader.read(text.rstrip())
         self._keep(part, layout.shown_text())
         if (hidden := layout.hidden_text()) is not None:
@@ -97,14 +98,6 @@ class _Body:
     def _keep(self, part: Part, text: str) -> None:
         if text:
             (self.shown if part.is_shown else self.alternative).append(text)
-
-
-@cache
-def _html_reader_class() -> "type[HtmlReader]":
-    # Imported late: it takes as long as reading two hundred messages.
-    from hamwise.mail.html.reader import HtmlReader
-
-    return HtmlReader
 
 
 def _fair_share(sizes: list[int], budget: int) -> int:

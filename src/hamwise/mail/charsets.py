@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import webencodings
 
-from hamwise.mail.tidy import storable
+from hamwise.mail.reading import storable
 
 NUL, CR, ESCAPE = b"\0\r\x1b"
 UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)

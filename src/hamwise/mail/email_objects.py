@@ -3,11 +3,18 @@
 Its own generator refolds headers, adds boundaries and raises on much real mail.
 """
 
+import copy
 from email import errors
 from email.message import Message
+from typing import Any
 
 
-def as_bytes(message: Message) -> bytes:
+def as_bytes(message: object) -> bytes:
+    if not isinstance(message, Message):
+        raise TypeError(
+            "a message is bytes (raw mail), str (plain text), a mapping (named fields) or an "
+            f"email.message.Message, not {type(message).__name__}"
+        )
     written: list[bytes] = []
     pending: list[Message | bytes] = [message]
     while pending:
@@ -28,8 +35,7 @@ def _pieces(message: Message, serial: int) -> list[Message | bytes]:
     ]
     if envelope := message.get_unixfrom():
         fields.insert(0, envelope + "\n")
-    # `get_payload` would replace the 8-bit bytes that it cannot decode.
-    payload = vars(message)["_payload"] or ""
+    payload = _payload(message)
     is_divided = isinstance(payload, list) and message.get_content_maintype() == "multipart"
     boundary = message.get_boundary() if is_divided else ""
     if boundary is None:
@@ -55,6 +61,24 @@ def _pieces(message: Message, serial: int) -> list[Message | bytes]:
     if errors.CloseBoundaryNotFoundDefect not in defects:
         pieces.append(_encoded(f"\n--{boundary}--\n{message.epilogue or ''}"))
     return pieces
+
+
+def _payload(message: Message) -> Any:
+    """The parts, or the body exactly as it was parsed."""
+    # `get_payload` decodes by these two headers, so it is asked of a copy without them.
+    bare = copy.copy(message)
+    del bare["content-type"], bare["content-transfer-encoding"]
+    try:
+        payload = bare.get_payload() or ""
+    except UnicodeEncodeError as error:
+        # Early releases of Python 3.11 refuse text that mixes characters with undecoded bytes.
+        return error.object
+    if isinstance(payload, str) and "\ufffd" in payload:
+        # Either the text has this character, or it was put in place of each 8-bit byte.
+        data = bare.get_payload(decode=True)
+        if isinstance(data, bytes) and data.decode("ascii", "replace") == payload:
+            return data
+    return payload
 
 
 def _encoded(text: str, charset: str = "utf-8") -> bytes:

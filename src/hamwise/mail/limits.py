@@ -1,6 +1,7 @@
 """Where work on one message stops, and how much of it is kept. docs/reading.md lists these."""
 
-from typing import AnyStr
+from collections.abc import Callable
+from typing import AnyStr, TypeVar
 
 MAX_MESSAGE_BYTES = 100 * 2**20
 
@@ -47,3 +48,30 @@ def lines_at_both_ends(data: bytes, start: int, end: int, size: int) -> bytes:
         # One long line of base64 decodes only from a multiple of four.
         tail_start = end - half + (head_end - end + half) % 4
     return data[start:head_end] + data[tail_start:end]
+
+
+_Text = TypeVar("_Text", bound=str | bytes | None)
+_Answer = TypeVar("_Answer")
+
+
+class _Answers(dict[_Text, _Answer]):
+    def __init__(self, function: Callable[[_Text], _Answer], most: int, longest: int) -> None:
+        self._function, self._most, self._longest = function, most, longest
+
+    def __missing__(self, text: _Text) -> _Answer:
+        answer = self._function(text)
+        if text is None or len(text) <= self._longest:
+            if len(self) >= self._most:
+                self.clear()
+            self[text] = answer
+        return answer
+
+
+def remembered(
+    *, most: int, longest: int
+) -> Callable[[Callable[[_Text], _Answer]], Callable[[_Text], _Answer]]:
+    """Cache a function of one text, since mail repeats its tags, styles and header names.
+
+    Unlike `lru_cache` it keeps no long text, so no sender can fill the memory.
+    """
+    return lambda function: _Answers(function, most, longest).__getitem__

@@ -5,8 +5,7 @@ import re
 from typing import NamedTuple
 
 from hamwise.mail.charsets import CR, UTF_16_MARKS, decode_text
-from hamwise.mail.header_block import STRAY_FIELD, USUAL_FIELD, field, split_head
-from hamwise.mail.header_values import decode_value
+from hamwise.mail.headers import STRAY_FIELD, USUAL_FIELD, decode_value, field, split_head
 from hamwise.mail.limits import MAX_DECODED_BYTES
 from hamwise.mail.mime import walk
 

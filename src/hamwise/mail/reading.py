@@ -1,6 +1,10 @@
-"""What a person and a mail server see of a message."""
+"""What a person and a mail server see of a message, and the one form that its text takes."""
 
+import re
+import unicodedata
 from typing import Literal, NamedTuple
+
+from hamwise.mail.limits import both_ends
 
 
 class Reading(NamedTuple):
@@ -29,3 +33,57 @@ class Reading(NamedTuple):
     """The first HTML tags, by name, between spaces."""
     flaws: str = ""
     """A line per repair that was needed or budget that was reached, in readable words."""
+
+
+_MBOX_QUOTE = re.compile(r"\n>+From ")
+# White space, with the characters that draw nothing and are used in its place.
+_BLANK = (
+    r"[\s\x00-\x1f\x7f-\x9f\xad\u034f\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e"
+    r"\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
+)
+
+
+def storable(text: str) -> str:
+    """With LF line ends, and without NUL or lone surrogates."""
+    if "\0" in text:
+        text = text.replace("\0", "")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def as_typed(text: str) -> str:
+    """Without the differences that an editor or a clipboard makes and nobody sees."""
+    if not text.isascii():
+        # In pieces, since sorting a long run of combining marks takes quadratic time.
+        text = re.sub(".{1,2000}", lambda piece: unicodedata.normalize("NFC", piece[0]), text)
+        text = text.replace("\xa0", " ")
+    return "\n".join(map(str.rstrip, text.split("\n"))) if "\n" in text else text
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def without_mbox_quotes(text: str) -> str:
+    # An mbox does not say how many of the marks it added, so all of them go.
+    if ">" in text and ">From" in text:
+        return _MBOX_QUOTE.sub("\nFrom ", "\n" + text)[1:]
+    return text
+
+
+def fitted(text: str, size: int, flaws: set[str]) -> str:
+    """Within `size`, giving up blank space before any words."""
+    text = text.strip()
+    if len(text) <= size:
+        return text
+    # Only the ends are kept, so the middle is searched only if they are mostly blank.
+    ends = [_squeezed(text[:size]), _squeezed(text[-size:])] if len(text) > 2 * size else []
+    text = "\n".join(ends) if ends and min(map(len, ends)) > size // 2 else _squeezed(text)
+    if len(text) > size:
+        flaws.add("more text than is kept")
+    return both_ends(text, size, "\n")
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(f"{_BLANK}{_BLANK}{{3,}}", " ", text).strip()

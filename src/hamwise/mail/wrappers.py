@@ -7,7 +7,7 @@ import re
 
 from hamwise.mail.body import read_mail
 from hamwise.mail.charsets import decode_declared
-from hamwise.mail.header_text import header_text
+from hamwise.mail.headers import header_text
 from hamwise.mail.mime import walk
 from hamwise.mail.raw import Mail, open_mail
 from hamwise.mail.transfer import is_encoded

@@ -29,7 +29,7 @@ _LATE_IMPORTS = (
     "hamwise.filter.admin",
     "hamwise.filter.classifying",
     "hamwise.fitted.fitting",
-    "hamwise.mail.html.reader",
+    "hamwise.mail.html.layout",
 )
 _HTTP_IMPORTS = "hamwise.serve.app", "hamwise.serve.http"
 

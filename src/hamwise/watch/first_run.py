@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from hamwise.lesson import Lesson
-from hamwise.mail import Headers, read
-from hamwise.mail.prepared import PreparedMessage
+from hamwise.mail import Headers, PreparedMessage, read
 from hamwise.parallel import batches
 from hamwise.sources.folders import Role
 from hamwise.sources.inference import NO_SIGNS, Inference, Signs, infer, signs_of

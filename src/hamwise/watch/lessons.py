@@ -3,8 +3,7 @@
 from collections import Counter
 
 from hamwise.lesson import Lesson
-from hamwise.mail import Headers
-from hamwise.mail.prepared import prepare
+from hamwise.mail import Headers, prepare
 from hamwise.parallel import batches
 from hamwise.sources.inference import LIKE_SPAM, bears_our_spam_verdict, infer, signs_of
 from hamwise.watch.job import Job

@@ -4,10 +4,16 @@ import re
 from functools import lru_cache
 from itertools import count
 
-from hamwise.mail.html.colours import UNKNOWN
-from hamwise.mail.html.styles import Restyling, Style, restyling, style_of, without_comments
+from hamwise.mail.html.styles import (
+    UNKNOWN,
+    Restyling,
+    Style,
+    restyling,
+    style_of,
+    without_comments,
+)
 from hamwise.mail.html.tags import Tag
-from hamwise.mail.memo import remembered
+from hamwise.mail.limits import remembered
 
 _SIMPLE_SELECTOR = re.compile(r"([\w-]*)([.#][\w-]+|)")
 _SPECIFICITY = {"": 0, ".": 10, "#": 100}

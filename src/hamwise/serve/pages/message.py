@@ -1,7 +1,7 @@
 """One message, with its clues shaded and what each witness said."""
 
 from hamwise.errors import InputError
-from hamwise.mail.prepared import PreparedMessage
+from hamwise.mail import PreparedMessage
 from hamwise.serve.pages.actions import just_taught
 from hamwise.serve.pages.requested_message import seal, stored_or_sealed, submitted
 from hamwise.serve.pages.shading import shade

@@ -8,8 +8,7 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from hamwise.errors import InputError
-from hamwise.mail import is_mail
-from hamwise.mail.prepared import PreparedMessage, prepare
+from hamwise.mail import PreparedMessage, is_mail, prepare
 from hamwise.serve.pages.visit import Visit
 from hamwise.sources import Found, Skipped
 from hamwise.sources.files import FileReader

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from hamwise.labels import Label
-from hamwise.mail.prepared import AnyMessage, identity_of
+from hamwise.mail import AnyMessage, identify
 from hamwise.store.ledger.database import Database, Value, marks
 from hamwise.store.ledger.head import Query, read_head, user_names
 from hamwise.store.ledger.lessons import EVER, IN_FORCE, PAGE
@@ -86,7 +86,7 @@ class History:
         rows = self._database.read(
             "SELECT label FROM lessons WHERE user_name = ? AND identity = ?"
             " ORDER BY seq DESC LIMIT 1",
-            [self._user_named(user), identity_of(message)],
+            [self._user_named(user), identify(message)],
         )
         return rows[0][0] if rows else None
 

@@ -7,8 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from hamwise.labels import VerdictLabel
-from hamwise.mail import Reading
-from hamwise.mail.prepared import AnyMessage, PreparedMessage, identity_of
+from hamwise.mail import AnyMessage, PreparedMessage, Reading, identify
 from hamwise.store.files import PATIENCE_MS, ensure_in_store, explained
 from hamwise.store.ledger import notices
 from hamwise.store.ledger.database import Database
@@ -60,7 +59,7 @@ class ReviewLog:
         self, user: str, seen_by: str, message: AnyMessage, reading: Reading, verdict: Verdict
     ) -> None:
         if self.is_on and not _is_probe(reading):
-            seen = Seen(identity_of(message), time.time(), seen_by, verdict.label, verdict.log_odds)
+            seen = Seen(identify(message), time.time(), seen_by, verdict.label, verdict.log_odds)
             self._writer.hand_over(Note(user, seen, reading))
 
     def noting(
