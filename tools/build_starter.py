@@ -14,8 +14,8 @@ import numpy as np
 import zstandard
 
 from hamwise.evidence import SLOTS, find_clues
-from hamwise.evidence.postmark import LATIN, is_english, postmark
-from hamwise.evidence.witnesses import BODY
+from hamwise.evidence.clue_types import BODY
+from hamwise.evidence.origin import LATIN, is_english, origin_of
 from hamwise.mail import Reading, read
 from hamwise.model import starter
 
@@ -39,7 +39,7 @@ def shares(folder, source=""):
         # A campaign counts once, however many copies were collected.
         opening = re.sub(r"[\W\d]", "", text)[:300]
         # The good mail is all English, so any other language would be a sign of spam in itself.
-        if opening not in openings and is_english(text) and postmark(whole).script == LATIN:
+        if opening not in openings and is_english(text) and origin_of(whole).script == LATIN:
             openings.add(opening)
             reading = Reading("mail", subject=subject, text=text.replace("hxxp", "http"))
             counts[find_clues([reading]).of_witness(0, BODY)] += 1

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hamwise.evidence import SLOTS, WITNESSES, find_clues, name_clues, words
-from hamwise.evidence.witnesses import BODY, Source
+from hamwise.evidence.clue_types import BODY, ClueType
 from hamwise.mail import read
 from hamwise.model import VERSION
 from made_up import mail
@@ -118,4 +118,4 @@ def test_hashes_change_only_with_the_models_version():
 
 
 def test_rewording_a_clue_leaves_its_hash_alone():
-    assert Source(BODY, "word", "{}") == Source(BODY, "word", "the word “{}”")
+    assert ClueType(BODY, "word", "{}") == ClueType(BODY, "word", "the word “{}”")

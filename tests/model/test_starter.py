@@ -8,7 +8,7 @@ import zstandard
 
 from hamwise import Filter
 from hamwise.evidence import find_clues
-from hamwise.evidence.witnesses import BODY
+from hamwise.evidence.clue_types import BODY
 from hamwise.mail import read
 from hamwise.model import starter
 from made_up import lessons, mail

@@ -9,12 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamwise.evidence.characters import MIXER, Numbers, Offsets
-from hamwise.evidence.operands import number
-from hamwise.evidence.passages import PILES, Passages
-from hamwise.evidence.run_clues import Runs
-from hamwise.evidence.witnesses import WITNESSES
-from hamwise.evidence.word_clues import Words
+from hamwise.evidence.clue_types import WITNESSES
+from hamwise.evidence.ngrams import MIXER, NGrams, Numbers, Offsets, Words
+from hamwise.evidence.passages import PASSAGE_LISTS, Passages
 from hamwise.mail.reading import Reading
 
 SLOTS = 3 << 19
@@ -22,11 +19,9 @@ SLOTS = 3 << 19
 # A key holds a group (one witness of one reading) above a slot, so that sorting both gathers
 # each group and finds its repeats.
 _SLOT_BITS = 21
-_SLOT_MASK = number(2**_SLOT_BITS - 1)
+_SLOT_MASK = 2**_SLOT_BITS - 1
 _GROUPS = np.arange(0, 2**32, 2**_SLOT_BITS).astype(np.uint32)
-_READINGS = _GROUPS[None, :: len(WITNESSES)].repeat(PILES, 0)
-_WITNESS_MASK, _TO_GROUP = number(len(WITNESSES) - 1), number(_SLOT_BITS)
-_FOLD, _BYTE, _SCALE = map(number, (15, 8, SLOTS >> 16))
+_READINGS = _GROUPS[None, :: len(WITNESSES)].repeat(PASSAGE_LISTS, 0)
 _SORTED_AT_ONCE = 512
 
 
@@ -52,7 +47,7 @@ class Clues(NamedTuple):
 
 def find_clues(readings: Sequence[Reading]) -> Clues:
     """Of at most 255 readings, which is what a key has room for."""
-    keys = _Cutting(readings).keys()
+    keys = _Tokenized(readings).keys()
     # NumPy sorts a few hundred numbers twenty times faster apiece than many thousands, and its
     # stable sort merges sorted stretches.
     whole = len(keys) - len(keys) % _SORTED_AT_ONCE
@@ -70,43 +65,45 @@ def find_clues(readings: Sequence[Reading]) -> Clues:
 
 def name_clues(reading: Reading) -> list[str]:
     """In the order of `find_clues([reading]).slots`."""
-    cutting = _Cutting([reading])
-    wordings = cutting.wordings()
-    return [wordings[first] for first in np.unique(cutting.keys(), return_index=True)[1].tolist()]
+    tokenized = _Tokenized([reading])
+    wordings = tokenized.wordings()
+    return [wordings[first] for first in np.unique(tokenized.keys(), return_index=True)[1].tolist()]
 
 
-class _Cutting:
-    """Its clues are in this order: words, runs, facts, pairs of words."""
+class _Tokenized:
+    """Some readings cut into clues, in this order: words, n-grams, facts, pairs of words."""
 
     def __init__(self, readings: Sequence[Reading]) -> None:
         self._readings, self._passages = len(readings), (passages := Passages(readings))
         self._words = Words(passages.plain.texts, passages.bodies.texts)
-        self._runs = Runs(passages.lettered.texts, passages.shaped.texts)
-        self._facts = len(passages.facts.sources)
-        self._sizes = np.concatenate([self._words.sizes, self._runs.sizes, [1] * self._facts])
+        self._ngrams = NGrams(passages.lettered.texts, passages.shaped.texts)
+        self._facts = len(passages.facts.clue_types)
+        self._sizes = np.concatenate([self._words.sizes, self._ngrams.sizes, [1] * self._facts])
 
     def keys(self) -> Numbers:
-        salts = np.frombuffer(array("I", self._passages.sources), np.uint32)
-        first_run, first_fact = len(self._words.sizes), len(salts) - self._facts
-        words, pairs = self._words.hashes(salts[:first_run])
-        runs = self._runs.hashes(salts[first_run:first_fact])
-        keys = np.concatenate([words, runs, salts[first_fact:], pairs])
-        keys ^= keys >> _FOLD
+        salts = np.frombuffer(array("I", self._passages.clue_types), np.uint32)
+        first_ngram, first_fact = len(self._words.sizes), len(salts) - self._facts
+        words, pairs = self._words.hashes(salts[:first_ngram])
+        ngrams = self._ngrams.hashes(salts[first_ngram:first_fact])
+        keys = np.concatenate([words, ngrams, salts[first_fact:], pairs])
+        keys ^= keys >> 15
         keys *= MIXER
         # The top 24 bits, scaled to the size of the table.
-        keys >>= _BYTE
-        keys *= _SCALE
-        keys >>= _BYTE
+        keys >>= 8
+        keys *= SLOTS >> 16
+        keys >>= 8
         groups = _READINGS[:, : self._readings].repeat(self._passages.counts)
-        groups |= (salts & _WITNESS_MASK) << _TO_GROUP
+        groups |= (salts & (len(WITNESSES) - 1)) << _SLOT_BITS
         keys |= self._for_each_clue(groups, len(pairs))
         return keys
 
     def wordings(self) -> list[str]:
-        sources, pairs = self._passages.sources, self._words.texts_of_pairs()
-        texts = [*self._words.texts(), *self._runs.texts(), *[""] * self._facts, *pairs]
-        owners = self._for_each_clue(np.arange(len(sources), dtype=np.uint32), len(pairs)).tolist()
-        return [sources[at].wording.format(text) for at, text in zip(owners, texts, strict=True)]
+        clue_types, pairs = self._passages.clue_types, self._words.texts_of_pairs()
+        texts = [*self._words.texts(), *self._ngrams.texts(), *[""] * self._facts, *pairs]
+        owners = self._for_each_clue(
+            np.arange(len(clue_types), dtype=np.uint32), len(pairs)
+        ).tolist()
+        return [clue_types[at].wording.format(text) for at, text in zip(owners, texts, strict=True)]
 
     def _for_each_clue(self, by_passage: Numbers, pairs: int) -> Numbers:
         repeated = by_passage.repeat(self._sizes)

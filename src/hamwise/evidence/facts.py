@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from math import isqrt
 
-from hamwise.evidence.witnesses import BODY, CONSISTENCY, LINKS, Source, literally
+from hamwise.evidence.clue_types import BODY, CONSISTENCY, LINKS, ClueType, literally
 
 _LONGEST_ADDRESS = 300
 _DOMAIN = re.compile(r"@([\w.-]+)")
 _NAME = re.compile(r"[^\W\d]{3,}")
-_NO_ADDRESS = Source(CONSISTENCY, "no address", "the sender has no address")
+_NO_ADDRESS = ClueType(CONSISTENCY, "no address", "the sender has no address")
 
 
-def _no_or_yes(key: str, thing: str, place: str) -> tuple[Source, Source]:
+def _no_or_yes(key: str, thing: str, place: str) -> tuple[ClueType, ClueType]:
     return (
-        Source(CONSISTENCY, f"no {key}", f"the {thing} is not in {place}"),
-        Source(CONSISTENCY, key, f"the {thing} is in {place}"),
+        ClueType(CONSISTENCY, f"no {key}", f"the {thing} is not in {place}"),
+        ClueType(CONSISTENCY, key, f"the {thing} is in {place}"),
     )
 
 
@@ -35,7 +35,7 @@ _RECIPIENT_IN_TEXT = _no_or_yes("recipient 0", "recipient's mailbox", "the text"
 _RECIPIENT_IN_ID = _no_or_yes("recipient 1", "recipient's domain", "the Message-ID")
 
 
-def sizes(characters: int, links: int) -> tuple[Source, ...]:
+def sizes(characters: int, links: int) -> tuple[ClueType, ...]:
     """Length twice, finely and roughly, so that its neighbours teach about a rare one."""
     return (
         _size("text", "characters of text", (characters * characters).bit_length(), 1),
@@ -45,21 +45,21 @@ def sizes(characters: int, links: int) -> tuple[Source, ...]:
 
 
 @cache
-def _size(key: str, things: str, top: int, width: int) -> Source:
+def _size(key: str, things: str, top: int, width: int) -> ClueType:
     """A band from √2^(top - width) up to √2^top."""
     band = f"{isqrt(2 ** (top - width) - 1) + 1} to {isqrt(2**top - 1)}" if top else "no"
-    return Source(BODY, f"{key} {top} {top and width}", f"{band} {things}")
+    return ClueType(BODY, f"{key} {top} {top and width}", f"{band} {things}")
 
 
 @lru_cache(maxsize=256)
-def flaw(description: str) -> Source:
+def flaw(description: str) -> ClueType:
     """The ledger stores the description with each lesson, so it is the flaw's key as well."""
-    return Source(LINKS, description, literally(description))
+    return ClueType(LINKS, description, literally(description))
 
 
 def consistency(
     sender: str, headers: Mapping[str, str], route: Sequence[str], links: str, body: str
-) -> list[Source]:
+) -> list[ClueType]:
     """Whether the rest of the message bears out who it says it is from. All in lower case."""
     name, mailbox, domain = _address(sender)
     if not domain:

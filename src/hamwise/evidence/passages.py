@@ -6,8 +6,7 @@ from functools import lru_cache
 from operator import sub
 
 from hamwise.evidence import facts
-from hamwise.evidence.disguise import undisguised
-from hamwise.evidence.witnesses import (
+from hamwise.evidence.clue_types import (
     BODY,
     HEADERS,
     LAYOUT,
@@ -15,13 +14,14 @@ from hamwise.evidence.witnesses import (
     OPENING,
     ROUTE,
     SENDER,
-    Source,
+    ClueType,
     literally,
 )
+from hamwise.evidence.disguise import undisguised
 from hamwise.mail.limits import both_ends
 from hamwise.mail.reading import Reading, one_line
 
-PILES = 5
+PASSAGE_LISTS = 5
 
 # Reading further costs time and does not lower the errors.
 _HEADER_LINES, _HEADER_VALUE, _SENDER = 80, 200, 200
@@ -30,45 +30,45 @@ _LINKS, _TAGS = 1000, 400
 
 _WEB_ADDRESS = re.compile(r"https?://\S+")
 _MESSAGE_FIELD = re.compile(r"[^:]*(?:message|comment|body|text|content)s?:", re.IGNORECASE)
-_HEADER_NAMES = Source(HEADERS, "names", "header named “{}”")
-_HOP = Source(ROUTE, "hop", "Received: “{}”")
-_LINK = Source(LINKS, "link", "link “{}”")
-_ATTACHMENT = Source(LINKS, "attachment", "attachment “{}”")
-_TAG = Source(LINKS, "tag", "HTML tag “{}”")
-_BODY_WORD = Source(BODY, "word", "{}")
-_SENDER_RUN = Source(SENDER, "sender run", "letters “{}”")
-_OPENING_RUN = Source(OPENING, "opening run", "letters “{}”")
-_LAYOUT_RUN = Source(LAYOUT, "shape run", "pattern {!r}")
+_HEADER_NAMES = ClueType(HEADERS, "names", "header named “{}”")
+_HOP = ClueType(ROUTE, "hop", "Received: “{}”")
+_LINK = ClueType(LINKS, "link", "link “{}”")
+_ATTACHMENT = ClueType(LINKS, "attachment", "attachment “{}”")
+_TAG = ClueType(LINKS, "tag", "HTML tag “{}”")
+_BODY_WORD = ClueType(BODY, "word", "{}")
+_SENDER_NGRAM = ClueType(SENDER, "sender run", "letters “{}”")
+_OPENING_NGRAM = ClueType(OPENING, "opening run", "letters “{}”")
+_LAYOUT_NGRAM = ClueType(LAYOUT, "shape run", "pattern {!r}")
 
 
-class Pile:
+class PassageList:
     """Passages that will be cut into clues in the same way."""
 
     def __init__(self) -> None:
         self.texts: list[str] = []
-        self.sources: list[Source] = []
+        self.clue_types: list[ClueType] = []
         self.ends = [0]
         """Reading n has the passages from ends[n] to ends[n + 1]."""
 
-    def add(self, source: Source, text: str) -> None:
-        self.sources.append(source)
+    def add(self, clue_type: ClueType, text: str) -> None:
+        self.clue_types.append(clue_type)
         self.texts.append(text)
 
 
 class Passages:
     def __init__(self, readings: Sequence[Reading]) -> None:
-        piles = [Pile() for _ in range(PILES)]
-        self.plain, self.bodies, self.lettered, self.shaped, self.facts = piles
+        lists = [PassageList() for _ in range(PASSAGE_LISTS)]
+        self.plain, self.bodies, self.lettered, self.shaped, self.facts = lists
         for reading in readings:
             self._add(reading)
-            for pile in piles:
-                pile.ends.append(len(pile.sources))
-        self.sources: list[Source] = []
+            for passages in lists:
+                passages.ends.append(len(passages.clue_types))
+        self.clue_types: list[ClueType] = []
         self.counts: list[int] = []
-        """How many of the sources each reading has, pile after pile."""
-        for pile in piles:
-            self.sources += pile.sources
-            self.counts += map(sub, pile.ends[1:], pile.ends)
+        """How many passages each reading has, in one list after another."""
+        for passages in lists:
+            self.clue_types += passages.clue_types
+            self.counts += map(sub, passages.ends[1:], passages.ends)
 
     def _add(self, reading: Reading) -> None:
         text, block = message_and_fields(reading)
@@ -77,17 +77,17 @@ class Passages:
         body = f"{subject}\n{body}" if subject else body
         lowered = body.lower()
         self.bodies.add(_BODY_WORD, lowered)
-        self.lettered.add(_OPENING_RUN, body[:_OPENING])
-        self.shaped.add(_LAYOUT_RUN, body[:_LAYOUT])
-        self.facts.sources += facts.sizes(len(text), reading.links.count("\n"))
+        self.lettered.add(_OPENING_NGRAM, body[:_OPENING])
+        self.shaped.add(_LAYOUT_NGRAM, body[:_LAYOUT])
+        self.facts.clue_types += facts.sizes(len(text), reading.links.count("\n"))
         if reading.flaws:
-            self.facts.sources += map(facts.flaw, reading.flaws.splitlines())
+            self.facts.clue_types += map(facts.flaw, reading.flaws.splitlines())
         links = self._add_links(reading, lowered)
         if block:
             sender = undisguised(reading.sender).lower()
-            self.lettered.add(_SENDER_RUN, f"{sender} {subject.lower()}"[:_SENDER])
+            self.lettered.add(_SENDER_NGRAM, f"{sender} {subject.lower()}"[:_SENDER])
             headers, route = self._add_headers(undisguised(block).lower())
-            self.facts.sources += facts.consistency(sender, headers, route, links, lowered)
+            self.facts.clue_types += facts.consistency(sender, headers, route, links, lowered)
 
     def _add_links(self, reading: Reading, body: str) -> str:
         links = undisguised(reading.links[:_LINKS]).lower() + " ".join(_WEB_ADDRESS.findall(body))
@@ -101,18 +101,18 @@ class Passages:
 
     def _add_headers(self, block: str) -> tuple[dict[str, str], list[str]]:
         headers, route = {}, []
-        sources, texts = self.plain.sources, self.plain.texts
+        clue_types, texts = self.plain.clue_types, self.plain.texts
         for line in block.split("\n", _HEADER_LINES)[:-1]:
             name, _, value = line.partition(":")
-            source = _header_source(name)
-            if source is None:
+            clue_type = _header_type(name)
+            if clue_type is None:
                 continue
-            if source is _HOP:
+            if clue_type is _HOP:
                 # RFC 5322 §3.6.7: the time follows the semicolon.
                 route.append(value := value.partition(";")[0])
             else:
                 headers[name] = value
-            sources.append(source)
+            clue_types.append(clue_type)
             texts.append(value[:_HEADER_VALUE])
         self.plain.add(_HEADER_NAMES, " ".join(headers).replace("-", ""))
         return headers, route
@@ -137,10 +137,10 @@ def message_and_fields(reading: Reading) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=1024)
-def _header_source(name: str) -> Source | None:
+def _header_type(name: str) -> ClueType | None:
     # When a message was sent tells how the lessons were collected, not what it is.
     if name.endswith(("date", "time", "timestamp")):
         return None
     if name in ("received", "x-received"):
         return _HOP
-    return Source(HEADERS, f"{name[:60]}:", literally(name[:60].title()) + ": “{}”")
+    return ClueType(HEADERS, f"{name[:60]}:", literally(name[:60].title()) + ": “{}”")

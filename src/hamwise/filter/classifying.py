@@ -58,7 +58,7 @@ class Classifier:
         with self._models.current(user, self._with_starter) as scorer:
             score, baseline, parts = scorer.parts(reading)
             [verdict] = self._policy.verdicts(scorer, [reading], [score], threshold)
-            if not scorer.can_judge(reading):
+            if not scorer.can_classify(reading):
                 baseline, parts, strongest = 0.0, {}, 0
             clues = scorer.clues(reading) if strongest > 0 else []
         if seen_by:

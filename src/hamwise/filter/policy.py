@@ -40,7 +40,7 @@ class Policy:
         cutoffs, verdicts = self._settings.cutoffs(threshold), []
         reasons = _reasons(cutoffs)
         for reading, score in zip(readings, scores, strict=True):
-            if not scorer.can_judge(reading):
+            if not scorer.can_classify(reading):
                 verdicts.append(untrained_verdict(scorer.spams, scorer.hams))
                 continue
             label = cutoffs.label(probability := logistic(score.log_odds))

@@ -17,7 +17,7 @@ from hamwise.mail import Reading
 from hamwise.model.model import Batch, Model
 from hamwise.model.personal import PersonalModel, PersonalScorer
 from hamwise.model.scoring import Scorer
-from hamwise.model.vetting import is_expected, vetted
+from hamwise.model.screening import is_expected, screened
 from hamwise.parallel import Progress, batches, map_in_workers
 from hamwise.store.ledger import lessons
 from hamwise.store.ledger.database import Database
@@ -43,7 +43,7 @@ class Fitted:
             self.seq, through
         ):
             if is_own or is_expected(float(model.weigh(find_clues([reading]))[0][0]), is_spam):
-                model.learn(reading, is_spam, corrects=corrects, insist=is_own and not inferred)
+                model.learn(reading, is_spam, corrects=corrects, reinforce=is_own and not inferred)
                 vars(self).pop("size_in_bytes", None)
             self.seq = seq
         self.seq = max(self.seq, through)
@@ -80,15 +80,15 @@ def fit(scope: Scope, head: Head, progress: Progress, jobs: int) -> Fitted:
         return _stored_clues(scope.database, seqs, jobs)
 
     if any(teachers := [key.teacher for key in keys]):
-        taken = vetted(
+        taken = screened(
             [key.is_spam for key in keys], teachers, readings_of, lambda n: progress(n / 2)
         )
         keys, done = [keys[number] for number in taken], 0.5
     is_spam = [key.is_spam for key in keys]
     # A folder is less sure of a label than a person is: inboxes hold spam, and Junk good mail.
-    insist = [not (key.teacher or key.inferred) for key in keys]
+    reinforce = [not (key.teacher or key.inferred) for key in keys]
     model = _kind(scope).fit(
-        is_spam, batches_of, lambda share: progress(done + (1 - done) * share), insist
+        is_spam, batches_of, lambda share: progress(done + (1 - done) * share), reinforce
     )
     return Fitted(model, head.refit_id, head.refit_seq)
 

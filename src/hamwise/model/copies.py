@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import SLOTS, Clues
-from hamwise.evidence.witnesses import BODY, SENDER
+from hamwise.evidence.clue_types import BODY, SENDER
 
-Print = NDArray[np.uint8]
+Fingerprint = NDArray[np.uint8]
 
 _SIZE = 64
 _NEAR = 50
@@ -19,7 +19,7 @@ _EDGES = np.arange(_SIZE) * (SLOTS // _SIZE)
 _NAMES = "ham prints", "spam prints"
 
 
-def fingerprint(clues: Clues, number: int) -> Print:
+def fingerprint(clues: Clues, number: int) -> Fingerprint:
     """Of one reading's subject and text. Where there is hardly any, the sender counts too."""
     slots = clues.of_witness(number, BODY)
     if len(slots) < _FEWEST_CLUES:
@@ -34,21 +34,21 @@ class Copies:
         """For hams and for spams, a column a lesson, with room to spare after the last."""
         self._counts = [prints.shape[1] for prints in self._prints]
 
-    def add(self, mine: Print, is_spam: bool) -> None:
+    def add(self, mine: Fingerprint, is_spam: bool) -> None:
         count = self._counts[is_spam]
         if count == self._prints[is_spam].shape[1]:
             self._prints[is_spam] = np.pad(self._prints[is_spam], [(0, 0), (0, 16 + count // 4)])
         self._prints[is_spam][:, count] = mine
         self._counts[is_spam] += 1
 
-    def remove(self, mine: Print, was_spam: bool) -> None:
+    def remove(self, mine: Fingerprint, was_spam: bool) -> None:
         likeness = self._likeness(mine, was_spam)
         if likeness.max(initial=0) >= _NEAR:
             self._counts[was_spam] -= 1
             prints = self._prints[was_spam]
             prints[:, likeness.argmax()] = prints[:, self._counts[was_spam]]
 
-    def is_copy(self, mine: Print, of_spam: bool) -> bool:
+    def is_copy(self, mine: Fingerprint, of_spam: bool) -> bool:
         """Whether it is near a lesson with that label and no nearer to another. Ham wins a tie."""
         best = int(self._likeness(mine, of_spam).max(initial=0))
         if best < _NEAR:
@@ -58,9 +58,11 @@ class Copies:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return dict(zip(_NAMES, map(self._in_use, (False, True)), strict=True))
 
-    def _in_use(self, is_spam: bool) -> Print:
+    def _in_use(self, is_spam: bool) -> Fingerprint:
         return self._prints[is_spam][:, : self._counts[is_spam]]
 
-    def _likeness(self, mine: Print, of_spam: bool) -> Print:
-        agreed: Print = (self._in_use(of_spam) == mine[:, None]).view(np.uint8).sum(0, np.uint8)
+    def _likeness(self, mine: Fingerprint, of_spam: bool) -> Fingerprint:
+        agreed: Fingerprint = (
+            (self._in_use(of_spam) == mine[:, None]).view(np.uint8).sum(0, np.uint8)
+        )
         return agreed

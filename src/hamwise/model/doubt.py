@@ -4,9 +4,9 @@ import math
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-from hamwise.evidence.postmark import LATIN, NOT_MAIL, Postmark
-from hamwise.model.census import Census
-from hamwise.model.strangers import BY_HEADERS, NOVELTY, Bar, Place, Scale, Strangers
+from hamwise.evidence.origin import LATIN, NOT_MAIL, Origin
+from hamwise.model.reputation import Reputation
+from hamwise.model.strangers import BY_HEADERS, NOVELTY, Place, Scale, Strangers, Threshold
 from hamwise.verdict import DEFAULT_CUTOFFS, logistic
 
 HAM_BELOW, DOUBTED_FROM, SPAM_FROM = (
@@ -45,41 +45,41 @@ NEW_ADDRESS = Doubt(1.5, "it may be a known sender at a new address")
 _LIKE_A_STRANGER = "good mail from a stranger might too; teach it more ham, from many senders"
 
 
-class Bars:
-    """What a message must clear where it arrives. They hold until the next lesson."""
+class Thresholds:
+    """The score that spam must reach where it arrives. They hold until the next lesson."""
 
-    def __init__(self, census: Census, strangers: Strangers) -> None:
-        self._census = census
-        self._bar = lru_cache(_PLACES_KEPT)(strangers.bar)
+    def __init__(self, reputation: Reputation, strangers: Strangers) -> None:
+        self._reputation = reputation
+        self._threshold = lru_cache(_PLACES_KEPT)(strangers.threshold)
 
-    def doubt(self, mark: Postmark, found: list[float], scale: Scale) -> Doubt:
+    def doubt(self, origin: Origin, found: list[float], scale: Scale) -> Doubt:
         reason, novelty = _LIKE_A_STRANGER, scale.opinion * found[NOVELTY]
-        anyhow = Place(mark.mailbox, mark.gateway)
+        anyhow = Place(origin.mailbox, origin.gateway)
         # If no lesson has come by these servers, nothing that they add can pass for a sign of spam.
-        if mark.recipient and not self._census.knows_servers(mark):
-            anyhow = Place(recipient=mark.recipient)
-        as_written = anyhow._replace(script=mark.script, language=mark.language or None)
-        if (bar := self._lowest(as_written, mark, scale)).log_odds == math.inf:
-            if (bar := self._lowest(anyhow, mark, scale)).log_odds == math.inf:
-                return Doubt(math.inf, _untaught(_such_as(mark)))
+        if origin.recipient and not self._reputation.knows_servers(origin):
+            anyhow = Place(recipient=origin.recipient)
+        as_written = anyhow._replace(script=origin.script, language=origin.language or None)
+        if (threshold := self._lowest(as_written, origin, scale)).log_odds == math.inf:
+            if (threshold := self._lowest(anyhow, origin, scale)).log_odds == math.inf:
+                return Doubt(math.inf, _untaught(_such_as(origin)))
             # Words that only spam has used say nothing more than that, so the headers must decide.
             # Even they may not in Latin letters, in which anyone can expect some good mail.
-            reason = _untaught(f"in {mark.language or mark.script + ' letters'}")
-            may_decide = scale.opinion and mark.script != LATIN and mark.recipient != NOT_MAIL
-            if not may_decide or found[BY_HEADERS] - novelty < bar.by_headers:
+            reason = _untaught(f"in {origin.language or origin.script + ' letters'}")
+            may_decide = scale.opinion and origin.script != LATIN and origin.recipient != NOT_MAIL
+            if not may_decide or found[BY_HEADERS] - novelty < threshold.by_headers:
                 return Doubt(math.inf, reason)
-        return Doubt(max(0.0, bar.log_odds + novelty - SPAM_FROM), reason)
+        return Doubt(max(0.0, threshold.log_odds + novelty - SPAM_FROM), reason)
 
-    def _lowest(self, place: Place, mark: Postmark, scale: Scale) -> Bar:
+    def _lowest(self, place: Place, origin: Origin, scale: Scale) -> Threshold:
         """What comes through a list may be set beside direct mail, or beside the list's own."""
-        routes = {"", mark.mailing_list}
-        return min(self._bar(place._replace(mailing_list=route), scale) for route in routes)
+        routes = {"", origin.mailing_list}
+        return min(self._threshold(place._replace(mailing_list=route), scale) for route in routes)
 
 
-def _such_as(mark: Postmark) -> str:
-    if mark.recipient != NOT_MAIL:
+def _such_as(origin: Origin) -> str:
+    if origin.recipient != NOT_MAIL:
         return "that came straight to this mailbox"
-    return "as plain text" if mark.mailbox == NOT_MAIL else "as a form with several fields"
+    return "as plain text" if origin.mailbox == NOT_MAIL else "as a form with several fields"
 
 
 def _untaught(which: str) -> str:

@@ -8,18 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues, find_clues
-from hamwise.evidence.postmark import Postmark, postmark
-from hamwise.evidence.witnesses import HEADERS
+from hamwise.evidence.clue_types import HEADERS
+from hamwise.evidence.origin import Origin, origin_of
 from hamwise.mail.reading import Reading
 from hamwise.model import starter
-from hamwise.model.census import Census
 from hamwise.model.copies import Copies, fingerprint
-from hamwise.model.doubt import HAM_BELOW, SPAM_FROM, Bars
+from hamwise.model.doubt import HAM_BELOW, SPAM_FROM, Thresholds
 from hamwise.model.judge import APART_FROM_TEXT, Judge, scarcity
+from hamwise.model.reputation import Reputation
 from hamwise.model.strangers import Scale, Strangers
-from hamwise.model.table import DenseTable, Table
-from hamwise.model.testimony import SPEAKS, STATEMENT, UNSEEN, WEIGHED, Doubles, Labels, Testimony
-from hamwise.model.witnesses import Witnesses
+from hamwise.model.tables import DenseTable, Doubles, Labels, Table
+from hamwise.model.witnesses import SPEAKS, STATEMENT, UNSEEN, WEIGHED, Testimony, Witnesses
 
 VERSION = 7
 
@@ -28,10 +27,10 @@ BATCH = 32
 _KNOWN_PER_LESSON_IN_A_STEP = 16
 _JUDGED_ON = 40_000
 _REVISED = 2_000
-_MOST_INSISTED, _ALWAYS_INSISTED = 1_000, 10
-_INSISTED_TO = HAM_BELOW - 1.5, SPAM_FROM + 2
+_MOST_REINFORCED, _ALWAYS_REINFORCED = 1_000, 10
+_REINFORCED_TO = HAM_BELOW - 1.5, SPAM_FROM + 2
 """The log odds that a ham and a spam are given, with room for their near copies to differ."""
-# Copies of one message differ in their headers, so insisting rests on the other witnesses.
+# Copies of one message differ in their headers, so reinforcing rests on the other witnesses.
 _IN_EVERY_COPY = np.array(["headers" not in name for name in WITNESSES])
 _FOR_NEW_HEADERS = 13.0
 """Spam is forever finding new words, but new headers suggest a new correspondent."""
@@ -41,11 +40,11 @@ class Batch(NamedTuple):
     """Some lessons, as the model takes them."""
 
     clues: Clues
-    marks: Sequence[Postmark]
+    origins: Sequence[Origin]
 
     @classmethod
     def of(cls, readings: Sequence[Reading]) -> Self:
-        return cls(find_clues(readings), [*map(postmark, readings)])
+        return cls(find_clues(readings), [*map(origin_of, readings)])
 
 
 BatchesOf = Callable[[list[list[int]]], Iterable[Batch]]
@@ -56,13 +55,13 @@ class Model:
     def __init__(self, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
         """Empty, or from what `arrays` gave."""
         self._witnesses = Witnesses(self._table_from(arrays) if arrays else DenseTable(), arrays)
-        self.judge, self.census, self.copies = Judge(arrays), Census(arrays), Copies(arrays)
-        self._strangers = Strangers(self.census, arrays)
-        self._bars: Bars | None = None
+        self.judge, self.reputation, self.copies = Judge(arrays), Reputation(arrays), Copies(arrays)
+        self._strangers = Strangers(self.reputation, arrays)
+        self._thresholds: Thresholds | None = None
         self._scale: Scale | None = None
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        parts = self._witnesses, self.judge, self.census, self.copies, self._strangers
+        parts = self._witnesses, self.judge, self.reputation, self.copies, self._strangers
         return {name: array for part in parts for name, array in part.arrays().items()}
 
     @staticmethod
@@ -83,11 +82,11 @@ class Model:
         is_spam: Sequence[bool],
         batches_of: BatchesOf,
         progress: Callable[[float], None],
-        insist: Sequence[bool] | None = None,
+        reinforce: Sequence[bool] | None = None,
     ) -> Self:
         """Lessons are numbered in an order that owes nothing to their arrival.
 
-        `insist` marks those that must end up with their own label; by default, all.
+        `reinforce` picks out those that must end up with their own label; by default, all.
         """
         model, labels = cls(), np.array(is_spam, bool)
         order = mixed_order(labels)
@@ -96,54 +95,54 @@ class Model:
         statements = np.zeros((len(judged), len(WITNESSES), len(STATEMENT)))
         done = len(judged) - len(order)
         first: list[tuple[list[int], Clues]] = []
-        strangers: list[tuple[Postmark, Doubles, float]] = []
+        strangers: list[tuple[Origin, Doubles, float]] = []
         for numbers, batch in _in_batches(order, batches_of):
             if (wanted := _REVISED - BATCH * len(first)) > 0:
                 first.append((numbers[:wanted], batch.clues.of_readings(0, wanted)))
             said, suspicions = model._study(batch.clues, labels[numbers], is_scarce)
-            for at in model._note(batch, labels[numbers]):
-                strangers.append((batch.marks[at], said[at].copy(), suspicions[at]))
+            for at in model._record_origins(batch, labels[numbers]):
+                strangers.append((batch.origins[at], said[at].copy(), suspicions[at]))
             done += len(said)
             if done > 0:
                 statements[max(0, done - len(said)) : done] = said[-done:]
             progress((model.hams + model.spams) / len(order))
         # The first lessons were weighed when little was known, so they are weighed again.
         for numbers, clues in first:
-            testimony = model._witnesses.hear(clues, counted_as=labels[numbers])
+            testimony = model._witnesses.testify(clues, counted_as=labels[numbers])
             model._witnesses.reweigh(testimony, labels[numbers])
         model.judge = Judge.fit(statements, labels[judged], model.hams, model.spams)
         if strangers:
-            marks, theirs, suspected = zip(*strangers, strict=True)
-            model._meet(marks, np.array(theirs), np.array(suspected))
-        if insist is not None:
-            marked = np.array(insist, bool)[judged]
+            origins, theirs, suspected = zip(*strangers, strict=True)
+            model._add_strangers(origins, np.array(theirs), np.array(suspected))
+        if reinforce is not None:
+            marked = np.array(reinforce, bool)[judged]
             judged, statements = judged[marked], statements[marked]
         hardest = judged[model._hardest(statements, labels[judged])]
         for numbers, batch in _in_batches(hardest, batches_of):
-            model._insist(batch.clues, labels[numbers])
+            model._reinforce(batch.clues, labels[numbers])
         return model
 
     def learn(
-        self, reading: Reading, is_spam: bool, *, corrects: bool = False, insist: bool = True
+        self, reading: Reading, is_spam: bool, *, corrects: bool = False, reinforce: bool = True
     ) -> None:
         """One more lesson. The judge stays as it was fitted.
 
-        `corrects` says that it was learned with the other label. Unless `insist` is off, it is
+        `corrects` says that it was learned with the other label. Unless `reinforce` is off, it is
         made to get its own label.
         """
         batch, labels = Batch.of([reading]), np.array([is_spam])
         if corrects:
             self._witnesses.uncount(batch.clues, not is_spam)
-            self.census.count(batch.marks[0], not is_spam, -1)
+            self.reputation.count(batch.origins[0], not is_spam, -1)
             self.copies.remove(fingerprint(batch.clues, 0), not is_spam)
         said, suspicions = self._study(batch.clues, labels, scarcity(self.spams) > 0)
-        if self._note(batch, labels) and not corrects:
-            self._meet(batch.marks, said, suspicions)
-        if insist and (corrects or self._is_hard(self._opinions(said), labels)[0]):
-            self._insist(batch.clues, labels)
+        if self._record_origins(batch, labels) and not corrects:
+            self._add_strangers(batch.origins, said, suspicions)
+        if reinforce and (corrects or self._is_hard(self._opinions(said), labels)[0]):
+            self._reinforce(batch.clues, labels)
 
-    def take_in(self, clues: Clues, is_spam: Labels) -> None:
-        """Teach the witnesses alone."""
+    def train_witnesses(self, clues: Clues, is_spam: Labels) -> None:
+        """Leaves the judge and the senders' records as they are."""
         self._study(clues, is_spam, with_starter=False)
 
     def _study(self, clues: Clues, is_spam: Labels, with_starter: bool) -> tuple[Doubles, Doubles]:
@@ -153,7 +152,7 @@ class Model:
             # Lessons in one step cannot learn from each other, which matters while few are known.
             stop = start + 1 + (self.hams + self.spams) // _KNOWN_PER_LESSON_IN_A_STEP
             some, labels = clues.of_readings(start, stop), is_spam[start:stop]
-            testimony = self._witnesses.hear(some)
+            testimony = self._witnesses.testify(some)
             if with_starter:
                 suspicions[start:stop] = starter.suspicion(some, testimony, self.hams)
             self._witnesses.reweigh(testimony, labels)
@@ -162,26 +161,26 @@ class Model:
             start = stop
         return np.concatenate(said), suspicions
 
-    def _note(self, batch: Batch, is_spam: Labels) -> list[int]:
+    def _record_origins(self, batch: Batch, is_spam: Labels) -> list[int]:
         """Remember whom the lessons came from and how they read. Gives the strangers' hams."""
-        self._bars = self._scale = None
+        self._thresholds = self._scale = None
         strangers = []
-        for at, (mark, label) in enumerate(zip(batch.marks, is_spam.tolist(), strict=True)):
-            if not label and self.census.is_stranger(mark):
+        for at, (origin, label) in enumerate(zip(batch.origins, is_spam.tolist(), strict=True)):
+            if not label and self.reputation.is_stranger(origin):
                 strangers.append(at)
-            self.census.count(mark, label)
+            self.reputation.count(origin, label)
             self.copies.add(fingerprint(batch.clues, at), label)
         return strangers
 
     def _opinions(self, statements: Doubles) -> Doubles:
         return self.judge.log_odds(statements, self.hams, self.spams)
 
-    def _meet(self, marks: Sequence[Postmark], said: Doubles, suspicions: Doubles) -> None:
+    def _add_strangers(self, origins: Sequence[Origin], said: Doubles, suspicions: Doubles) -> None:
         opinions = self._opinions(said)
-        meant = ~self.judge.takes_for_slip(opinions, np.zeros(len(marks), bool))
-        meant |= [self.census.from_address(mark.address)[0] > 1 for mark in marks]
+        meant = ~self.judge.takes_for_slip(opinions, np.zeros(len(origins), bool))
+        meant |= [self.reputation.from_address(origin.address)[0] > 1 for origin in origins]
         found = self.findings(said, opinions, suspicions)
-        self._strangers.add([*compress(marks, meant)], found[meant])
+        self._strangers.add([*compress(origins, meant)], found[meant])
 
     def _is_hard(self, log_odds: Doubles, is_spam: Labels) -> Labels:
         """Whether a lesson did not get its label beforehand, and was meant all the same."""
@@ -189,16 +188,16 @@ class Model:
         return misjudged & ~self.judge.takes_for_slip(log_odds, is_spam)
 
     def _hardest(self, statements: Doubles, is_spam: Labels) -> NDArray[np.intp]:
-        """The lessons to insist on after a fit. Hams come last, and so have the last word."""
+        """The lessons to reinforce after a fit. Hams come last, and so have the last word."""
         log_odds = self._opinions(statements)
         rising = log_odds.argsort(kind="stable")
         rising = rising[self._is_hard(log_odds, is_spam)[rising]]
         spams, hams = rising[is_spam[rising]], rising[~is_spam[rising]]
-        # With few hams to push back, insisting on many spams would make everything look like one.
-        most_spams = min(_MOST_INSISTED, _ALWAYS_INSISTED + self.hams // 2)
-        return np.concatenate([spams[:most_spams], hams[-_MOST_INSISTED:]])
+        # With few hams to push back, reinforcing many spams would make everything look like one.
+        most_spams = min(_MOST_REINFORCED, _ALWAYS_REINFORCED + self.hams // 2)
+        return np.concatenate([spams[:most_spams], hams[-_MOST_REINFORCED:]])
 
-    def _insist(self, lessons: Clues, is_spam: Labels) -> None:
+    def _reinforce(self, lessons: Clues, is_spam: Labels) -> None:
         """Make lessons that are already counted get their own labels, with or without a starter."""
         for number, label in enumerate(is_spam.tolist()):
             clues = lessons.of_readings(number, number + 1)
@@ -207,14 +206,16 @@ class Model:
             if self.spams and scarcity(self.spams):
                 _, trusted, offset, _ = self.scale()
                 added = trusted * float(starter.suspicion(clues, testimony, self.hams)[0]) + offset
-            wanted = _INSISTED_TO[label] + sign * max(0, -sign * added)
+            wanted = _REINFORCED_TO[label] + sign * max(0, -sign * added)
             if (short_by := wanted - float(opinions[0])) * sign > 0:
                 trust = self.judge.weights(testimony.statements)[0, :, WEIGHED] * _IN_EVERY_COPY
                 self._witnesses.shift(testimony, trust, short_by)
 
-    def weigh(self, clues: Clues, *, ignoring_lone: bool = False) -> tuple[Doubles, Testimony]:
+    def weigh(
+        self, clues: Clues, *, ignoring_spam_hapaxes: bool = False
+    ) -> tuple[Doubles, Testimony]:
         """The witnesses' log odds for each reading, and what they rest on."""
-        testimony = self._witnesses.hear(clues, ignoring_lone=ignoring_lone)
+        testimony = self._witnesses.testify(clues, ignoring_spam_hapaxes=ignoring_spam_hapaxes)
         return self._opinions(testimony.statements), testimony
 
     def findings(self, statements: Doubles, opinions: Doubles, suspicions: Doubles) -> Doubles:
@@ -223,9 +224,9 @@ class Model:
         novelty = _FOR_NEW_HEADERS * statements[:, HEADERS, UNSEEN] * statements[:, HEADERS, SPEAKS]
         return np.array([opinions, by_headers, suspicions, novelty]).T
 
-    def is_known_spam(self, mark: Postmark, clues: Clues, number: int) -> bool:
+    def is_known_spam(self, origin: Origin, clues: Clues, number: int) -> bool:
         """Whether a reading is a near copy of a spam that was taught. That is beyond doubt."""
-        if self.census.may_be_imitated(mark):
+        if self.reputation.may_be_imitated(origin):
             return False
         return self.copies.is_copy(fingerprint(clues, number), of_spam=True)
 
@@ -235,10 +236,10 @@ class Model:
             self._scale = starter.scale(self.hams, self.spams, self._strangers)
         return self._scale
 
-    def bars(self) -> Bars:
-        if not self._bars:
-            self._bars = Bars(self.census, self._strangers)
-        return self._bars
+    def thresholds(self) -> Thresholds:
+        if not self._thresholds:
+            self._thresholds = Thresholds(self.reputation, self._strangers)
+        return self._thresholds
 
 
 def mixed_order(is_spam: Labels) -> NDArray[np.intp]:

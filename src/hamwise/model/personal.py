@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues
-from hamwise.evidence.postmark import postmark, sender_address
+from hamwise.evidence.origin import origin_of, sender_address
 from hamwise.mail import Reading
 from hamwise.model.copies import fingerprint
 from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, NEW_ADDRESS, SPAM_FROM, Doubt
 from hamwise.model.model import BatchesOf, Model
-from hamwise.model.scoring import DOUBT, Hearing, Parts, Score, Scorer
-from hamwise.model.sparse_table import SparseTable
-from hamwise.model.testimony import Doubles, Testimony
+from hamwise.model.scoring import DOUBT, Parts, Score, Scorer, ScoringBatch
+from hamwise.model.tables import Doubles, SparseTable
+from hamwise.model.witnesses import Testimony
 from hamwise.verdict import Clue
 
 SHARED = "shared model"
@@ -46,9 +46,9 @@ class PersonalModel(Model):
         is_spam: Sequence[bool],
         batches_of: BatchesOf,
         progress: Callable[[float], None],
-        insist: Sequence[bool] | None = None,
+        reinforce: Sequence[bool] | None = None,
     ) -> Self:
-        arrays = Model.fit(is_spam, batches_of, progress, insist).arrays()
+        arrays = Model.fit(is_spam, batches_of, progress, reinforce).arrays()
         return cls(SparseTable.of(arrays.pop("slots")).arrays() | arrays)
 
     @staticmethod
@@ -71,17 +71,17 @@ class PersonalScorer:
         self.spams = max(shared.spams, own.spams if own else 0)
         self.hams = max(shared.hams, own.hams if own else 0)
 
-    def can_judge(self, reading: Reading) -> bool:
-        return bool(self.hams and self.spams) or self._shared.can_judge(reading)
+    def can_classify(self, reading: Reading) -> bool:
+        return bool(self.hams and self.spams) or self._shared.can_classify(reading)
 
     def scores(self, readings: Sequence[Reading]) -> list[Score]:
-        hearings = self._shared.hearings(readings)
-        return [opinions.score for some in hearings for opinions in self._consult(some)]
+        batches = self._shared.batches(readings)
+        return [opinions.score for some in batches for opinions in self._consult(some)]
 
     def parts(self, reading: Reading) -> Parts:
-        [hearing] = self._shared.hearings([reading])
-        [(score, shared, say)] = self._consult(hearing)
-        baseline, totals = self._own.parts_of(hearing)[1:] if self._own else (0.0, {})
+        [batch] = self._shared.batches([reading])
+        [(score, shared, say)] = self._consult(batch)
+        baseline, totals = self._own.parts_of(batch)[1:] if self._own else (0.0, {})
         totals = {part: say * said for part, said in totals.items() if part in WITNESSES}
         totals[SHARED] = (1 - say) * shared
         return Parts(
@@ -92,39 +92,39 @@ class PersonalScorer:
         """The user's own only."""
         if self._own is None:
             return []
-        [hearing] = self._shared.hearings([reading])
-        [(_, _, say)] = self._consult(hearing)
-        found = (one for one in self._own.clues_of(hearing) if one.part in WITNESSES)
+        [batch] = self._shared.batches([reading])
+        [(_, _, say)] = self._consult(batch)
+        found = (one for one in self._own.clues_of(batch) if one.part in WITNESSES)
         return [replace(one, contribution=say * one.contribution) for one in found]
 
-    def _consult(self, hearing: Hearing) -> Iterator[_Opinions]:
-        shared_scores, shared_testimony = self._shared.weigh(hearing)
+    def _consult(self, batch: ScoringBatch) -> Iterator[_Opinions]:
+        shared_scores, shared_testimony = self._shared.weigh(batch)
         if not (own := self._own):
             for shared in shared_scores:
                 score = Score(shared.log_odds, doubt=_discreet(shared.doubt))
                 yield _Opinions(score, shared.log_odds, 0.0)
             return
-        own_scores, own_testimony = own.weigh(hearing)
+        own_scores, own_testimony = own.weigh(batch)
         fewer, lessons = min(own.hams, own.spams), self._shared.hams + self._shared.spams
         usual = _USUAL_SAY * fewer / (fewer + _LESSONS_FOR_HALF)
         familiarities: list[float] = []
         for at, (shared, mine) in enumerate(zip(shared_scores, own_scores, strict=True)):
-            reading, precedent = hearing.readings[at], 0.0
+            reading, precedent = batch.readings[at], 0.0
             theirs, ours = shared.log_odds, mine.log_odds + mine.doubted - mine.name - mine.copy
             # Where the shared model agrees and is surer still, there is nothing to overrule.
             if theirs * ours < ours * ours:
                 familiarities = familiarities or _familiarity(
-                    own_testimony, shared_testimony, lessons, hearing.clues
+                    own_testimony, shared_testimony, lessons, batch.clues
                 )
                 if ours > 0:
-                    is_copy = own.model.is_known_spam(postmark(reading), hearing.clues, at)
+                    is_copy = own.model.is_known_spam(origin_of(reading), batch.clues, at)
                 else:
-                    is_copy = own.model.copies.is_copy(fingerprint(hearing.clues, at), False)
+                    is_copy = own.model.copies.is_copy(fingerprint(batch.clues, at), False)
                 precedent = is_copy or _likeness(own, reading, familiarities[at], theirs, ours)
             say = usual + (1 - usual) * precedent
             undoubted = (1 - say) * theirs + say * ours
             doubted, doubt = say * (1 - precedent) * mine.doubted, _discreet(shared.doubt)
-            if undoubted > DOUBTED_FROM and _spares_sender(own.model, hearing, at):
+            if undoubted > DOUBTED_FROM and _spares_sender(own.model, batch, at):
                 doubted, doubt = max(doubted, GOOD_SENDER.lowers(undoubted)), GOOD_SENDER
             elif not DOUBTED_FROM < undoubted - doubted < SPAM_FROM:
                 doubt = None
@@ -137,12 +137,12 @@ def _discreet(doubt: Doubt | None) -> Doubt | None:
     return doubt._replace(reason=_UNTOLD) if doubt and is_of_a_sender else doubt
 
 
-def _spares_sender(own: Model, hearing: Hearing, at: int) -> bool:
-    reading = hearing.readings[at]
-    if not own.census.from_address(sender_address(reading))[0]:
+def _spares_sender(own: Model, batch: ScoringBatch, at: int) -> bool:
+    reading = batch.readings[at]
+    if not own.reputation.from_address(sender_address(reading))[0]:
         return False
-    mark = postmark(reading)
-    return own.census.is_good_sender(mark) and not own.is_known_spam(mark, hearing.clues, at)
+    origin = origin_of(reading)
+    return own.reputation.is_good_sender(origin) and not own.is_known_spam(origin, batch.clues, at)
 
 
 def _likeness(
@@ -150,7 +150,7 @@ def _likeness(
 ) -> float:
     """From 0 to 1, how far the user's lessons settle this message."""
     likeness = _rise(familiarity, *_FAMILIAR) * _rise(abs(own_odds), *_SURE)
-    from_sender = own.model.census.from_address(sender_address(reading)) if likeness else [0, 0]
+    from_sender = own.model.reputation.from_address(sender_address(reading)) if likeness else [0, 0]
     if from_sender[own_odds > 0] >= _KNOWN_FROM[own_odds > 0]:
         return likeness
     # However many, a user's hams may all be of one kind, and then the rest looks like spam.

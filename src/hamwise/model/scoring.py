@@ -7,21 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from hamwise.evidence import WITNESSES, Clues, find_clues, name_clues
-from hamwise.evidence.postmark import (
-    Postmark,
+from hamwise.evidence.clue_types import BODY
+from hamwise.evidence.origin import (
+    Origin,
     display_name,
-    postmark,
+    origin_of,
     sender_address,
     without_display_name,
 )
-from hamwise.evidence.witnesses import BODY
 from hamwise.mail.reading import Reading
 from hamwise.model import starter
 from hamwise.model.copies import fingerprint
 from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, HAM_BELOW, NEW_ADDRESS, SPAM_FROM, Doubt
 from hamwise.model.model import Model
 from hamwise.model.strangers import NOVELTY, OPINION, Scale
-from hamwise.model.testimony import Testimony
+from hamwise.model.witnesses import Testimony
 from hamwise.verdict import Clue
 
 AT_ONCE = 64
@@ -37,7 +37,7 @@ _WORDINGS = {
 
 _WITNESSES_ALONE = Scale(1.0, 0.0, 0.0)
 _JUST, _BELOW_HAM = 0.1, 0.1
-_FOR_A_RUN = 4.0
+_FOR_MUCH_NEW_SPAM = 4.0
 _FOR_NO_TEXT, _ENOUGH_TEXT = 6.0, 120
 _FROM_ONE_SPAM = 0.25
 
@@ -58,7 +58,7 @@ class Parts(NamedTuple):
     totals: dict[str, float]
 
 
-class Hearing(NamedTuple):
+class ScoringBatch(NamedTuple):
     """Some readings, as they are shown to the witnesses."""
 
     readings: Sequence[Reading]
@@ -71,20 +71,20 @@ class Scorer:
         self.model, self.hams, self.spams = model, model.hams, model.spams
         self._for_mail = model.scale() if with_starter else _WITNESSES_ALONE
 
-    def can_judge(self, reading: Reading) -> bool:
+    def can_classify(self, reading: Reading) -> bool:
         return bool(self.hams and (self.spams or self._scale(reading).suspicion))
 
     def scores(self, readings: Sequence[Reading]) -> list[Score]:
-        return [score for some in self.hearings(readings) for score in self.weigh(some)[0]]
+        return [score for some in self.batches(readings) for score in self.weigh(some)[0]]
 
-    def hearings(self, readings: Sequence[Reading]) -> Iterator[Hearing]:
+    def batches(self, readings: Sequence[Reading]) -> Iterator[ScoringBatch]:
         for start in range(0, len(readings), AT_ONCE):
             shown = [*map(self._shown, some := readings[start : start + AT_ONCE])]
-            yield Hearing(some, shown, find_clues(shown))
+            yield ScoringBatch(some, shown, find_clues(shown))
 
-    def weigh(self, hearing: Hearing) -> tuple[list[Score], Testimony]:
+    def weigh(self, batch: ScoringBatch) -> tuple[list[Score], Testimony]:
         """The score of each reading, and what they rest on."""
-        readings, shown, clues = hearing
+        readings, shown, clues = batch
         opinions, testimony = self.model.weigh(clues)
         suspicions = np.zeros(len(readings))
         if self._for_mail.suspicion:
@@ -103,18 +103,18 @@ class Scorer:
                     findings
                     or self.model.findings(testimony.statements, opinions, suspicions).tolist()
                 )
-                score = self._doubted(score, hearing, testimony, at, findings[at])
+                score = self._doubted(score, batch, testimony, at, findings[at])
             scores.append(score)
         return scores, testimony
 
     def parts(self, reading: Reading) -> Parts:
         """The totals of `clues` by part, without the cost of naming them."""
-        [hearing] = self.hearings([reading])
-        return self.parts_of(hearing)
+        [batch] = self.batches([reading])
+        return self.parts_of(batch)
 
-    def parts_of(self, hearing: Hearing) -> Parts:
-        [score], testimony = self.weigh(hearing)
-        if not self._scale(hearing.readings[0]).opinion:
+    def parts_of(self, batch: ScoringBatch) -> Parts:
+        [score], testimony = self.weigh(batch)
+        if not self._scale(batch.readings[0]).opinion:
             return Parts(score, 0.0, _other_parts(score))
         judge = self.model.judge
         said = zip(WITNESSES, judge.parts(testimony.statements)[0].tolist(), strict=True)
@@ -123,22 +123,22 @@ class Scorer:
 
     def clues(self, reading: Reading) -> list[Clue]:
         """Every clue. With the baseline, they add up to the log odds."""
-        [hearing] = self.hearings([reading])
-        return self.clues_of(hearing)
+        [batch] = self.batches([reading])
+        return self.clues_of(batch)
 
-    def clues_of(self, hearing: Hearing) -> list[Clue]:
-        [score], testimony = self.weigh(hearing)
+    def clues_of(self, batch: ScoringBatch) -> list[Clue]:
+        [score], testimony = self.weigh(batch)
         others = [
             Clue(part, _WORDINGS[part], said, 0, 0) for part, said in _other_parts(score).items()
         ]
-        if not self._scale(hearing.readings[0]).opinion:
+        if not self._scale(batch.readings[0]).opinion:
             return others
         weights = self.model.judge.weights(testimony.statements)[0].repeat(testimony.sizes, 0)
         contributions = (np.transpose(testimony.shares()) * weights).sum(1)
         found = map(
             Clue,
             np.repeat(WITNESSES, testimony.sizes).tolist(),
-            name_clues(hearing.shown[0]),
+            name_clues(batch.shown[0]),
             contributions.tolist(),
             testimony.spams.astype(int).tolist(),
             testimony.hams.astype(int).tolist(),
@@ -150,10 +150,10 @@ class Scorer:
 
     def _shown(self, reading: Reading) -> Reading:
         """A known name must not lend its good record to an unknown address."""
-        census = self.model.census
-        if reading.kind != "mail" or not census.knows_name(display_name(reading)):
+        reputation = self.model.reputation
+        if reading.kind != "mail" or not reputation.knows_name(display_name(reading)):
             return reading
-        is_known = any(census.from_address(sender_address(reading)))
+        is_known = any(reputation.from_address(sender_address(reading)))
         return reading if is_known else without_display_name(reading)
 
     def _by_starter_alone(self, log_odds: float, clues: Clues, at: int) -> float:
@@ -163,19 +163,21 @@ class Scorer:
         return max(log_odds, HAM_BELOW + _BELOW_HAM * (log_odds - HAM_BELOW))
 
     def _doubts(
-        self, hearing: Hearing, testimony: Testimony, at: int, mark: Postmark, found: list[float]
+        self, batch: ScoringBatch, testimony: Testimony, at: int, origin: Origin, found: list[float]
     ) -> Iterator[Doubt]:
-        model, reading = self.model, hearing.readings[at]
+        model, reading = self.model, batch.readings[at]
         scale = self._scale(reading)
-        if model.census.is_good_sender(mark):
+        if model.reputation.is_good_sender(origin):
             yield GOOD_SENDER
             return
-        yield model.bars().doubt(mark, found, scale)
-        if hearing.shown[at] is not reading:
+        yield model.thresholds().doubt(origin, found, scale)
+        if batch.shown[at] is not reading:
             yield NEW_ADDRESS
         if growth := model.judge.growth_in_spam(self.hams, self.spams):
-            yield Doubt(_FOR_A_RUN * growth, "much spam was just learned; `hamwise settle` refits")
-        body = hearing.clues.span(at, BODY)
+            yield Doubt(
+                _FOR_MUCH_NEW_SPAM * growth, "much spam was just learned; `hamwise settle` refits"
+            )
+        body = batch.clues.span(at, BODY)
         size = int(body.stop - body.start)
         if (
             reading.kind == "mail"
@@ -187,21 +189,23 @@ class Scorer:
                 most * (1 - int(known) / _ENOUGH_TEXT) ** 3,
                 "it has too few familiar words to go by",
             )
-        if np.count_nonzero(testimony.is_lone(body)) > _FROM_ONE_SPAM * size:
-            [without], _ = model.weigh(hearing.clues.of_readings(at, at + 1), ignoring_lone=True)
+        if np.count_nonzero(testimony.is_spam_hapax(body)) > _FROM_ONE_SPAM * size:
+            [without], _ = model.weigh(
+                batch.clues.of_readings(at, at + 1), ignoring_spam_hapaxes=True
+            )
             yield Doubt(
                 max(0.0, found[OPINION] - float(without)),
                 "mostly in words that one lesson alone has had; teach it what this one is",
             )
 
     def _doubted(
-        self, score: Score, hearing: Hearing, testimony: Testimony, at: int, found: list[float]
+        self, score: Score, batch: ScoringBatch, testimony: Testimony, at: int, found: list[float]
     ) -> Score:
-        mark = postmark(hearing.readings[at])
-        doubt = Doubt.total([*self._doubts(hearing, testimony, at, mark, found)])
+        origin = origin_of(batch.readings[at])
+        doubt = Doubt.total([*self._doubts(batch, testimony, at, origin, found)])
         doubted = doubt.lowers(score.log_odds, found[NOVELTY])
         falls_short = score.log_odds - doubted < SPAM_FROM
-        if falls_short and self.model.is_known_spam(mark, hearing.clues, at):
+        if falls_short and self.model.is_known_spam(origin, batch.clues, at):
             copy = max(0.0, SPAM_FROM + _JUST - score.log_odds)
             return score._replace(log_odds=score.log_odds + copy, copy=copy)
         # Doubt is no reason for a verdict that the clues would not have reached anyway.

@@ -9,15 +9,16 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import zstandard
 from numpy.typing import NDArray
 
 from hamwise.evidence import SLOTS, WITNESSES, Clues
-from hamwise.evidence.witnesses import BODY
+from hamwise.evidence.clue_types import BODY
 from hamwise.model.doubt import HAM_BELOW
 from hamwise.model.judge import scarcity
 from hamwise.model.strangers import Scale, Strangers
-from hamwise.model.table import Floats
-from hamwise.model.testimony import Doubles, Testimony
+from hamwise.model.tables import Doubles, Floats
+from hamwise.model.witnesses import Testimony
 
 FILE = Path(__file__).with_name("starter.zst")
 """For each slot, two bytes from `encoded`: its share of the spam, and of the good bulk mail."""
@@ -76,6 +77,4 @@ def _evidence(clues: Clues, testimony: Testimony, hams: int) -> tuple[Doubles, D
 
 @cache
 def _table() -> NDArray[np.uint8]:
-    import zstandard
-
     return np.frombuffer(zstandard.decompress(FILE.read_bytes()), np.uint8).reshape(SLOTS, 2)

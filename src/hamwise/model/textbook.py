@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from hamwise.evidence import words
 from hamwise.mail import Reading
@@ -58,8 +59,6 @@ class Textbook:
         return math.fsum(terms)
 
     def report(self, asked: Iterable[str], prior: float) -> WordReport:
-        from fractions import Fraction
-
         rows = []
         as_spam, as_ham = Fraction(prior), 1 - Fraction(prior)
         for word in dict.fromkeys(word for text in asked for word in words(text)):

@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from hamwise.evidence.disguise import undisguised
-from hamwise.evidence.run_clues import LETTERS_IN_A_RUN
+from hamwise.evidence.ngrams import LETTER_NGRAM_SIZE
 from hamwise.mail import Reading
 from hamwise.verdict import Clue
 
@@ -100,7 +100,7 @@ def _add(clue: Clue, passages: Mapping[str, list[_Passage]]) -> None:
     # A run of letters is short only where its passage ends.
     opens_word, closes_word = (
         quoted[0].isspace(),
-        quoted[-1].isspace() or len(quoted) < LETTERS_IN_A_RUN,
+        quoted[-1].isspace() or len(quoted) < LETTER_NGRAM_SIZE,
     )
     letters = " " * opens_word + phrase + " " * closes_word
     is_of_heading = kind == "letters" and "sender" in clue.part

@@ -16,9 +16,10 @@ WITNESSES = (
 HEADERS, ROUTE, BODY, LINKS, SENDER, OPENING, LAYOUT, CONSISTENCY = range(len(WITNESSES))
 
 
-class Source(int):
-    """A salt, so that a word is a different clue in each place it can appear.
+class ClueType(int):
+    """A place that clues come from, such as the body or one header.
 
+    As a number it is a salt, so that a word is a different clue in each place.
     It is made from the `key`, which snapshots depend on and nobody reads. Its remainder by the
     number of witnesses says whose it is.
     """
@@ -28,9 +29,9 @@ class Source(int):
 
     def __new__(cls, witness: int, key: str, wording: str) -> Self:
         salt = crc32(key.encode(errors="replace"))
-        source = super().__new__(cls, salt // 256 * len(WITNESSES) + witness)
-        source.wording = wording
-        return source
+        clue_type = super().__new__(cls, salt // 256 * len(WITNESSES) + witness)
+        clue_type.wording = wording
+        return clue_type
 
 
 def literally(text: str) -> str:

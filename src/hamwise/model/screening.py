@@ -2,7 +2,7 @@
 
 A lesson that the model expects moves it little. Any other moves it a long way, so a trial model
 takes only a small allowance of those from each user, earned back by the expected ones. No one
-user can drag that model far, which makes it a fair judge of whose lessons are in dispute.
+user can drag that model far, which makes it a fair test of whose lessons are in dispute.
 """
 
 from collections import Counter
@@ -27,7 +27,7 @@ def is_expected(log_odds: float, is_spam: bool) -> bool:
     return log_odds >= _EXPECTED_SPAM if is_spam else log_odds < 0
 
 
-def vetted(
+def screened(
     is_spam: Sequence[bool], teachers: Sequence[str], load: Load, progress: Callable[[float], None]
 ) -> list[int]:
     """The numbers of the lessons to fit. The teacher "" is always believed."""
@@ -54,11 +54,11 @@ def vetted(
             if not believed.all():
                 clues = find_clues([readings[place] for place in believed.nonzero()[0]])
             chosen = np.array(numbers)[believed]
-            trial.take_in(clues, labels[chosen])
+            trial.train_witnesses(clues, labels[chosen])
             taken.update(chosen.tolist())
         progress(start / len(order))
 
-    # Early on the trial model expected nothing, so what it turned away gets a second hearing.
+    # Early on the trial model expected nothing, so what it turned away is weighed again.
     refused = [number for number in order if number not in taken]
     disputed: dict[str, list[tuple[float, int]]] = {}
     for start in range(0, len(refused), BATCH):

@@ -36,7 +36,7 @@ _ENGLISH_SHARE = 0.05
 _SCRIPTS = dict.fromkeys(("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH"), "Chinese or Japanese")
 
 
-class Postmark(NamedTuple):
+class Origin(NamedTuple):
     mailbox: str
     """The domain of the last server that received it, if a header names one."""
     gateway: str
@@ -57,12 +57,12 @@ class Postmark(NamedTuple):
         return registered_domain(self.address.partition("@")[2])
 
 
-def postmark(reading: Reading) -> Postmark:
+def origin_of(reading: Reading) -> Origin:
     opening = f"{reading.subject} {reading.text[:_OPENING]}"
     written = _script(opening), "English" * is_english(opening)
     if reading.kind != "mail":
         way = _FORM if message_and_fields(reading)[1] else NOT_MAIL
-        return Postmark(way, way, NOT_MAIL, "", *written, "", "", Authentication.UNCHECKED)
+        return Origin(way, way, NOT_MAIL, "", *written, "", "", Authentication.UNCHECKED)
     headers = f"\n{reading.headers.lower()}"
     name, address = display_name(reading), sender_address(reading)
     if listed := _LIST_ID.search(headers):
@@ -72,7 +72,7 @@ def postmark(reading: Reading) -> Postmark:
     checked = authentication(headers, address.partition("@")[2])
     recipient = registered_domain(to[1]) if (to := _RECIPIENT.search(headers)) else ""
     list_id = listed[1].strip() if listed else ""
-    return Postmark(*_servers(headers), recipient, list_id, *written, address, name, checked)
+    return Origin(*_servers(headers), recipient, list_id, *written, address, name, checked)
 
 
 def is_english(text: str) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from hamwise.evidence.postmark import Postmark
+from hamwise.evidence.origin import Origin
 from hamwise.mail.authentication import Authentication
 
 _HAMS_FOR_A_NAME = 2
@@ -23,7 +23,7 @@ def key_of(text: str) -> int:
     return xxh3_64_intdigest(text.encode(errors="replace"))
 
 
-class Census:
+class Reputation:
     def __init__(self, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
         self._keys = arrays["census keys"] if arrays else np.zeros(0, np.uint64)
         self._counts = arrays["census counts"] if arrays else np.zeros((0, 2), np.int32)
@@ -31,56 +31,59 @@ class Census:
         self._sorted = self._keys.data.cast("B").cast("Q") if len(self._keys) else ()
         self._changed: dict[int, list[int]] = {}
 
-    def count(self, mark: Postmark, is_spam: bool, step: int = 1) -> None:
+    def count(self, origin: Origin, is_spam: bool, step: int = 1) -> None:
         """Count a lesson in (step 1) or out again (step -1)."""
-        for server in {mark.mailbox, mark.gateway}:
+        for server in {origin.mailbox, origin.gateway}:
             self._add(f"server {server}", is_spam, step)
-        if mark.address:
-            self._add(f"address {mark.address}", is_spam, step)
-            self._add(f"checked {mark.authentication} {mark.address}", is_spam, step)
-        if mark.address and not is_spam:
-            self._add(_domain(mark), False, step)
-            self._add(_source(mark), False, step)
-            if mark.name:
-                self._add(f"name {mark.name}", False, step)
+        if origin.address:
+            self._add(f"address {origin.address}", is_spam, step)
+            self._add(f"checked {origin.authentication} {origin.address}", is_spam, step)
+        if origin.address and not is_spam:
+            self._add(_domain(origin), False, step)
+            self._add(_stranger_key(origin), False, step)
+            if origin.name:
+                self._add(f"name {origin.name}", False, step)
 
-    def knows_servers(self, mark: Postmark) -> bool:
-        return any(self._get(f"server {mark.mailbox}")) or any(self._get(f"server {mark.gateway}"))
+    def knows_servers(self, origin: Origin) -> bool:
+        return any(self._get(f"server {origin.mailbox}")) or any(
+            self._get(f"server {origin.gateway}")
+        )
 
     def from_address(self, address: str) -> list[int]:
         """How many hams, and how many spams."""
         return self._get(f"address {address}")
 
-    def record_of(self, mark: Postmark) -> tuple[int, int]:
+    def record_of(self, origin: Origin) -> tuple[int, int]:
         """The sender's hams and spams. Forgeries of their address are not held against them."""
-        hams, spams = self.from_address(mark.address)
-        if mark.authentication != Authentication.FAILED:
-            spams -= self._get(f"checked {Authentication.FAILED} {mark.address}")[1]
+        hams, spams = self.from_address(origin.address)
+        if origin.authentication != Authentication.FAILED:
+            spams -= self._get(f"checked {Authentication.FAILED} {origin.address}")[1]
         return hams, spams
 
-    def may_be_imitated(self, mark: Postmark) -> bool:
+    def may_be_imitated(self, origin: Origin) -> bool:
         """Whether spam that reads like this message could be a copy of it, not the other way."""
-        hams, spams = self.record_of(mark)
-        return not spams and (hams > 0 or mark.authentication == Authentication.PASSED)
+        hams, spams = self.record_of(origin)
+        return not spams and (hams > 0 or origin.authentication == Authentication.PASSED)
 
-    def is_stranger(self, mark: Postmark) -> bool:
+    def is_stranger(self, origin: Origin) -> bool:
         """Whether no ham has come from the sender's domain to where this arrives."""
-        return not self._get(_source(mark))[0]
+        return not self._get(_stranger_key(origin))[0]
 
     def hams_under(self, key: int) -> int:
         return self._under(key)[0]
 
-    def is_good_sender(self, mark: Postmark) -> bool:
+    def is_good_sender(self, origin: Origin) -> bool:
         """Whether the sender has a good record, and is authenticated no worse than in it."""
-        hams, spams = self.record_of(mark)
+        hams, spams = self.record_of(origin)
         # One spam among two hams may be a slip. Two among eight may be, and three among eighteen.
         if not hams or hams < 2 * spams**2:
             return False
-        has_failed = mark.authentication == Authentication.FAILED
+        has_failed = origin.authentication == Authentication.FAILED
         return any(
-            self._get(f"checked {then} {mark.address}")[0]
+            self._get(f"checked {then} {origin.address}")[0]
             for then in Authentication
-            if then <= mark.authentication or (then == Authentication.UNCHECKED and not has_failed)
+            if then <= origin.authentication
+            or (then == Authentication.UNCHECKED and not has_failed)
         )
 
     def knows_name(self, name: str) -> bool:
@@ -109,13 +112,14 @@ class Census:
         counts[is_spam] = max(0, counts[is_spam] + step)
 
 
-def domain_key(mark: Postmark) -> int:
-    return key_of(_domain(mark))
+def domain_key(origin: Origin) -> int:
+    return key_of(_domain(origin))
 
 
-def _domain(mark: Postmark) -> str:
-    return f"domain {mark.domain}"
+def _domain(origin: Origin) -> str:
+    return f"domain {origin.domain}"
 
 
-def _source(mark: Postmark) -> str:
-    return f"source {mark.gateway} {mark.mailing_list} {mark.script}{mark.language} {mark.domain}"
+def _stranger_key(origin: Origin) -> str:
+    written_in = origin.script + origin.language
+    return f"source {origin.gateway} {origin.mailing_list} {written_in} {origin.domain}"
