@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from hamwise.mail import header
 from hamwise.sources import Found, find_messages, folder_names
-from hamwise.sources.filing import objection
 from hamwise.sources.folders import Role, role_of
+from hamwise.sources.labelling import objection
 from hamwise.sources.plan import Plan
 from made_up import from_regulars, mail
 from mail_on_disk import EXCHANGE_STAND_IN, as_emlx, as_mbox, from_strangers, write_tree

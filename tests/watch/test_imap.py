@@ -306,7 +306,7 @@ def refusing(relay, command):
 
 
 def test_a_folder_too_big_for_one_answer_is_listed_in_parts(person, monkeypatch):
-    monkeypatch.setattr("hamwise.watch.imap._UIDS_PER_ANSWER", 2)
+    monkeypatch.setattr("hamwise.watch.imap.mailbox._UIDS_PER_ANSWER", 2)
     hams = [person.gets(new("ham"), flags=[SEEN]) for _ in range(7)]
     person.erases(hams.pop(2), "INBOX")
     person.watch()

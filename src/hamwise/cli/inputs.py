@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from hamwise.cli.terminal import counted, warn
 from hamwise.labels import LABELS, Label
 from hamwise.sources import STDIN, Found, Skipped, find_messages
-from hamwise.sources.filing import objection
 from hamwise.sources.folders import Role, role_of
+from hamwise.sources.labelling import objection
 
 
 def add_text_option(parser: argparse._ActionsContainer) -> None:

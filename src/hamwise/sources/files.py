@@ -1,20 +1,66 @@
 """The messages in one file, whose format is told from its content."""
 
+import csv
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from hamwise.mail import MAX_MESSAGE_BYTES, UTF_16_MARKS, decode_text, is_mail
-from hamwise.sources import compression, emlx, foreign, mbox, tables, thunderbird
-from hamwise.sources.chunks import CHUNK_BYTES, chunks_of, from_utf_16, head_of, joined
+from hamwise.sources import mbox, thunderbird
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.found import NO_FOLDER, STDIN, Found, Skipped, State
 from hamwise.sources.state import apple_state, is_folder_data
+from hamwise.sources.streams import (
+    CHUNK_BYTES,
+    ENDING,
+    chunks_of,
+    from_utf_16,
+    head_of,
+    is_compressed,
+    joined,
+    unpacked,
+)
 from hamwise.sources.tree import MailFile, folder_of_mbox, split_name
 
 _SNIFFED_BYTES = 512
+
+_EMLX_LENGTH = re.compile(rb"(?:\xef\xbb\xbf)?(\d{1,10}) *(?:\r*\n|\r)")
+_PROPERTY_LIST = re.compile(rb"<\?xml [^>]*+>\s*+(?:<!DOCTYPE plist|<plist)")
+
+# Formats that hold mail and are not read, with what the person can do about each.
+_FOREIGN_ADVICE = {
+    "msg": "an Outlook .msg file, which hamwise does not read; export the message as .eml "
+    "(Download, in Outlook on the web), or convert it with msgconvert",
+    "pst": "an Outlook .pst or .ost file, which hamwise does not read; export it to mbox with "
+    "`readpst -r`, or read the account itself with `hamwise watch`",
+    "dbox": "Dovecot's dbox format, which hamwise does not read; export it to a Maildir with "
+    "`doveadm backup`, or read the account itself with `hamwise watch`",
+    "old": "an MMDF or Babyl mailbox, which hamwise does not read; export it as mbox",
+    "encrypted": "mail that Dovecot has encrypted; read the account itself with `hamwise watch`",
+    "archive": "an archive; unpack it first",
+}
+_FOREIGN_SIGNATURE = re.compile(
+    rb"(?P<msg>\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1)|(?P<pst>!BDN)|(?P<dbox>2 M1e C[0-9a-f]+\n\x01\x02)"
+    rb"|(?P<old>\x01{4}\r?\n|BABYL OPTIONS:)|(?P<encrypted>CRYPTED\x03\x07)"
+    rb"|(?P<archive>PK\x03\x04|BZh\d1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x1f\x8b"
+    rb"|\x04\x22\x4d\x18|Dovecot-LZ4\r|.{257}ustar(?:\0|  \0))",
+    re.DOTALL,
+)
+# They are built like a .msg file.
+_OFFICE_DOCUMENTS = (".doc", ".xls", ".ppt")
+
+_SNIFFED_CHARACTERS = 1 << 16
+_FEWEST_ROWS = 20
+_FEWEST_LINES = 100
+_REGULAR_SHARE = 0.9
+
+_MANY_TEXTS = (
+    "many texts, a row each, and a file is learned as one; save each text in a file of its own, "
+    "or give them to Filter.learn_many in Python"
+)
 
 
 class FileReader(NamedTuple):
@@ -26,14 +72,14 @@ class FileReader(NamedTuple):
     def messages(self, file: MailFile, descriptor: int) -> Iterator[Found | Skipped]:
         rest = chunks_of(descriptor)
         head = head_of(rest)
-        if is_packed := compression.is_compressed(head):
-            rest = compression.unpacked(head, chain([head], rest))
+        if is_packed := is_compressed(head):
+            rest = unpacked(head, chain([head], rest))
             head = head_of(rest)
         if head.startswith(UTF_16_MARKS) and mbox.is_mbox(head_of(from_utf_16(iter([head])))):
             rest = from_utf_16(chain([head], rest))
             head = head_of(rest)
         is_surely_mail = file.in_maildir or not file.folder
-        if refusal := foreign.refusal(file.path, head, is_surely_mail=is_surely_mail):
+        if refusal := _refusal(file.path, head, is_surely_mail=is_surely_mail):
             yield refusal
         elif self.text and self.training and not file.in_maildir and mbox.has_many(head):
             yield Skipped(file.path, "an mbox, not one text; leave out --text", failed=True)
@@ -44,9 +90,9 @@ class FileReader(NamedTuple):
         elif found := self._single(file, data):
             yield found
 
-    def _mbox(self, file: MailFile, pieces: Iterator[mbox.Piece]) -> Iterator[Found | Skipped]:
+    def _mbox(self, file: MailFile, entries: Iterator[mbox.MboxEntry]) -> Iterator[Found | Skipped]:
         folder, deleted, index = None, 0, self._index_of(file.path)
-        for number, (message, last) in enumerate(pieces, 1):
+        for number, (message, last) in enumerate(entries, 1):
             alone = last and number == 1
             source = file.path if alone else f"{file.path}:{number}"
             if message is None:
@@ -73,7 +119,7 @@ class FileReader(NamedTuple):
             return Skipped(path, "neither mail nor text")
         if self.text:
             return self._checked(Found(path, decode_text(data), folder or NO_FOLDER, state))
-        if apple := emlx.unwrap(path, data):
+        if apple := _unwrap_emlx(path, data):
             data, state = apple[0], apple_state(apple[1]) if folder else state
         elif folder and in_maildir and path.endswith(".eml") and not state.read:
             # Thunderbird's kind of Maildir keeps no flags in the name.
@@ -93,8 +139,8 @@ class FileReader(NamedTuple):
             return found
         is_given_by_name = not folder.path and source != STDIN
         text = message if isinstance(message, str) else decode_text(message[:CHUNK_BYTES])
-        if tables.holds_many_texts(source, text, is_given_by_name=is_given_by_name):
-            return Skipped(source, tables.ADVICE, failed=self.text or not folder.path)
+        if _holds_many_texts(source, text, is_given_by_name=is_given_by_name):
+            return Skipped(source, _MANY_TEXTS, failed=self.text or not folder.path)
         if self.text:
             return found
         return Skipped(source, "no mail headers; to learn plain text, add --text")
@@ -125,7 +171,62 @@ def _is_binary(data: bytes) -> bool:
 
 def _is_named_as_mailbox(file: MailFile) -> bool:
     """Only its name tells a folder of one message from a message with an envelope line."""
-    name = re.sub(compression.ENDING, "", os.path.basename(file.path))
+    name = re.sub(ENDING, "", os.path.basename(file.path))
     if "." in name or name.isdecimal():
         return split_name(name, dotted=False) != (name,)
     return bool(file.folder) or name == "mbox" or role_of(name) is not Role.OTHER
+
+
+def _unwrap_emlx(path: str, data: bytes) -> tuple[bytes, bytes] | None:
+    """The message and its property list, or None if this is not one of Apple Mail's files.
+
+    An .emlx file holds a line with the length, then the message, then the property list.
+    """
+    if not (length := _EMLX_LENGTH.match(data)):
+        return None
+    # Mail leaves the length as it was when it moves attachments out, so the list is the surer end.
+    end = data.rfind(b"<?xml ")
+    if end < 0 or not _PROPERTY_LIST.match(data, end):
+        if not path.endswith(".emlx"):
+            return None
+        end = length.end() + int(length[1])
+    return data[length.end() : end], data[end:]
+
+
+def is_foreign(head: bytes) -> bool:
+    return _FOREIGN_SIGNATURE.match(head) is not None
+
+
+def _refusal(path: str, head: bytes, *, is_surely_mail: bool) -> Skipped | None:
+    """An archive that merely lies among mail may hold anything, so skipping it is no failure."""
+    found = _FOREIGN_SIGNATURE.match(head)
+    if not (found and found.lastgroup) or path.lower().endswith(_OFFICE_DOCUMENTS):
+        return None
+    kind = found.lastgroup
+    return Skipped(path, _FOREIGN_ADVICE[kind], failed=is_surely_mail or kind != "archive")
+
+
+def _holds_many_texts(path: str, text: str, *, is_given_by_name: bool) -> bool:
+    """Whether it is a table, JSON records or a long list, whose texts would all get one label.
+
+    A list counts only in a file that was named: not among other texts, and not when piped in.
+    """
+    if re.search(r"\.(?:csv|tsv|jsonl|ndjson)" + ENDING, path.lower()):
+        return True
+    sample = text[:_SNIFFED_CHARACTERS].strip()
+    lines = sample.splitlines()
+    is_list = is_given_by_name and len(lines) >= _FEWEST_LINES and all(lines)
+    return is_list or _is_json(sample) or any(_is_table(lines, mark) for mark in ",;\t|")
+
+
+def _is_json(sample: str) -> bool:
+    return sample.startswith(("[", "{")) and len(re.findall(r'{\s*"', sample)) >= _FEWEST_ROWS
+
+
+def _is_table(lines: list[str], delimiter: str) -> bool:
+    rows = filter(None, csv.reader(lines, delimiter=delimiter))
+    widths = Counter(map(len, islice(rows, _FEWEST_LINES)))
+    return any(
+        width > 1 and number >= max(_FEWEST_ROWS, _REGULAR_SHARE * widths.total())
+        for width, number in widths.items()
+    )

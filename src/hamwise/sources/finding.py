@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from hamwise.sources.files import FileReader
 from hamwise.sources.found import STDIN, Found, Skipped, unreadable
-from hamwise.sources.housekeeping import is_housekeeping_file
-from hamwise.sources.tree import MailFile, walk
+from hamwise.sources.tree import MailFile, is_housekeeping_file, walk
 
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 

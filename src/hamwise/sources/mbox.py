@@ -39,7 +39,7 @@ _SEPARATOR = rb"\nFrom " + _GLANCE + rb"%b" + _THEN_A_HEADER
 _QUOTED_FROM = re.compile(rb"\n>(?=>*+From )")
 
 
-class Piece(NamedTuple):
+class MboxEntry(NamedTuple):
     message: bytes | None
     """None if it is over the size limit."""
     last: bool
@@ -55,7 +55,7 @@ def has_many(head: bytes) -> bool:
     return bool(opening and (opening["usual"] or not next(split(head, ())).last))
 
 
-def split(head: bytes, rest: Iterable[bytes]) -> Iterator[Piece]:
+def split(head: bytes, rest: Iterable[bytes]) -> Iterator[MboxEntry]:
     """The messages of an mbox, without the envelopes and quoting that it added."""
     opening = re.match(_OPENING, head)
     assert opening
@@ -68,13 +68,13 @@ def split(head: bytes, rest: Iterable[bytes]) -> Iterator[Piece]:
     for chunk in chunks:
         held += chunk
         while found := separator.search(held, searched):
-            yield Piece(_take(held, found.start() + 1, found.end(), too_large), last=False)
+            yield MboxEntry(_take(held, found.start() + 1, found.end(), too_large), last=False)
             searched, too_large = 0, False
         if too_large or len(held) > MAX_MESSAGE_BYTES + _LONGEST_SEPARATOR:
             del held[:-_LONGEST_SEPARATOR]
             too_large = True
         searched = max(0, len(held) - _LONGEST_SEPARATOR)
-    yield Piece(_take(held, len(held), len(held), too_large), last=True)
+    yield MboxEntry(_take(held, len(held), len(held), too_large), last=True)
 
 
 def _take(held: bytearray, end: int, next_start: int, too_large: bool) -> bytes | None:

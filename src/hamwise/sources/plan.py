@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from hamwise.labels import Label
 from hamwise.mail import Headers, identify
-from hamwise.sources.filing import filed_role
 from hamwise.sources.folders import Role, is_view
 from hamwise.sources.found import Found
-from hamwise.sources.inference import NO_SIGNS, Inference, Signs, infer, signs_of
 from hamwise.sources.keywords import Keyword
-from hamwise.sources.strangers import Sender, folders_like_spam, sender_of
+from hamwise.sources.labelling import NO_SIGNS, Inference, Labeller, Signs, filed_role, signs_of
+from hamwise.sources.spam_folders import Sender, folders_like_spam, sender_of
 
 
 class _Copy(NamedTuple):
@@ -47,14 +46,21 @@ class Plan:
         moved_to_junk: Collection[str] = (),
         of_lost_watchers: Collection[str] = (),
     ) -> None:
-        """Both hold identities: of the mail that this store's watchers moved, and of the mail
-        that was learned by those whose journal is lost."""
+        """`survey` is every message of the mailbox.
+
+        `moved_to_junk` holds the identities of the mail that this store's watchers moved, and
+        `of_lost_watchers` those of the mail learned by watchers whose journal is lost.
+        """
         self._moved_to_junk = moved_to_junk
         self._cases: dict[str, _Case] = {}
         self._records_reading: set[str] = set()
-        self._like_spam = folders_like_spam(self._take_in(survey))
+        self._labeller = Labeller()
+        self._labeller.like_spam = folders_like_spam(self._take_in(survey))
         self._is_journal_lost = any(identity in self._cases for identity in of_lost_watchers)
-        self._inferences = {case: self._infer(case) for case in set(self._cases.values())}
+        self._inferences = {
+            case: self._label(case, messages)
+            for case, messages in Counter(self._cases.values()).items()
+        }
 
     def has_telling_folders(self) -> bool:
         """Without any, it is just a heap of mail, as likely spam as ham."""
@@ -69,9 +75,7 @@ class Plan:
         return label if place.folder == found.folder.path else None
 
     def rows(self) -> list[Row]:
-        inferences = map(self._inferences.__getitem__, self._cases.values())
-        totals = Counter((place.folder, label, reason) for label, reason, place in inferences)
-        rows = (Row(*outcome, number) for outcome, number in totals.items())
+        rows = (Row(*outcome, number) for outcome, number in self._labeller.outcomes.items())
         return sorted(rows, key=lambda row: (row.folder, row.reason, row.label))
 
     def _take_in(self, survey: Iterable[Found]) -> Iterator[tuple[str, Role, Sender]]:
@@ -96,12 +100,12 @@ class Plan:
                 copies if copy in copies else (*copies, copy), Signs(*map(max, signs, earlier))
             )
 
-    def _infer(self, case: _Case) -> Inference[_Copy]:
+    def _label(self, case: _Case, messages: int) -> Inference[_Copy]:
         # No mark means unread in a mailbox that keeps marks, and nothing in an export without any.
         copies = [
             copy if copy.folder in self._records_reading else copy._replace(read=True)
             for copy in case.copies
         ]
-        return infer(
-            copies, case.signs._replace(is_journal_lost=self._is_journal_lost), self._like_spam
+        return self._labeller.label(
+            copies, case.signs, is_journal_lost=self._is_journal_lost, messages=messages
         )

@@ -5,13 +5,41 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hamwise.sources.compression import ENDING
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.found import NO_STATE, Folder, Skipped, State, unreadable
-from hamwise.sources.housekeeping import is_housekeeping_directory, is_housekeeping_file
 from hamwise.sources.state import maildir_states, mh_states
+from hamwise.sources.streams import ENDING
 
 _MAILBOX_ENDING = re.compile(r"(?:\.(?:mbox|mbx|sbd|directory))?" + ENDING, re.IGNORECASE)
+
+# The indexes, locks, settings and notes that mail programs and desktops keep beside mail.
+# Whole names only: "dovecot" and "dovecot-question.eml" are someone's mail.
+_HOUSEKEEPING_FILE = re.compile(
+    r"""
+      \.DS_Store | \._.* | \.localized | Thumbs\.db | desktop\.ini | \.directory
+    | \.git(?:keep|ignore) | \.keep
+    | \.?dovecot(?:\.(?:index|list\.index|mailbox\.log|sieve|svbin|lda-dupes)
+                 |-(?:uidlist|uidvalidity|keywords|acl|acl-list|shared|virtual|quota))(?:\..*)?
+    | \.subscriptions | maildirfolder | maildirsize | courierimap[a-z]+ | courierpop3dsizelist
+    | \.uidvalidity | \.mbsyncstate.* | \.isyncuidmap\.db
+    | \.mh_sequences | \.xmhcache | [,\#]\d+ | \.(?:claws|sylpheed)_(?:cache|mark) | \.overview
+    | msgFilterRules\.dat | popstate\.dat | (?:filter|junk)log\.html | feed(?:s|items)\.json
+    | \..+\.index(?:\.ids|\.sorted)? | table_of_contents | Info\.plist
+    """,
+    re.VERBOSE,
+)
+_HOUSEKEEPING_ENDINGS = (
+    ".msf",
+    ".emlxpart",
+    ".cmeta",
+    ".ev-summary",
+    ".ibex.index",
+    ".ibex.index.data",
+)
+_HOUSEKEEPING_DIRECTORIES = frozenset(
+    {".git", ".notmuch", ".imap", "__MACOSX", "MailData", "xapian-indexes", "fts-flatcurve"}
+    | {"courierimapkeywords", "courierimaphieracl"}
+)
 
 
 class MailFile(NamedTuple):
@@ -168,3 +196,14 @@ def _is_directory(entry: os.DirEntry[str]) -> bool:
 
 def _sort_key(name: str) -> str:
     return name.zfill(20) if name.isdecimal() else name
+
+
+def is_housekeeping_file(name: str, *, beside_maildir: bool = False) -> bool:
+    if name == "subscriptions":
+        # Anywhere else, that is a good name for an mbox.
+        return beside_maildir
+    return name.endswith(_HOUSEKEEPING_ENDINGS) or _HOUSEKEEPING_FILE.fullmatch(name) is not None
+
+
+def is_housekeeping_directory(name: str) -> bool:
+    return name in _HOUSEKEEPING_DIRECTORIES or name.endswith(".mozmsgs")

@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 
-from hamwise.store.watch_file import State
+from hamwise.store.watch_file import WatchFile
 
 _OF_IMAP_ACCOUNT = re.compile(r"[^/]+@[^\s/@]+ ")
 # Not those whose journal was begun afresh: it lacks the earlier moves.
@@ -18,7 +18,7 @@ _FULLY_REMEMBERED = (
 
 
 def origin_of(account: str, folder: str = "") -> str:
-    """Of a watcher's lessons. It outlasts the journal, and so shows that one was lost."""
+    """The origin of a watcher's lessons. It outlasts the journal, and so shows if one was lost."""
     return f"{account} {folder}"
 
 
@@ -27,8 +27,8 @@ def taught_by_lost_watchers(store: Path, lessons: Iterable[tuple[str, str]]) -> 
 
     A mailbox is known by that mail and not by its name, as it may be a synchronised copy.
     """
-    with closing(State(store, trial=True)) as state:
-        remembered = tuple(origin_of(name) for (name,) in state.run(_FULLY_REMEMBERED))
+    with closing(WatchFile(store, trial=True)) as file:
+        remembered = tuple(origin_of(name) for (name,) in file.run(_FULLY_REMEMBERED))
     is_a_watchers = lru_cache(maxsize=1024)(_is_a_watchers)
     return {
         identity

@@ -70,31 +70,33 @@ _REMEDY = (
 _FILE = FileFormat(FILE_NAME, b"HamV", [_FORMAT_1, _TO_FORMAT_2], _REMEDY)
 
 
-class State(SideFile):
+class WatchFile(SideFile):
+    """The whole file. A watcher uses it through an `AccountIndex` and a `MoveJournal`."""
+
     def __init__(self, folder: Path, *, trial: bool = False) -> None:
         super().__init__(folder, _FILE, "trial" if trial else "create")
 
 
 def moved_to_junk(folder: Path) -> set[str]:
     """The identities of the mail that this store's watchers moved, which no folder can label."""
-    with closing(State(folder, trial=True)) as state:
-        return {identity for (identity,) in state.run("SELECT identity FROM ever_moved")}
+    with closing(WatchFile(folder, trial=True)) as file:
+        return {identity for (identity,) in file.run("SELECT identity FROM ever_moved")}
 
 
 def users(folder: Path) -> list[str]:
     """As each watcher was given the name."""
-    with closing(State(folder, trial=True)) as state:
-        return [user for (user,) in state.run("SELECT DISTINCT user FROM accounts")]
+    with closing(WatchFile(folder, trial=True)) as file:
+        return [user for (user,) in file.run("SELECT DISTINCT user FROM accounts")]
 
 
 def forget_user(folder: Path, user: str) -> None:
     """Erase a user's accounts. Bare hashes of the mail moved stay, or it would be learned anew."""
     theirs = "account IN (SELECT id FROM accounts WHERE user = ?)"
-    with closing(State(folder)) as state, state.transaction():
-        state.run(
+    with closing(WatchFile(folder)) as file, file.transaction():
+        file.run(
             f"INSERT OR REPLACE INTO ownerless_moves SELECT identity, ? FROM moves WHERE {theirs}",
             *(time.time(), user),
         )
         for table in "moves", "sent", "folders", "messages":
-            state.run(f"DELETE FROM {table} WHERE {theirs}", user)
-        state.run("DELETE FROM accounts WHERE user = ?", user)
+            file.run(f"DELETE FROM {table} WHERE {theirs}", user)
+        file.run("DELETE FROM accounts WHERE user = ?", user)

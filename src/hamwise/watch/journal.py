@@ -1,6 +1,7 @@
-"""Moves by hamwise. Each is written down before it starts, and ends only when it is seen to.
+"""The journal of moves that hamwise makes.
 
-Starting a move and finishing one after a crash are the same steps.
+Each move is written down before it starts, and is closed only when a survey shows its outcome. So
+starting a move and finishing one after a crash are the same steps.
 """
 
 from collections.abc import Iterator
@@ -8,10 +9,10 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
-from hamwise.sources.inference import live
 from hamwise.sources.keywords import OURS
-from hamwise.watch.mailbox import INBOX, Mailbox, RefusedError
-from hamwise.watch.memory import Memory
+from hamwise.sources.labelling import live
+from hamwise.watch.index import AccountIndex
+from hamwise.watch.mailbox import INBOX, Mailbox, StepRefusedError
 from hamwise.watch.rules import MOVE_KEYWORDS, Copy, Record, note_own_move, spread
 
 
@@ -36,9 +37,11 @@ class _Step(Enum):
     FAILED = auto()
 
 
-class Journal:
-    def __init__(self, memory: Memory) -> None:
-        self._memory, self._run_sql = memory, memory.state.run
+class MoveJournal:
+    """One account's rows in the `moves` table of the watch file."""
+
+    def __init__(self, index: AccountIndex) -> None:
+        self._index, self._run_sql = index, index.file.run
         self._run: int | None = None
         self._tried: dict[int, _Step] = {}
 
@@ -47,11 +50,11 @@ class Journal:
         restores = target == INBOX
         record.expected = "ham" if restores else "spam"
         self._run = self._run or self._last_run() + 1
-        there = sum(copy.folder == target for copy in live(self._memory.copies(record.id)))
+        there = sum(copy.folder == target for copy in live(self._index.copies(record.id)))
         for there_before, copy in enumerate(copies, there):
             self._run_sql(
                 "INSERT INTO moves VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1)",
-                *(self._memory.account, self._run, record.id, record.identity, now),
+                *(self._index.account, self._run, record.id, record.identity, now),
                 *(copy.folder, copy.key, target, restores, there_before),
             )
 
@@ -59,7 +62,7 @@ class Journal:
         rows = self._run_sql(
             "SELECT id, message, source, key, target, restores, there_before FROM moves"
             " WHERE account = ? AND is_open ORDER BY id",
-            self._memory.account,
+            self._index.account,
         )
         return [Move(*row) for row in rows]
 
@@ -75,7 +78,7 @@ class Journal:
                     original is None
                     or original.deleted
                     or tried is not None
-                    or move.target not in self._memory.folders()
+                    or move.target not in self._index.folders()
                     or (not move.restores and (cancel_unstarted or self._was_rescued(move)))
                 )
             if original is None and (has_arrived or tried in (_Step.DELIVERED, _Step.REMOVED)):
@@ -85,7 +88,7 @@ class Journal:
                 self._run_sql("UPDATE messages SET changed = 1 WHERE id = ?", move.message)
                 self._tried.pop(move.id, None)
 
-    def advance(self, mailbox: Mailbox) -> Iterator[tuple[Move, RefusedError]]:
+    def advance(self, mailbox: Mailbox) -> Iterator[tuple[Move, StepRefusedError]]:
         """Take the next step of each move, and yield those that were refused."""
         for move in self.under_way():
             try:
@@ -96,21 +99,21 @@ class Journal:
                     self._tried[move.id] = _Step.DELIVERED
                 else:
                     self._tried[move.id] = _Step.SENT
-            except RefusedError as error:
+            except StepRefusedError as error:
                 self._tried[move.id] = _Step.FAILED
                 yield move, error
 
     def moved_in_last_run(self) -> list[Record]:
         rows = self._run_sql(
             "SELECT DISTINCT message FROM moves WHERE account = ? AND run = ? AND NOT restores",
-            *(self._memory.account, self._last_run()),
+            *(self._index.account, self._last_run()),
         )
-        return [self._memory.record(message) for (message,) in rows]
+        return [self._index.record(message) for (message,) in rows]
 
     def target_of_last_run(self) -> str | None:
         rows = self._run_sql(
             "SELECT target FROM moves WHERE account = ? AND NOT restores ORDER BY id DESC LIMIT 1",
-            self._memory.account,
+            self._index.account,
         )
         return rows[0][0] if rows else None
 
@@ -120,38 +123,38 @@ class Journal:
 
     def _last_run(self) -> int:
         [(run,)] = self._run_sql(
-            "SELECT max(run) FROM moves WHERE account = ? AND NOT restores", self._memory.account
+            "SELECT max(run) FROM moves WHERE account = ? AND NOT restores", self._index.account
         )
         return int(run or 0)
 
     def _count_as_made(self, move: Move, now: float) -> None:
         """The person may be moving it on already, so that no look will show this move alone."""
-        record = self._memory.record(move.message)
+        record = self._index.record(move.message)
         if not move.restores and (record.junk or 0) <= move.there_before:
             note_own_move(record, now)
-            self._memory.save(record)
+            self._index.save(record)
 
     def _progress(self, move: Move) -> tuple[Copy | None, bool]:
         """The original, if it is still there, and whether the target has its copy."""
-        copies = self._memory.copies(move.message)
+        copies = self._index.copies(move.message)
         original = next((c for c in copies if (c.folder, c.key) == (move.source, move.key)), None)
         there = sum(copy.folder == move.target for copy in live(copies))
         return original, there > move.there_before
 
     def _was_rescued(self, move: Move) -> bool:
         """Whether the person took the copy out of Junk before the original could be removed."""
-        kept = self._memory.record(move.message).kept or 0
-        return spread(live(self._memory.copies(move.message))).kept > kept
+        kept = self._index.record(move.message).kept or 0
+        return spread(live(self._index.copies(move.message))).kept > kept
 
 
 def _transfer(mailbox: Mailbox, move: Move) -> bool:
     """The keyword goes on first, so that the message is never seen in the target without it."""
     keyword = OURS[MOVE_KEYWORDS["ham" if move.restores else "spam"]]
-    with suppress(RefusedError):
+    with suppress(StepRefusedError):
         mailbox.tag(move.source, move.key, keyword)
     try:
         return mailbox.transfer(move.source, move.key, move.target)
-    except RefusedError:
-        with suppress(RefusedError):
+    except StepRefusedError:
+        with suppress(StepRefusedError):
             mailbox.tag(move.source, move.key, keyword, remove=True)
         raise

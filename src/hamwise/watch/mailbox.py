@@ -26,11 +26,13 @@ class UnreachableError(MailboxError):
     """The connection failed or was lost, which may pass."""
 
 
-class RefusedError(MailboxError):
+class StepRefusedError(MailboxError):
     """One step was refused. The rest of the mailbox can still be used."""
 
 
-class Folder(NamedTuple):
+class ListedFolder(NamedTuple):
+    """A folder as the mailbox lists it now."""
+
     name: str
     role: Role
     is_view: bool = False
@@ -40,6 +42,8 @@ class Folder(NamedTuple):
 
 
 class Glance(NamedTuple):
+    """What can be told of a folder without listing its messages."""
+
     generation: str
     """Another value means another folder under the same name, whose keys mean other mail."""
     stamp: str | None
@@ -69,7 +73,7 @@ class Mailbox(Protocol):
 
     can_move: bool
 
-    def folders(self) -> list[Folder]: ...
+    def folders(self) -> list[ListedFolder]: ...
 
     def glance(self, folder: str) -> Glance: ...
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from hamwise.labels import Label
 from hamwise.sources.folders import Role
-from hamwise.sources.inference import infer, keywords_on, live
 from hamwise.sources.keywords import Keyword
+from hamwise.sources.labelling import infer, keywords_on, live
 from hamwise.watch.mailbox import INBOX, Marks
 
 SETTLING_SECONDS = 7 * 86_400
@@ -51,6 +51,7 @@ class Record:
     renamed: bool
     """It has just changed folders because its folder changed names."""
     unjudged: bool
+    """It is new in the inbox, and has yet to be classified."""
     expected: Label | None
     """The side that hamwise itself is moving it to."""
     ours: bool

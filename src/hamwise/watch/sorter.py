@@ -1,19 +1,18 @@
-"""What is done with new mail in the inbox. Each delivery is judged once."""
+"""What is done with new mail in the inbox. Each delivery is classified once."""
 
 from typing import NamedTuple
 
 from hamwise.labels import VerdictLabel
 from hamwise.mail import Headers
 from hamwise.parallel import batches
-from hamwise.sources.inference import live
 from hamwise.sources.keywords import OURS, Keyword
+from hamwise.sources.labelling import live
+from hamwise.watch.index import AccountIndex
 from hamwise.watch.job import Job
-from hamwise.watch.journal import Journal
-from hamwise.watch.mailbox import INBOX, Mailbox, RefusedError
-from hamwise.watch.memory import Memory
-from hamwise.watch.rescues import JunkTraffic
+from hamwise.watch.journal import MoveJournal
+from hamwise.watch.mailbox import INBOX, Mailbox, StepRefusedError
 from hamwise.watch.rules import Copy, Record
-from hamwise.watch.survey import Survey, hashed_ids
+from hamwise.watch.survey import JunkTraffic, Survey, hashed_ids
 
 HAMS_NEEDED, SPAMS_NEEDED_WITHOUT_STARTER = 200, 10
 _KEYWORDS = {"spam": OURS[Keyword.SPAM], "unsure": OURS[Keyword.UNSURE]}
@@ -21,7 +20,7 @@ _THREAD_HEADERS = "Message-ID", "In-Reply-To", "References"
 _VERDICTS_PER_COMMIT = 200
 
 
-class _Judged(NamedTuple):
+class _Classified(NamedTuple):
     record: Record
     label: VerdictLabel
     description: str
@@ -29,33 +28,33 @@ class _Judged(NamedTuple):
 
 class Sorter:
     def __init__(
-        self, job: Job, mailbox: Mailbox, memory: Memory, survey: Survey, journal: Journal
+        self, job: Job, mailbox: Mailbox, index: AccountIndex, survey: Survey, journal: MoveJournal
     ) -> None:
-        self._job, self._mailbox, self._memory = job, mailbox, memory
+        self._job, self._mailbox, self._index = job, mailbox, index
         self._survey, self._journal = survey, journal
 
     def sort(self) -> None:
         """Tag what stays, and write the moves into the journal."""
         traffic, self._survey.junk_traffic = self._survey.junk_traffic, JunkTraffic()
-        for records in batches(self._memory.unjudged(), _VERDICTS_PER_COMMIT):
+        for records in batches(self._index.unsorted(), _VERDICTS_PER_COMMIT):
             copies = {record.id: self._in_inbox(record) for record in records}
             wanted = [(record, copies[record.id][0]) for record in records if copies[record.id]]
-            judged = [
-                self._judge(record, copy, data, traffic)
+            classified = [
+                self._classify(record, copy, data, traffic)
                 for record, copy, data in self._survey.contents(wanted)
             ]
-            if any(each.label == "unsure" for each in judged):
+            if any(each.label == "unsure" for each in classified):
                 self.may_move()
-            junk = self._target() if any(each.label == "spam" for each in judged) else None
-            for record, label, description in judged:
+            junk = self._target() if any(each.label == "spam" for each in classified) else None
+            for record, label, description in classified:
                 if label == "spam" and junk:
                     self._say("moving", "would move", f"to {junk}: {description}")
                 elif label != "ham":
                     self._say("tagging", "would tag", f"as {label}: {description}")
                     for copy in copies[record.id]:
                         self.tag(copy.key, label)
-            with self._memory.transaction():
-                for record, label, _ in judged:
+            with self._index.transaction():
+                for record, label, _ in classified:
                     # Its staying is no lesson, even where no keyword could be set to say so.
                     if label == "spam":
                         record.concluded = True
@@ -64,7 +63,7 @@ class Sorter:
                         self._journal.add(record, copies[record.id], junk, self._job.clock())
                 for record in records:
                     record.unjudged = False
-                    self._memory.save(record)
+                    self._index.save(record)
 
     def may_move(self) -> bool:
         """If not, the person is told why."""
@@ -92,30 +91,32 @@ class Sorter:
         try:
             if not self._job.dry_run:
                 self._mailbox.tag(INBOX, key, _KEYWORDS[label])
-        except RefusedError as error:
+        except StepRefusedError as error:
             self._job.warn_once(str(error))
 
     def _in_inbox(self, record: Record) -> list[Copy]:
-        return [copy for copy in live(self._memory.copies(record.id)) if copy.folder == INBOX]
+        return [copy for copy in live(self._index.copies(record.id)) if copy.folder == INBOX]
 
-    def _judge(self, record: Record, copy: Copy, data: bytes, traffic: JunkTraffic) -> _Judged:
+    def _classify(
+        self, record: Record, copy: Copy, data: bytes, traffic: JunkTraffic
+    ) -> _Classified:
         job = self._job
-        if any(delivery.spared for delivery in self._memory.deliveries(record.identity)):
-            return _Judged(record, "ham", "")
+        if any(delivery.spared for delivery in self._index.deliveries(record.identity)):
+            return _Classified(record, "ham", "")
         verdict = job.spam_filter.classify(
             data, user=job.user, seen_by=None if job.dry_run else "watch"
         )
         label, note = verdict.label, f"{verdict.probability:.3f}"
-        if label == "spam" and self._memory.was_sent(hashed_ids(Headers(data), *_THREAD_HEADERS)):
+        if label == "spam" and self._index.was_sent(hashed_ids(Headers(data), *_THREAD_HEADERS)):
             label, note = "unsure", f"{note}, but part of an exchange with you"
         elif label == "spam" and self._may_be_rescued(record, copy, traffic):
             label, note = "unsure", f"{note}, but you may have just taken it out of Junk"
-        return _Judged(record, label, f"{job.describe(record.identity, data)} ({note})")
+        return _Classified(record, label, f"{job.describe(record.identity, data)} ({note})")
 
     def _may_be_rescued(self, record: Record, copy: Copy, traffic: JunkTraffic) -> bool:
         return (
             Keyword.MOVED in copy.keywords
-            or self._memory.was_in_another_junk(record.id)
+            or self._index.was_in_another_junk(record.id)
             or traffic.may_have_brought(copy, self._mailbox)
         )
 
@@ -130,7 +131,7 @@ class Sorter:
             if self._job.dry_run:
                 return name
             self._mailbox.create(name)
-        except RefusedError as error:
+        except StepRefusedError as error:
             self._job.warn_once(f"only tagging spam: there is no Junk folder, and {error}")
             return None
         self._survey.look(everywhere=False)

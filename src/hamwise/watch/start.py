@@ -9,15 +9,13 @@ from functools import partial
 from hamwise.errors import InputError
 from hamwise.filter import Filter
 from hamwise.settings.watch import WatchedAccount
-from hamwise.store.watch_file import State
-from hamwise.watch.accounts import USER, Pattern, one_maildir
-from hamwise.watch.job import Job, Mode
-from hamwise.watch.login import Login, parse_address
+from hamwise.store.watch_file import WatchFile
+from hamwise.watch.imap.login import Login, parse_address
+from hamwise.watch.imap.loop import watch_imap
+from hamwise.watch.job import Job, Mode, Report, sole_watcher
 from hamwise.watch.mailbox import MailboxError
-from hamwise.watch.on_disk import watch_maildir, watch_pattern
-from hamwise.watch.over_imap import watch_imap
-from hamwise.watch.report import Report
-from hamwise.watch.schedule import sole_watcher
+from hamwise.watch.maildir.accounts import USER, Pattern, one_maildir
+from hamwise.watch.maildir.loop import watch_maildir, watch_pattern
 
 
 def watch(
@@ -67,7 +65,7 @@ def watch(
         with sole_watcher(job) as is_free:
             if not is_free:
                 raise MailboxError("another hamwise watch is working on it; stop that one first")
-            with closing(State(job.folder, trial=dry_run)) as state:
-                work(job, state, stop=stop or threading.Event())
+            with closing(WatchFile(job.folder, trial=dry_run)) as file:
+                work(job, file, stop=stop or threading.Event())
     except MailboxError as error:
         raise type(error)(f"{name}: {error}") from error

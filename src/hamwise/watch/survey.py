@@ -1,38 +1,38 @@
-"""Bringing the memory of an account up to date with its folders, downloading only what is new."""
+"""Bringing the index of an account up to date with its folders, downloading only what is new."""
 
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from xxhash import xxh3_128_hexdigest
 
 from hamwise.mail import MAX_MESSAGE_BYTES, Headers, identify, is_mail
 from hamwise.parallel import batches
+from hamwise.sources.files import is_foreign
 from hamwise.sources.folders import Role
-from hamwise.sources.foreign import is_foreign
-from hamwise.sources.housekeeping import is_housekeeping_message
-from hamwise.sources.strangers import Sender, sender_of
+from hamwise.sources.labelling import is_housekeeping_message
+from hamwise.sources.spam_folders import Sender, sender_of
+from hamwise.watch.index import AccountIndex, Delivery, KnownFolder
 from hamwise.watch.mailbox import (
     INBOX,
     Fetched,
-    Folder,
     Glance,
+    ListedFolder,
     Mailbox,
     MailboxError,
     Marks,
-    RefusedError,
+    StepRefusedError,
     in_imap_utf7,
 )
-from hamwise.watch.memory import Delivery, KnownFolder, Memory
-from hamwise.watch.rescues import JunkTraffic
 from hamwise.watch.rules import Copy, label_by_marking, note_marking
 
 T = TypeVar("T")
 
 # Junk comes first so that the first run knows of it before it takes anything for ham.
 _ORDER = Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS, Role.OTHER, Role.INBOX
-_NEEDED_TO_JUDGE = Role.JUNK, Role.SENT
+_NEEDED_TO_SORT = Role.JUNK, Role.SENT
 _MESSAGES_PER_COMMIT = 500
 _BYTES_PER_COMMIT = 16 * 2**20
 _BYTES_KEPT = 32 * 2**20
@@ -42,11 +42,14 @@ _CLOCK_SLACK_SECONDS = 86_400
 _TRACE_HEADERS = "Received", "Delivered-To", "X-Original-To"
 _MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
 
+# Delivery renames a file too, but sooner than a person could find it in Junk.
+_DELIVERY_SECONDS = 5
+
 
 class Arrival(NamedTuple):
     """A copy that was not known before."""
 
-    folder: Folder
+    folder: ListedFolder
     identity: str
     sender: Sender
     data: bytes
@@ -60,10 +63,14 @@ def hashed_ids(headers: Headers, *names: str) -> list[str]:
 
 class Survey:
     def __init__(
-        self, mailbox: Mailbox, memory: Memory, junk_name: str | None, warn: Callable[[str], None]
+        self,
+        mailbox: Mailbox,
+        index: AccountIndex,
+        junk_name: str | None,
+        warn: Callable[[str], None],
     ) -> None:
-        self._mailbox, self._memory, self._junk_name, self._warn = mailbox, memory, junk_name, warn
-        self._folders: list[Folder] = []
+        self._mailbox, self._index, self._junk_name, self._warn = mailbox, index, junk_name, warn
+        self._folders: list[ListedFolder] = []
         self._downloaded: dict[tuple[str, str], bytes] = {}
         self._bytes_kept = 0
         self.left_junk = False
@@ -79,14 +86,14 @@ class Survey:
         return junk[0].name if junk else None
 
     def look(self, *, everywhere: bool) -> None:
-        """Look at every folder, or at just those needed to judge new mail."""
+        """Look at every folder, or at just those needed to sort new mail."""
         deque(self.arrivals(everywhere=everywhere), maxlen=0)
 
     def arrivals(self, *, everywhere: bool) -> Iterator[Arrival]:
         """Look, and hand over each new copy once it is remembered."""
-        is_first_run = not self._memory.is_trained()
+        is_first_run = not self._index.is_trained()
 
-        def may_mirror(folder: Folder) -> bool:
+        def may_mirror(folder: ListedFolder) -> bool:
             # The first run learns as it reads, and All Mail may be synchronised under any name.
             return folder.is_view or (is_first_run and folder.role is Role.OTHER)
 
@@ -96,7 +103,7 @@ class Survey:
         )
         self.left_junk = self.left_junk and not everywhere
         glances = self._glances(everywhere)
-        known = self._memory.folders()
+        known = self._index.folders()
         changed = [
             folder
             for folder, glance in glances.items()
@@ -125,11 +132,11 @@ class Survey:
     def drop_downloads(self) -> None:
         self._downloaded, self._bytes_kept = {}, 0
 
-    def _is_chosen(self, folder: Folder) -> bool:
+    def _is_chosen(self, folder: ListedFolder) -> bool:
         spellings = {self._junk_name, in_imap_utf7(self._junk_name)} if self._junk_name else set()
         return bool(spellings & {folder.name, re.sub(r"^(INBOX)?[./]", "", folder.name)})
 
-    def _with_chosen_role(self, folder: Folder) -> Folder:
+    def _with_chosen_role(self, folder: ListedFolder) -> ListedFolder:
         if not self._is_chosen(folder):
             return folder
         if folder.is_view or folder.role not in (Role.JUNK, Role.OTHER):
@@ -137,17 +144,17 @@ class Survey:
                 f"{folder.name} cannot be the Junk folder: good mail goes there too, and would be "
                 "learned as spam. Name a folder that is for spam alone."
             )
-        return Folder(folder.name, Role.JUNK)
+        return ListedFolder(folder.name, Role.JUNK)
 
-    def _glances(self, everywhere: bool) -> dict[Folder, Glance]:
+    def _glances(self, everywhere: bool) -> dict[ListedFolder, Glance]:
         glances = {}
         for folder in self._folders:
-            if everywhere or _is_needed_to_judge(folder):
+            if everywhere or _is_needed_to_sort(folder):
                 try:
                     glances[folder] = self._mailbox.glance(folder.name)
-                except RefusedError as error:
+                except StepRefusedError as error:
                     self._pass_over(folder, error)
-        known = self._memory.folders()
+        known = self._index.folders()
         now = {f.name: (f.role, f.is_view, glance.generation) for f, glance in glances.items()}
         listed = {folder.name for folder in self._folders}
         gone = [
@@ -161,50 +168,50 @@ class Survey:
             return self._glances(everywhere=True)
         if gone or new:
             self.drop_downloads()
-            with self._memory.transaction():
+            with self._index.transaction():
                 for name in gone:
-                    self._memory.drop_folder(known[name])
+                    self._index.drop_folder(known[name])
                 for folder in new:
                     generation = glances[folder].generation
                     was_renamed = any(known[name].generation == generation for name in gone)
                     old = known.get(folder.name)
                     is_new = old is None or old.role != folder.role or was_renamed
-                    self._memory.add_folder(folder, generation, is_new=is_new)
+                    self._index.add_folder(folder, generation, is_new=is_new)
         return glances
 
-    def _listing(self, folder: Folder) -> dict[str, Marks] | None:
+    def _listing(self, folder: ListedFolder) -> dict[str, Marks] | None:
         try:
             return self._mailbox.listing(folder.name)
-        except RefusedError as error:
+        except StepRefusedError as error:
             self._pass_over(folder, error)
             return None
 
-    def _pass_over(self, folder: Folder, error: RefusedError) -> None:
-        if _is_needed_to_judge(folder):
+    def _pass_over(self, folder: ListedFolder, error: StepRefusedError) -> None:
+        if _is_needed_to_sort(folder):
             raise error
         self._warn(f"{error}; that folder is left out")
 
     def _update(
-        self, folder: Folder, known: KnownFolder, listing: dict[str, Marks], glance: Glance
+        self, folder: ListedFolder, known: KnownFolder, listing: dict[str, Marks], glance: Glance
     ) -> Iterator[Arrival]:
-        remembered = self._memory.marks(known)
+        remembered = self._index.marks(known)
         for key, listed in listing.items():
             if listed.keywords is None and key in remembered:
                 listing[key] = listed._replace(keywords=remembered[key].keywords)
         if different := [key for key, marks in remembered.items() if listing.get(key) != marks]:
             self.left_junk |= folder.role is Role.JUNK
-            with self._memory.transaction():
+            with self._index.transaction():
                 for key in different:
                     marks, keywords = listing.get(key), remembered[key].keywords
                     if marks and keywords not in (None, marks.keywords):
                         self._note_keywords(folder, known, key, marks)
-                    self._memory.change_copy(known, key, marks)
+                    self._index.change_copy(known, key, marks)
         new = [key for key in listing if key not in remembered]
         if folder.role is Role.JUNK:
             self.junk_traffic.note(glance, known.next_key, len(new))
         numbers = self._mailbox.serial_numbers(folder.name, new)
         if numbers and folder.role is not Role.SENT:
-            with self._memory.transaction():
+            with self._index.transaction():
                 new = [
                     key
                     for key in new
@@ -213,7 +220,7 @@ class Survey:
         unread = set(new)
         fetched = self._mailbox.fetch(folder.name, new)
         for group in batches(fetched, _MESSAGES_PER_COMMIT, _size, _BYTES_PER_COMMIT):
-            with self._memory.transaction():
+            with self._index.transaction():
                 added = [
                     self._add(folder, known, each, listing[each.key], numbers.get(each.key))
                     for each in group
@@ -223,45 +230,52 @@ class Survey:
         if unread and (unreadable := unread & (self._listing(folder) or {}).keys()):
             self._warn(f"some mail in {folder.name} cannot be read, and is left alone")
             # Otherwise it would pass for new mail once it can be read.
-            if folder.name == INBOX and not self._memory.is_trained():
-                with self._memory.transaction():
+            if folder.name == INBOX and not self._index.is_trained():
+                with self._index.transaction():
                     for key in unreadable:
-                        self._memory.add_copy(known, key, None, listing[key], 0)
+                        self._index.add_copy(known, key, None, listing[key], 0)
         if unread:
             # What is fetched late is new mail all the same.
             next_key = known.next_key if folder.name == INBOX else None
             glance = glance._replace(stamp=None, next_key=next_key or glance.next_key)
-        self._memory.note_surveyed(known, glance)
+        self._index.note_surveyed(known, glance)
 
-    def _note_keywords(self, folder: Folder, known: KnownFolder, key: str, marks: Marks) -> None:
-        if record := self._memory.record_at(known, key):
-            copies = self._memory.copies(record.id)
+    def _note_keywords(
+        self, folder: ListedFolder, known: KnownFolder, key: str, marks: Marks
+    ) -> None:
+        if record := self._index.record_at(known, key):
+            copies = self._index.copies(record.id)
             [copy] = (copy for copy in copies if (copy.folder, copy.key) == (folder.name, key))
             if label := label_by_marking(copy, marks, copies):
                 note_marking(record, label)
-                self._memory.save(record)
+                self._index.save(record)
 
     def _add_copy(
         self, known: KnownFolder, key: str, message: int, marks: Marks, arrived: float
     ) -> None:
         """Old mail turns up when it is imported, or where only the newest mail is shown."""
         is_old = (known.next_key is not None and int(key) < known.next_key) or (
-            0 < arrived < self._memory.trained_at() - _CLOCK_SLACK_SECONDS
+            0 < arrived < self._index.trained_at() - _CLOCK_SLACK_SECONDS
         )
-        self._memory.add_copy(known, key, message, marks, arrived, is_old=is_old)
+        self._index.add_copy(known, key, message, marks, arrived, is_old=is_old)
 
     def _add_by_number(
         self, known: KnownFolder, key: str, marks: Marks, number: str | None
     ) -> bool:
-        if not number or not (found := self._memory.numbered(number)):
+        if not number or not (found := self._index.numbered(number)):
             return False
         delivery, arrived = found
-        message = self._memory.add_message(known, delivery, number)
+        message = self._index.add_message(known, delivery, number)
         self._add_copy(known, key, message, marks, arrived)
         return True
 
     def _add(
-        self, folder: Folder, known: KnownFolder, fetched: Fetched, marks: Marks, number: str | None
+        self,
+        folder: ListedFolder,
+        known: KnownFolder,
+        fetched: Fetched,
+        marks: Marks,
+        number: str | None,
     ) -> Arrival | None:
         key, data, arrived = fetched
         headers = Headers(data or b"")
@@ -272,24 +286,24 @@ class Survey:
             or is_housekeeping_message(headers)
         ):
             self._warn(f"{_objection(folder, key, data)}, and is left alone")
-            self._memory.add_copy(known, key, None, marks, arrived)
+            self._index.add_copy(known, key, None, marks, arrived)
             return None
         identity = identify(data)
         trace = "".join(headers.get(name) or "" for name in _TRACE_HEADERS)
         route = xxh3_128_hexdigest("".join(trace.split()).encode())
-        message = self._memory.add_message(known, Delivery(identity, route), number)
-        self._memory.note_sender(message, sender := sender_of(data, headers, folder.role))
+        message = self._index.add_message(known, Delivery(identity, route), number)
+        self._index.note_sender(message, sender := sender_of(data, headers, folder.role))
         self._add_copy(known, key, message, marks, arrived)
         if folder.role is Role.SENT:
             for hashed_id in hashed_ids(headers, "Message-ID", "In-Reply-To"):
-                self._memory.add_sent(hashed_id)
+                self._index.add_sent(hashed_id)
         elif self._bytes_kept + len(data) <= _BYTES_KEPT:
             self._downloaded[folder.name, key] = data
             self._bytes_kept += len(data)
         return Arrival(folder, identity, sender, data)
 
 
-def _objection(folder: Folder, key: str, data: bytes | None) -> str:
+def _objection(folder: ListedFolder, key: str, data: bytes | None) -> str:
     if data is None:
         return f"{key} in {folder.name} is over {MAX_MESSAGE_BYTES // 2**20} MB"
     # A calendar gives hundreds, and the same warning is shown only once.
@@ -297,9 +311,34 @@ def _objection(folder: Folder, key: str, data: bytes | None) -> str:
     return f"{which} in {folder.name} is not mail"
 
 
-def _is_needed_to_judge(folder: Folder) -> bool:
-    return folder.name == INBOX or folder.role in _NEEDED_TO_JUDGE
+def _is_needed_to_sort(folder: ListedFolder) -> bool:
+    return folder.name == INBOX or folder.role in _NEEDED_TO_SORT
 
 
 def _size(fetched: Fetched) -> int:
     return len(fetched.data or b"")
+
+
+@dataclass
+class JunkTraffic:
+    """What has happened in Junk since new mail was last sorted.
+
+    It tells new mail from mail that came to Junk and was taken out again between two looks. These
+    signs are enough to leave a message where it is, but too weak to learn from.
+    """
+
+    was_missed: bool = False
+    """The server counted a message in that was never seen there. It may be any of the new ones."""
+    changed_at: float = 0
+
+    def note(self, glance: Glance, last_next_key: int | None, arrivals: int) -> None:
+        self.changed_at = max(self.changed_at, glance.changed_at)
+        if glance.next_key and last_next_key:
+            self.was_missed |= glance.next_key - last_next_key > arrivals
+
+    def may_have_brought(self, copy: Copy, mailbox: Mailbox) -> bool:
+        """Taking a file out of Junk changes both it and Junk, well after it was delivered."""
+        delivered = copy.arrived + _DELIVERY_SECONDS
+        return self.was_missed or (
+            self.changed_at > delivered and mailbox.renamed_at(copy.folder, copy.key) > delivered
+        )

@@ -1,44 +1,46 @@
 """One pass over one mailbox: see what the person did, learn from it, and sort what is new."""
 
 from hamwise.sources.folders import Role
-from hamwise.sources.inference import live
+from hamwise.sources.labelling import live
 from hamwise.watch import rules
+from hamwise.watch.due_lessons import DueLessons
 from hamwise.watch.first_run import FirstRun
+from hamwise.watch.index import AccountIndex
 from hamwise.watch.job import Job
-from hamwise.watch.journal import Journal
-from hamwise.watch.lessons import DueLessons
+from hamwise.watch.journal import MoveJournal
 from hamwise.watch.mailbox import INBOX, Mailbox
-from hamwise.watch.memory import Memory
 from hamwise.watch.sorter import Sorter
 from hamwise.watch.survey import Survey
 
 
 class Watcher:
-    def __init__(self, job: Job, mailbox: Mailbox, memory: Memory, journal: Journal) -> None:
-        self._job, self._mailbox, self._memory, self._journal = job, mailbox, memory, journal
+    def __init__(
+        self, job: Job, mailbox: Mailbox, index: AccountIndex, journal: MoveJournal
+    ) -> None:
+        self._job, self._mailbox, self._index, self._journal = job, mailbox, index, journal
         # Without the name that the run was given, its mail would seem to have left Junk.
         moved_to = journal.target_of_last_run() if job.mode == "restore" else None
-        self._survey = Survey(mailbox, memory, moved_to or job.junk_folder, job.warn_once)
-        self._lessons = DueLessons(job, memory, self._survey, journal)
-        self._sorter = Sorter(job, mailbox, memory, self._survey, journal)
+        self._survey = Survey(mailbox, index, moved_to or job.junk_folder, job.warn_once)
+        self._lessons = DueLessons(job, index, self._survey, journal)
+        self._sorter = Sorter(job, mailbox, index, self._survey, journal)
         self._has_checked = False
         # Cron mails whatever is printed, so a pass with nothing to do says nothing.
         self._tells_of_tagging = job.mode == "keep" or not (job.dry_run or self.is_trained())
 
     def is_trained(self) -> bool:
-        return self._memory.is_trained()
+        return self._index.is_trained()
 
     def train(self) -> bool:
         """Make the first run, unless it has been made. Returns whether a refit is owed."""
         if self.is_trained():
             return False
         try:
-            return FirstRun(self._job, self._memory, self._survey, self._journal).run()
+            return FirstRun(self._job, self._index, self._survey, self._journal).run()
         finally:
             self._survey.drop_downloads()
 
     def check(self, *, everywhere: bool) -> None:
-        """Unless `everywhere`, it looks only at the folders needed to judge new mail."""
+        """Unless `everywhere`, it looks only at the folders needed to sort new mail."""
         if not self._has_checked:
             everywhere = True
         try:
@@ -58,27 +60,27 @@ class Watcher:
             self._sorter.may_move()
         self._has_checked = True
         if not self._job.dry_run:
-            self._memory.forget_the_long_gone(self._job.clock())
+            self._index.forget_the_long_gone(self._job.clock())
             self._job.spam_filter.store.review_log.tidy()
 
     def restore(self) -> None:
-        """Put back what the last run moved and is still in Junk. Nothing is judged or learned."""
+        """Put back what the last run moved and is still in Junk. It sorts and learns nothing."""
         if not self.is_trained():
             self._job.say("nothing to put back")
             return
         self._finish_moves()
         moved = [record for record in self._journal.moved_in_last_run() if record.ours]
-        with self._memory.transaction():
+        with self._index.transaction():
             for record in moved:
-                present = live(self._memory.copies(record.id))
+                present = live(self._index.copies(record.id))
                 if in_junk := [copy for copy in present if copy.role is Role.JUNK]:
                     self._journal.add(record, in_junk, INBOX, self._job.clock())
-                    self._memory.save(record)
+                    self._index.save(record)
         if self._job.dry_run:
             self._job.say(f"would put back {len(self._journal.under_way()):,}")
             return
         self._finish_moves()
-        count = sum(self._memory.record(record.id).spared for record in moved)
+        count = sum(self._index.record(record.id).spared for record in moved)
         self._job.say(f"put back {count:,}" if count else "nothing to put back")
 
     def _finish_moves(self) -> None:
@@ -88,17 +90,17 @@ class Watcher:
 
     def _look(self, *, everywhere: bool, restoring: bool = False) -> None:
         self._survey.look(everywhere=everywhere)
-        if not self._memory.changed() and not self._journal.under_way():
+        if not self._index.changed() and not self._journal.under_way():
             return
         now = self._job.clock()
-        with self._memory.transaction():
+        with self._index.transaction():
             self._journal.close_finished(now, cancel_unstarted=restoring)
-            self._memory.disown_mirrored()
+            self._index.disown_mirrored()
             moving = {move.message for move in self._journal.under_way()}
-            for record in self._memory.changed():
-                copies = self._memory.copies(record.id)
+            for record in self._index.changed():
+                copies = self._index.copies(record.id)
                 rules.review(record, copies, now, moving=record.id in moving)
-                self._memory.note_reviewed(record, None if copies else now)
+                self._index.note_reviewed(record, None if copies else now)
 
     def _advance_moves(self) -> bool:
         """Returns whether there were any, so that the outcome needs looking at."""

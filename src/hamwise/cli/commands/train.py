@@ -17,7 +17,7 @@ from hamwise.labels import Label
 from hamwise.lesson import Lesson
 from hamwise.mail import attached_messages
 from hamwise.sources import STDIN, Found
-from hamwise.sources.inference import LIKE_SPAM, PERHAPS_MOVED
+from hamwise.sources.labelling import LIKE_SPAM, PERHAPS_MOVED
 from hamwise.sources.plan import Plan
 from hamwise.store.location import locate
 

@@ -15,7 +15,7 @@ from hamwise.errors import HamwiseError, InputError
 from hamwise.filter import Filter
 from hamwise.settings.watch import WatchedAccount
 from hamwise.watch import Mode, Report, watch
-from hamwise.watch.login import parse_address
+from hamwise.watch.imap.login import parse_address
 
 PASSWORD_VARIABLE = "HAMWISE_IMAP_PASSWORD"
 _ACCOUNT_OPTIONS = "user", "password_command", "token_command", "ca_file", "junk_folder"

@@ -5,10 +5,10 @@ from collections import Counter
 from hamwise.lesson import Lesson
 from hamwise.mail import Headers, prepare
 from hamwise.parallel import batches
-from hamwise.sources.inference import LIKE_SPAM, bears_our_spam_verdict, infer, signs_of
+from hamwise.sources.labelling import LIKE_SPAM, bears_our_spam_verdict, infer, signs_of
+from hamwise.watch.index import AccountIndex
 from hamwise.watch.job import Job
-from hamwise.watch.journal import Journal
-from hamwise.watch.memory import Memory
+from hamwise.watch.journal import MoveJournal
 from hamwise.watch.rules import Copy, Record
 from hamwise.watch.survey import Survey
 
@@ -16,15 +16,15 @@ _LESSONS_PER_RUN = 500
 
 
 class DueLessons:
-    def __init__(self, job: Job, memory: Memory, survey: Survey, journal: Journal) -> None:
-        self._job, self._memory, self._survey, self._journal = job, memory, survey, journal
+    def __init__(self, job: Job, index: AccountIndex, survey: Survey, journal: MoveJournal) -> None:
+        self._job, self._index, self._survey, self._journal = job, index, survey, journal
 
     def teach(self, *, with_inferred: bool) -> None:
         """Inferred lessons need a fresh look at every folder."""
-        due = self._memory.due(self._job.clock())
+        due = self._index.due(self._job.clock())
         due = [record for record in due if with_inferred or not record.inferred]
         is_any_inferred = any(record.inferred for record in due)
-        like_spam = self._memory.folders_like_spam() if is_any_inferred else set()
+        like_spam = self._index.folders_like_spam() if is_any_inferred else set()
         for records in batches(due, _LESSONS_PER_RUN):
             copies = [(record, self._copy_to_learn_from(record)) for record in records]
             done = [record for record, copy in copies if copy is None]
@@ -38,20 +38,20 @@ class DueLessons:
                         Lesson(prepare(data), record.lesson, origin, bool(record.inferred))
                     )
             self._learn(lessons)
-            with self._memory.transaction():
+            with self._index.transaction():
                 for record in done:
                     record.owe(None)
                     record.concluded = True
-                    self._memory.save(record)
+                    self._index.save(record)
 
     def _copy_to_learn_from(self, record: Record) -> Copy | None:
-        copies = self._memory.copies(record.id)
+        copies = self._index.copies(record.id)
         return infer(copies).place if copies else None
 
     def _holds(self, record: Record, copy: Copy, data: bytes, like_spam: set[str]) -> bool:
         if record.inferred:
             signs = signs_of(Headers(data), was_moved=self._journal.has_ever_moved(record.identity))
-            copies = self._memory.copies_of_any_delivery(record.identity)
+            copies = self._index.copies_of_any_delivery(record.identity)
             label, reason, place = infer(copies, signs, like_spam)
             if reason == LIKE_SPAM:
                 self._job.warn_once(looks_like_spam(place.folder))

@@ -1,4 +1,4 @@
-"""What is remembered of one account: its folders, and where each message was last seen."""
+"""The index of one account: its folders, and where each message was last seen."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from hamwise.sources.folders import Role
 from hamwise.sources.keywords import Keyword
-from hamwise.sources.strangers import Sender, folders_like_spam
-from hamwise.store.watch_file import State
-from hamwise.watch.mailbox import Folder, Glance, MailboxError, Marks
+from hamwise.sources.spam_folders import Sender, folders_like_spam
+from hamwise.store.watch_file import WatchFile
+from hamwise.watch.mailbox import Glance, ListedFolder, MailboxError, Marks
 from hamwise.watch.rules import Copy, Record
 
 FORGET_AFTER_SECONDS = 90 * 86_400
@@ -27,6 +27,8 @@ _SELECT_COPIES = (
 
 
 class KnownFolder(NamedTuple):
+    """A folder as the last survey left it in the index."""
+
     id: int
     role: str
     is_view: bool
@@ -46,9 +48,11 @@ class Delivery(NamedTuple):
     """
 
 
-class Memory:
-    def __init__(self, state: State, name: str, user: str) -> None:
-        self.state, self.transaction, self._run = state, state.transaction, state.run
+class AccountIndex:
+    """One account's rows in the watch file, apart from its moves, which `MoveJournal` keeps."""
+
+    def __init__(self, file: WatchFile, name: str, user: str) -> None:
+        self.file, self.transaction, self._run = file, file.transaction, file.run
         find = "SELECT id FROM accounts WHERE name = ? AND user = ?"
         if not self._run(find, name, user):
             self._run("INSERT OR IGNORE INTO accounts (name, user) VALUES (?, ?)", name, user)
@@ -68,7 +72,7 @@ class Memory:
         return self._of_account("trained_at")[0] or 0
 
     def was_watched(self) -> bool:
-        """Whether a watcher had the account before this memory of it began."""
+        """Whether a watcher had the account before this index of it began."""
         return bool(self._of_account("was_watched")[0])
 
     def note_was_watched(self) -> None:
@@ -93,7 +97,7 @@ class Memory:
         )
         return {name: KnownFolder(*facts) for name, *facts in rows}
 
-    def add_folder(self, folder: Folder, generation: str, *, is_new: bool) -> None:
+    def add_folder(self, folder: ListedFolder, generation: str, *, is_new: bool) -> None:
         self._run(
             "INSERT INTO folders VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, ?)",
             *(self.account, folder.name, folder.role.value, folder.is_view, generation, is_new),
@@ -200,7 +204,7 @@ class Memory:
     def changed(self) -> list[Record]:
         return self._records("changed")
 
-    def unjudged(self) -> list[Record]:
+    def unsorted(self) -> list[Record]:
         return self._records("unjudged")
 
     def due(self, now: float) -> list[Record]:

@@ -17,10 +17,10 @@ from hamwise.sources.keywords import Keyword, named
 from hamwise.watch.mailbox import (
     INBOX,
     Fetched,
-    Folder,
     Glance,
+    ListedFolder,
     Marks,
-    RefusedError,
+    StepRefusedError,
     UnreachableError,
 )
 
@@ -64,7 +64,7 @@ class ImapMailbox:
         self._prefix: str = own[0][0] if own else ""
         self._not_own = tuple(prefix for kind in others for prefix, _ in kind or () if prefix)
 
-    def folders(self) -> list[Folder]:
+    def folders(self) -> list[ListedFolder]:
         with _explained("listing the folders"):
             listed = self._client.list_folders()
         paths, uses = {}, {}
@@ -79,9 +79,9 @@ class ImapMailbox:
         for name, (path, attributes) in paths.items():
             meant = [uses.get(path[:end], part) for end, part in enumerate(path, 1)]
             if attributes & _VIEWS or is_view(*meant):
-                found.append(Folder(name, Role.OTHER, is_view=True))
+                found.append(ListedFolder(name, Role.OTHER, is_view=True))
             else:
-                found.append(Folder(name, role_of(*meant), is_declared=path in uses))
+                found.append(ListedFolder(name, role_of(*meant), is_declared=path in uses))
         return found
 
     def glance(self, folder: str) -> Glance:
@@ -123,7 +123,7 @@ class ImapMailbox:
                 if keyword := named([name]):
                     searches[f"KEYWORD {name.decode()}"] = keyword
         is_told = False
-        with suppress(RefusedError), _explained(f"listing {folder}"):
+        with suppress(StepRefusedError), _explained(f"listing {folder}"):
             for search, keyword in searches.items():
                 for uid in matching(search) & keywords.keys():
                     keywords[uid] |= keyword
@@ -168,7 +168,7 @@ class ImapMailbox:
         with _explained(f"setting a keyword in {folder}"):
             kept = self._enter(folder, writable=True).get(b"PERMANENTFLAGS")
             if kept is not None and not {rb"\*", keyword.encode()} & set(kept):
-                raise RefusedError("this server keeps no keywords, so mail is not tagged")
+                raise StepRefusedError("this server keeps no keywords, so mail is not tagged")
             change = self._client.remove_flags if remove else self._client.add_flags
             change([int(key)], [keyword], silent=True)
 
@@ -234,7 +234,7 @@ class ImapMailbox:
             with _explained(f"fetching from {folder}"):
                 self._enter(folder)
                 fetched = dict(self._client.fetch(uids, items))
-        except RefusedError:
+        except StepRefusedError:
             self._refusals += 1
             if self._refusals > _MAX_REFUSALS:
                 raise
@@ -267,8 +267,8 @@ def _explained(step: str) -> Iterator[None]:
     try:
         yield
     except IMAPClient.ReadOnlyError as error:
-        raise RefusedError(f"the server refused {step}: the folder is read-only") from error
+        raise StepRefusedError(f"the server refused {step}: the folder is read-only") from error
     except (IMAPClient.AbortError, ProtocolError, OSError) as error:
         raise UnreachableError(f"the connection broke while {step} ({error})") from error
     except (IMAPClient.Error, UnicodeError) as error:
-        raise RefusedError(f"the server refused {step} ({error})") from error
+        raise StepRefusedError(f"the server refused {step} ({error})") from error

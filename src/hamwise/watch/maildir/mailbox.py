@@ -9,25 +9,27 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from hamwise.mail import MAX_MESSAGE_BYTES
-from hamwise.sources import compression
-from hamwise.sources.chunks import joined
 from hamwise.sources.folders import Role, is_view, role_of
-from hamwise.sources.housekeeping import is_housekeeping_directory, is_housekeeping_file
 from hamwise.sources.state import maildir_state
-from hamwise.sources.tree import split_name
-from hamwise.watch import keywords
-from hamwise.watch.directories import create_directory, descend, open_regular, subdirectories
+from hamwise.sources.streams import DamagedError, is_compressed, joined, unpacked
+from hamwise.sources.tree import is_housekeeping_directory, is_housekeeping_file, split_name
 from hamwise.watch.mailbox import (
     INBOX,
     Fetched,
-    Folder,
     Glance,
+    ListedFolder,
     MailboxError,
     Marks,
-    RefusedError,
+    StepRefusedError,
     in_imap_utf7,
 )
-from hamwise.watch.subscriptions import subscribe
+from hamwise.watch.maildir.directories import (
+    create_directory,
+    descend,
+    open_regular,
+    subdirectories,
+)
+from hamwise.watch.maildir.dovecot import letter_for, read_table, subscribe
 
 MAX_DEPTH = 32
 # In the order that mail passes through them, so that a listing does not miss it on its way.
@@ -62,7 +64,7 @@ class Maildir:
         self._files: dict[str, dict[str, _File]] = {}
         self._inbox_stamp: str | None = None
 
-    def folders(self) -> list[Folder]:
+    def folders(self) -> list[ListedFolder]:
         with _explained("reading the mailbox"):
             paths = list(self._find_folders(()))
         inbox = next((path for path in paths if len(path) < 2 and _role(path) is Role.INBOX), None)
@@ -77,7 +79,8 @@ class Maildir:
                 self._paths[f"./{name}" if name == INBOX else name] = path
         self.drop_listings()
         return [
-            Folder(name, _role(path), is_view(*_names(path))) for name, path in self._paths.items()
+            ListedFolder(name, _role(path), is_view(*_names(path)))
+            for name, path in self._paths.items()
         ]
 
     def drop_listings(self) -> None:
@@ -90,7 +93,7 @@ class Maildir:
         return glance
 
     def has_news(self) -> bool:
-        with suppress(RefusedError):
+        with suppress(StepRefusedError):
             return self._inbox_stamp is None or self._glance(INBOX).stamp != self._inbox_stamp
         return True
 
@@ -151,7 +154,7 @@ class Maildir:
 
     def create(self, name: str) -> None:
         if "/" in name or name.startswith(".."):
-            raise RefusedError("a folder with / in its name must be made by hand")
+            raise StepRefusedError("a folder with / in its name must be made by hand")
         is_dotted = not self._paths[INBOX]
         name = f".{in_imap_utf7(name.removeprefix('.'))}" if is_dotted else name
         with _explained(f"creating {name}"):
@@ -233,11 +236,11 @@ class Maildir:
     def _letter(self, folder: str, keyword: bytes) -> str:
         in_use = (flag for file in self._listed(folder).values() for flag in file.parts()[2])
         with self._open(folder) as directory:
-            return keywords.letter_for(directory, keyword, in_use)
+            return letter_for(directory, keyword, in_use)
 
     def _table(self, folder: str) -> dict[str, bytes]:
         with self._open(folder) as directory:
-            return keywords.read_table(directory)
+            return read_table(directory)
 
     def _translate(self, flags: str, folder: str, target: str) -> str:
         table = self._table(folder)
@@ -249,11 +252,11 @@ def _content(file: BinaryIO, size: int) -> bytes | None:
     if size > MAX_MESSAGE_BYTES:
         return None
     data = file.read(size)
-    if not compression.is_compressed(data):
+    if not is_compressed(data):
         return data
     try:
-        return joined(compression.unpacked(data, iter([data])), MAX_MESSAGE_BYTES)
-    except compression.DamagedError:
+        return joined(unpacked(data, iter([data])), MAX_MESSAGE_BYTES)
+    except DamagedError:
         return b""
 
 
@@ -286,4 +289,4 @@ def _explained(step: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RefusedError(f"{step} failed: {error.strerror}") from error
+        raise StepRefusedError(f"{step} failed: {error.strerror}") from error

@@ -1,6 +1,7 @@
-"""Keywords in a Maildir, as Dovecot keeps them: a letter in a file's name, and a table of letters.
+"""The files that Dovecot keeps in a Maildir: its tables of keywords, and its subscriptions.
 
-Each folder has its own table, so a letter means something else in another folder.
+A keyword is a letter in a message's file name. Each folder has its own table of letters, so a
+letter means something else in another folder.
 """
 
 import os
@@ -11,12 +12,18 @@ from contextlib import contextmanager, suppress
 from string import ascii_lowercase
 
 from hamwise.sources.keywords import MAX_TABLE_BYTES, TABLE_FILE, parse_table
-from hamwise.watch.directories import create_file, open_regular
-from hamwise.watch.mailbox import RefusedError
+from hamwise.watch.mailbox import StepRefusedError
+from hamwise.watch.maildir.directories import create_file, open_regular
 
 _DRAFT, _LOCK = f"{TABLE_FILE}.hamwise", "dovecot-uidlist.lock"
 _STALE_LOCK_SECONDS = 120
 _LOCK_TRIES = 40
+
+# The list of subscribed folders. Many mail programs show no others.
+_SUBSCRIPTIONS = "subscriptions"
+_MAX_SUBSCRIPTIONS_BYTES = 2**20
+# In a list that starts so, tabs stand between the parts of a name.
+_SECOND_FORMAT = b"V\t2\n"
 
 
 def read_table(folder: int) -> dict[str, bytes]:
@@ -38,7 +45,7 @@ def letter_for(folder: int, keyword: bytes, letters_in_use: Iterable[str]) -> st
         # From the far end, away from a Dovecot that keeps its table somewhere else.
         letter = max(set(ascii_lowercase).difference(table, letters_in_use), default="")
         if not letter:
-            raise RefusedError("a Maildir folder has room for 26 keywords, and all are taken")
+            raise StepRefusedError("a Maildir folder has room for 26 keywords, and all are taken")
         _write_table(folder, table | {letter: keyword})
     return letter
 
@@ -74,8 +81,22 @@ def _dovecot_lock(folder: int) -> Iterator[None]:
                 os.unlink(_LOCK, dir_fd=folder)
         time.sleep(0.025)
     else:
-        raise RefusedError(f"{_LOCK} is held, so a keyword could not be added")
+        raise StepRefusedError(f"{_LOCK} is held, so a keyword could not be added")
     try:
         yield
     finally:
         os.unlink(_LOCK, dir_fd=folder)
+
+
+def subscribe(top: int, name: str) -> None:
+    """`name` is the folder's directory, without its first dot."""
+    if not any(entry.startswith(("dovecot", _SUBSCRIPTIONS)) for entry in os.listdir(top)):
+        return
+    with suppress(FileExistsError):
+        create_file(top, _SUBSCRIPTIONS).close()
+    with open_regular(top, _SUBSCRIPTIONS, to_append=True) as file:
+        listed, line = file.read(_MAX_SUBSCRIPTIONS_BYTES), os.fsencode(name)
+        if listed.startswith(_SECOND_FORMAT):
+            line = line.replace(b".", b"\t")
+        if line not in listed.splitlines():
+            file.write(line + b"\n")

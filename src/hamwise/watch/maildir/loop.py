@@ -6,24 +6,23 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from hamwise.errors import HamwiseError
-from hamwise.store.watch_file import State
-from hamwise.watch.accounts import Pattern
-from hamwise.watch.job import Job
-from hamwise.watch.journal import Journal
+from hamwise.store.watch_file import WatchFile
+from hamwise.watch.index import AccountIndex
+from hamwise.watch.job import Job, Schedule, sole_watcher
+from hamwise.watch.journal import MoveJournal
 from hamwise.watch.mailbox import MailboxError
-from hamwise.watch.maildir import Maildir
-from hamwise.watch.memory import Memory
-from hamwise.watch.schedule import Schedule, sole_watcher
+from hamwise.watch.maildir.accounts import Pattern
+from hamwise.watch.maildir.mailbox import Maildir
 from hamwise.watch.watcher import Watcher
 
 POLL_SECONDS = 0.25
 
 
 class _WatchedMaildir:
-    def __init__(self, job: Job, state: State, maildir: Maildir) -> None:
+    def __init__(self, job: Job, file: WatchFile, maildir: Maildir) -> None:
         self._job, self._maildir, self._schedule = job, maildir, Schedule()
-        memory = Memory(state, job.account, job.user)
-        self._watcher = Watcher(job, maildir, memory, Journal(memory))
+        index = AccountIndex(file, job.account, job.user)
+        self._watcher = Watcher(job, maildir, index, MoveJournal(index))
         self._has_worked = False
         self.has_failed = False
 
@@ -66,15 +65,15 @@ class _WatchedMaildir:
             self._maildir.drop_listings()
 
 
-def watch_maildir(job: Job, state: State, maildir: Maildir, stop: threading.Event) -> None:
-    watched = _WatchedMaildir(job, state, maildir)
+def watch_maildir(job: Job, file: WatchFile, maildir: Maildir, stop: threading.Event) -> None:
+    watched = _WatchedMaildir(job, file, maildir)
     watched.train()
     watched.check()
     while job.mode == "keep" and not stop.wait(POLL_SECONDS):
         watched.check()
 
 
-def watch_pattern(job: Job, state: State, pattern: Pattern, stop: threading.Event) -> None:
+def watch_pattern(job: Job, file: WatchFile, pattern: Pattern, stop: threading.Event) -> None:
     """`job.user`, if given, picks one of the users."""
     by_user: dict[str, _WatchedMaildir] = {}
     searches = Schedule()
@@ -84,7 +83,7 @@ def watch_pattern(job: Job, state: State, pattern: Pattern, stop: threading.Even
             by_user = {
                 user: by_user.get(user)
                 or _WatchedMaildir(
-                    replace(job, account=name, user=user, is_one_of_many=True), state, maildir
+                    replace(job, account=name, user=user, is_one_of_many=True), file, maildir
                 )
                 for user, name, maildir in pattern.mailboxes(job.warn_once)
                 if job.user in ("", user)
@@ -92,8 +91,8 @@ def watch_pattern(job: Job, state: State, pattern: Pattern, stop: threading.Even
             if not by_user and job.mode == "keep":
                 job.warn_once("no mailbox matches yet")
         if sum(watched.train() for watched in by_user.values()):
-            with job.report.progress() as bars:
-                job.spam_filter.settle(progress=bars.share("Refitting"))
+            with job.report.progress() as progress:
+                job.spam_filter.settle(progress=progress.share("Refitting"))
         for watched in by_user.values():
             watched.check()
         if job.mode != "keep" or stop.wait(POLL_SECONDS):

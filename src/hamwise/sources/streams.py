@@ -1,11 +1,14 @@
-"""Unpacking a compressed stream a piece at a time, so that no small file can fill the memory."""
+"""Reading and unpacking bytes a piece at a time, so that no file can fill the memory."""
 
-from collections.abc import Callable, Iterator
+import codecs
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from io import BufferedIOBase
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from hamwise.sources.chunks import CHUNK_BYTES, as_file
+CHUNK_BYTES = 1 << 16
 
 _DOVECOT_LZ4 = b"Dovecot-LZ4\r*\x9b\xc5"
 _LARGEST_LZ4_BLOCK = 1 << 20
@@ -14,6 +17,54 @@ _ZSTD_STEP_BYTES = 256
 
 ENDING = r"(?:\.(?:gz|bz2|xz|zst))?\Z"
 """Matches at the end of any name, taking in what a compressor added."""
+
+
+def chunks_of(descriptor: int) -> Iterator[bytes]:
+    # A file object would cost as much as all the rest of reading a short message.
+    return iter(partial(os.read, descriptor, CHUNK_BYTES), b"")
+
+
+def head_of(chunks: Iterator[bytes]) -> bytes:
+    """Enough to tell the format by, though a pipe may hand it over a byte at a time."""
+    head = b""
+    for chunk in chunks:
+        head += chunk
+        if len(head) >= CHUNK_BYTES:
+            break
+    return head
+
+
+def joined(chunks: Iterable[bytes], limit: int) -> bytes | None:
+    """None as soon as they exceed the limit."""
+    whole = io.BytesIO()
+    for chunk in chunks:
+        whole.write(chunk)
+        if whole.tell() > limit:
+            return None
+    return whole.getvalue()
+
+
+def as_file(chunks: Iterator[bytes]) -> BinaryIO:
+    """A pipe cannot be wound back after a look at its head."""
+    return io.BufferedReader(_Stream(chunks))
+
+
+def from_utf_16(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    return map(str.encode, codecs.iterdecode(chunks, "utf-16", "replace"))
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._current = chunks, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._current.readinto(buffer):
+            return size
+        self._current = io.BytesIO(next(self._chunks, b""))
+        return self._current.readinto(buffer)
 
 
 class DamagedError(OSError):
@@ -42,6 +93,8 @@ def _pieces(file: BufferedIOBase) -> Iterator[bytes]:
         yield from iter(partial(file.read1, CHUNK_BYTES), b"")
 
 
+# Each library is imported when its format is met. Together they take 4 ms, which every command
+# that reads a message would pay.
 def _gzip(file: BinaryIO) -> Iterator[bytes]:
     import gzip
 

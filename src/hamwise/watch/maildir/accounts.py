@@ -8,9 +8,9 @@ from pathlib import Path
 from hamwise.errors import InputError
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.tree import split_name
-from hamwise.watch.directories import descend, subdirectories
 from hamwise.watch.mailbox import MailboxError
-from hamwise.watch.maildir import Maildir, storable
+from hamwise.watch.maildir.directories import descend, subdirectories
+from hamwise.watch.maildir.mailbox import Maildir, storable
 
 USER = "{user}"
 

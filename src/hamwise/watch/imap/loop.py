@@ -7,30 +7,29 @@ from contextlib import contextmanager, suppress
 from imapclient import IMAPClient
 
 from hamwise.errors import StoreError
-from hamwise.store.watch_file import State
-from hamwise.watch.imap import ImapMailbox
-from hamwise.watch.job import Job
-from hamwise.watch.journal import Journal
-from hamwise.watch.login import Login, LoginDroppedError, LoginRefusedError, SetupError
-from hamwise.watch.mailbox import MailboxError, RefusedError, UnreachableError
-from hamwise.watch.memory import Memory
-from hamwise.watch.schedule import QUICK_CHECK_SECONDS, Schedule
+from hamwise.store.watch_file import WatchFile
+from hamwise.watch.imap.login import Login, LoginDroppedError, LoginRefusedError, SetupError
+from hamwise.watch.imap.mailbox import ImapMailbox
+from hamwise.watch.index import AccountIndex
+from hamwise.watch.job import QUICK_CHECK_SECONDS, Job, Schedule
+from hamwise.watch.journal import MoveJournal
+from hamwise.watch.mailbox import MailboxError, StepRefusedError, UnreachableError
 from hamwise.watch.watcher import Watcher
 
 MAX_REFUSALS = 3
 HOLD_OFF_SECONDS = 6 * 3600
 
 
-def watch_imap(job: Job, state: State, login: Login, stop: threading.Event) -> None:
-    memory = Memory(state, job.account, job.user)
-    journal, schedule = Journal(memory), Schedule()
+def watch_imap(job: Job, file: WatchFile, login: Login, stop: threading.Event) -> None:
+    index = AccountIndex(file, job.account, job.user)
+    journal, schedule = MoveJournal(index), Schedule()
     has_connected = False
     while not stop.is_set():
         try:
-            with _connect(job, memory, login) as client:
+            with _connect(job, index, login) as client:
                 has_connected = True
                 mailbox = ImapMailbox(client)
-                watcher = Watcher(job, mailbox, memory, journal)
+                watcher = Watcher(job, mailbox, index, journal)
                 if job.mode == "restore":
                     return watcher.restore()
                 while not stop.is_set():
@@ -40,7 +39,7 @@ def watch_imap(job: Job, state: State, login: Login, stop: threading.Event) -> N
                         return None
                     mailbox.wait(QUICK_CHECK_SECONDS, stop)
                     schedule.note_success()
-        except (UnreachableError, RefusedError, StoreError) as error:
+        except (UnreachableError, StepRefusedError, StoreError) as error:
             if job.mode != "keep" or (isinstance(error, SetupError) and not has_connected):
                 raise
             pause = schedule.note_failure()
@@ -50,9 +49,9 @@ def watch_imap(job: Job, state: State, login: Login, stop: threading.Event) -> N
 
 
 @contextmanager
-def _connect(job: Job, memory: Memory, login: Login) -> Iterator[IMAPClient]:
+def _connect(job: Job, index: AccountIndex, login: Login) -> Iterator[IMAPClient]:
     """Refusals are remembered, since cron or a service manager would go on trying."""
-    refusals, last = memory.refusals()
+    refusals, last = index.refusals()
     is_too_soon = 0 <= job.clock() - last < HOLD_OFF_SECONDS
     if refusals >= MAX_REFUSALS and is_too_soon and not login.is_attended:
         raise MailboxError(
@@ -63,11 +62,11 @@ def _connect(job: Job, memory: Memory, login: Login) -> Iterator[IMAPClient]:
     try:
         client = login.connect()
     except (LoginRefusedError, LoginDroppedError):
-        memory.note_refusals(refusals + 1, job.clock())
+        index.note_refusals(refusals + 1, job.clock())
         login.is_attended = False
         raise
     try:
-        memory.note_refusals(0, 0)
+        index.note_refusals(0, 0)
         yield client
         with suppress(OSError, IMAPClient.Error):
             client.logout()

@@ -1,0 +1,1 @@
+"""Watching an IMAP account: `loop` connects through `login`, and works on a `mailbox`."""
