@@ -177,5 +177,33 @@ def test_endless_headers_and_trailers_are_cut_off(daemon, start, repeated):
         link.sendall(b"POST /v1/classify HTTP/1.1\r\n" + start + repeated * 4_000_000)
 
 
+def test_a_client_that_asks_first_is_told_whether_to_send_its_body(daemon):
+    head = b"POST /v1/classify HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n"
+    with daemon.connect("http") as link, link.makefile("rb") as replies:
+        link.sendall(head % len(SPAM))
+        assert replies.readline() + replies.readline() == b"HTTP/1.1 100 Continue\r\n\r\n"
+        link.sendall(SPAM)
+        assert replies.readline() == b"HTTP/1.1 200 OK\r\n"
+    with daemon.connect("http") as link:
+        link.sendall(head % 2_000_000)
+        assert link.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_requests_sent_together_are_answered_in_order_up_to_a_malformed_one(daemon):
+    large = b"POST /v1/classify HTTP/1.1\r\nContent-Length: 2000000\r\n\r\n" + bytes(2_000_000)
+    replies = daemon.exchange("http", large + b"HEAD /healthz HTTP/1.1\r\n\r\nnonsense\r\n\r\n")
+    _, too_large, head, malformed = replies.split(b"HTTP/1.1 ")
+    assert (too_large[:3], head[:3], malformed[:3]) == (b"413", b"200", b"400")
+    assert head.endswith(b"\r\n\r\n")
+
+
+def test_a_trailer_is_no_header_and_too_many_headers_get_no_reply(daemon):
+    start = b"POST /v1/explain HTTP/1.1\r\nConnection: close\r\n"
+    chunks = b"Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n"
+    trailer = f"Authorization: Bearer {daemon.token}\r\n\r\n".encode()
+    assert daemon.exchange("http", start + chunks + trailer).startswith(b"HTTP/1.1 401")
+    assert daemon.exchange("http", start + b"X: x\r\n" * 200 + b"\r\n") == b""
+
+
 def test_health(http):
     assert http.get("/healthz").json() == {"status": "ok"}

@@ -1,5 +1,6 @@
 """What a one-message command asks for, done alike by the daemon and by the command itself."""
 
+import json
 from collections.abc import Callable
 from dataclasses import asdict
 
@@ -19,19 +20,18 @@ def classify(
     seen_by: str | None,
 ) -> list[object]:
     verdict = spam_filter.classify(message, threshold=threshold, user=user, seen_by=seen_by)
-    return score(spam_filter, verdict, threshold)
+    return quick_verdict(spam_filter, verdict, threshold)
 
 
-def score(spam_filter: Filter, verdict: Verdict, threshold: float | None) -> list[object]:
+def quick_verdict(spam_filter: Filter, verdict: Verdict, threshold: float | None) -> list[object]:
     spam_from = spam_filter.settings.cutoffs(threshold).spam_from
-    return [verdict.label, verdict.probability, verdict.log_odds, verdict.reason, spam_from]
+    probability, log_odds = float(verdict.probability), float(verdict.log_odds)
+    return [verdict.label, probability, log_odds, verdict.reason, spam_from]
 
 
 def explain(
     spam_filter: Filter, message: Message, user: str, threshold: float | None, strongest: int
 ) -> list[object]:
-    import json
-
     told = spam_filter.explain(message, strongest=strongest, threshold=threshold, user=user)
     return [json.dumps(asdict(told))]
 

@@ -1,6 +1,7 @@
 """One message at a time: through the daemon if one serves the store, else in this process.
 
-It imports next to nothing until it finds that there is no daemon.
+It imports next to nothing until it finds that there is no daemon: `typing` and `socket` would
+each add a large part to the time of a command that the daemon answers.
 """
 
 import _socket
@@ -22,7 +23,7 @@ _PATIENCE_SECONDS = 5
 """Dovecot gives a filter program 10 s, in which it must still be able to do the work itself."""
 
 
-class Score:
+class QuickVerdict:
     """A `Verdict` and its spam cut-off, without the cost of importing `dataclasses`."""
 
     def __init__(
@@ -40,9 +41,8 @@ class Score:
 class Daemon:
     """A running daemon. `matches` is false if its installation or settings are not ours."""
 
-    def __init__(self, matches: int, pid: int, *listeners: str) -> None:
-        self.matches, self.pid = bool(matches), pid
-        self.listeners = dict(zip(listeners[::2], listeners[1::2], strict=True))
+    def __init__(self, matches: bool, pid: int, listeners: dict[str, str]) -> None:
+        self.matches, self.pid, self.listeners = matches, pid, listeners
 
 
 class QuickFilter:
@@ -79,8 +79,8 @@ class QuickFilter:
         user: str = "",
         threshold: float | None = None,
         seen_by: str | None = None,
-    ) -> Score:
-        return Score(*self._perform("classify", message, user, threshold, seen_by))
+    ) -> QuickVerdict:
+        return QuickVerdict(*self._perform("classify", message, user, threshold, seen_by))
 
     def explain(
         self,
@@ -129,10 +129,10 @@ class QuickFilter:
             return []
         try:
             link = self._socket or self._connect()
-            link.sendall(wire.pack((wire.fingerprint(self._folder), *request)))
+            link.sendall(wire.pack([wire.fingerprint(self._folder), *request]))
             size = int.from_bytes(_receive(link, wire.SIZE_BYTES))
-            return wire.unpack(_receive(link, size))
-        except (OSError, ValueError, KeyError, OverflowError):
+            return list(wire.unpack(_receive(link, size)))
+        except (OSError, OverflowError, *wire.BAD_FRAME):
             self._hang_up()
             return []
 

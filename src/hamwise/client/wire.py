@@ -1,46 +1,29 @@
-"""What travels over the private socket: frames, each a list of plain values.
+"""What travels over the private socket: frames, each a size and then a list of plain values.
 
-Importing `json` would take as long as the rest of a one-message command.
+`marshal` is built in, whereas importing `json` would take as long as the rest of a one-message
+command. It is not meant for a stranger's bytes, and only the store's owner can open the socket.
 """
 
+import marshal
 import os
 
 from hamwise.store.location import settings_path
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
 SOCKET_NAME = "daemon.sock"
 SIZE_BYTES = 4
+BAD_FRAME = EOFError, TypeError, ValueError
+"""What `unpack` raises on bytes that `pack` did not make."""
+
+_MARSHAL_VERSION = 4
+
+unpack = marshal.loads
+"""The values in a frame without its leading size."""
 
 
-def pack(values: "Iterable[object]") -> bytes:
-    pieces: list[bytes] = []
-    for value in values:
-        data = value if isinstance(value, bytes) else str(value).encode(errors="surrogatepass")
-        pieces += type(value).__name__[0].encode(), len(data).to_bytes(SIZE_BYTES), data
-    return b"".join([sum(map(len, pieces)).to_bytes(SIZE_BYTES), *pieces])
-
-
-def unpack(frame: bytes) -> "list[Any]":
-    """The values in a frame without its leading size. Raises ValueError or KeyError on others."""
-    values, end = [], 0
-    while end < len(frame):
-        kind, start = chr(frame[end]), end + 1 + SIZE_BYTES
-        end = start + int.from_bytes(frame[end + 1 : start])
-        values.append(_READERS[kind](frame[start:end]))
-    return values
-
-
-_READERS: "dict[str, Any]" = {
-    "b": bytes,
-    "s": lambda data: data.decode(errors="surrogatepass"),
-    "f": float,
-    "i": int,
-    "N": lambda _: None,
-}
+def pack(values: list[object]) -> bytes:
+    """Values must be of built-in types: one of NumPy's numbers would arrive as bytes."""
+    data = marshal.dumps(values, _MARSHAL_VERSION)
+    return len(data).to_bytes(SIZE_BYTES) + data
 
 
 def fingerprint(folder: str) -> bytes:

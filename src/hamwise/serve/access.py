@@ -2,9 +2,11 @@
 
 import hmac
 import ipaddress
+import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -14,9 +16,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from hamwise.errors import StoreError
 from hamwise.filter import Filter
-from hamwise.serve.token_file import TOKEN_FILE
+from hamwise.store.files import explained, locked, replacing
 from hamwise.store.users import plain_name
+
+TOKEN_FILE = "token"
+_SHORTEST_TOKEN = 16
 
 
 def bearer_token(request: Request) -> str:
@@ -102,3 +108,18 @@ def _host_name(host: str) -> str:
     with suppress(ValueError):
         return urlsplit(f"//{host}").hostname or ""
     return ""
+
+
+def operator_token(folder: Path) -> str:
+    """The token that may do anything, made on first use."""
+    path = folder / TOKEN_FILE
+    with explained(path):
+        if not path.exists():
+            with locked(folder, "create"):
+                if not path.exists():
+                    with replacing(path, in_store=True) as file:
+                        file.write(f"{secrets.token_urlsafe(32)}\n".encode())
+        token = path.read_text("utf-8-sig", errors="replace").strip()
+    if len(token) < _SHORTEST_TOKEN:
+        raise StoreError(f"{path} is too short to be a safe token; delete it to get a new one")
+    return token

@@ -1,16 +1,19 @@
-"""The JSON API, the health check and the metrics."""
+"""The web application: the JSON API, the health check, the metrics and replies to failures."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from hamwise.errors import InputError
+from hamwise.errors import InputError, MessageTooLargeError, StoreError
 from hamwise.mail import decode_text
-from hamwise.serve.access import Access
+from hamwise.serve.access import Access, SameSiteOnly
 from hamwise.serve.service import Service, Submitted
 from hamwise.verdict import Verdict
 
@@ -150,3 +153,34 @@ def _number(request: Request, name: str) -> float | None:
         return None if text is None else float(text)
     except ValueError as error:
         raise InputError(f"{name} must be a number") from error
+
+
+def build_app(
+    service: Service, access: Access, hosts: Iterable[str], pages: list[Route]
+) -> Starlette:
+    async def reply_to_failure(request: Request, error: Exception) -> Response:
+        status, words = status_and_words(error, service)
+        headers = error.headers if isinstance(error, HTTPException) else None
+        return JSONResponse({"error": words}, status, headers)
+
+    failures = HTTPException, InputError, StoreError, ClientDisconnect, Exception
+    return Starlette(
+        routes=Api(service, access).routes() + pages,
+        middleware=[Middleware(SameSiteOnly, hosts)],
+        exception_handlers=dict.fromkeys(failures, reply_to_failure),
+    )
+
+
+def status_and_words(error: Exception, service: Service) -> tuple[int, str]:
+    """An HTTP status and words safe to show to anyone. What is not the caller's fault is logged."""
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    if isinstance(error, InputError):
+        status = 413 if isinstance(error, MessageTooLargeError) else 400
+        return status, str(error).encode(errors="replace").decode()
+    if isinstance(error, ClientDisconnect):
+        return 400, "the request was cut short"
+    service.failed("http: a request failed", error)
+    if isinstance(error, StoreError):
+        return 503, "the store cannot be used just now; the server's log says why"
+    return 500, "something failed inside hamwise; the server's log says where"

@@ -1,4 +1,4 @@
-"""Judging together the messages that arrive together, which nearly halves the cost of each."""
+"""Classifying together the messages that arrive together, which nearly halves the cost of each."""
 
 import asyncio
 from typing import NamedTuple
@@ -45,9 +45,9 @@ class Batcher:
             return
         batches, self._waiting, self._count = self._waiting, {}, 0
         for terms, batch in batches.items():
-            self._judge(batch, terms)
+            self._classify(batch, terms)
 
-    def _judge(self, batch: _Waiting, terms: Terms) -> None:
+    def _classify(self, batch: _Waiting, terms: Terms) -> None:
         messages = [message for message, _ in batch]
         try:
             verdicts = list(self._filter.classify_many(messages, **terms._asdict()))
@@ -55,7 +55,7 @@ class Batcher:
             if len(batch) > 1:
                 # One message's failure must not leave its neighbours unscored.
                 for one in batch:
-                    self._judge([one], terms)
+                    self._classify([one], terms)
             elif not batch[0][1].done():
                 batch[0][1].set_exception(error)
             return

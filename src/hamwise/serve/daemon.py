@@ -2,26 +2,25 @@
 
 import os
 import resource
+import socket
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from hamwise.client import wire
-from hamwise.errors import HamwiseError, InputError
+from hamwise.errors import HamwiseError, InputError, StoreError
 from hamwise.filter import Filter
 from hamwise.parallel import cores
-from hamwise.serve.ledger_watch import LedgerWatch
 from hamwise.serve.listeners import Listener, listening
 from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.serve.private_socket import Identity
 from hamwise.serve.supervisor import Supervisor
-from hamwise.serve.systemd import announce_ready
-from hamwise.serve.token_file import TOKEN_FILE, operator_token
 from hamwise.serve.worker import WorkerPlan
 from hamwise.settings.serve import DEFAULT_ADDRESSES, ServeSettings
 from hamwise.store.files import explained
+from hamwise.store.ledger.sqlite import FILE_NAME
 
 _SPARE_FILES = 100
 # Loaded before the workers start, they are shared, and no message waits for an import.
@@ -31,7 +30,6 @@ _LATE_IMPORTS = (
     "hamwise.fitted.fitting",
     "hamwise.mail.html.layout",
 )
-_HTTP_IMPORTS = "hamwise.serve.app", "hamwise.serve.http"
 
 
 def serve(spam_filter: Filter, settings: ServeSettings) -> None:
@@ -39,7 +37,7 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
     folder = spam_filter.store.folder
     assert folder
     _check(settings, spam_filter)
-    for module in _LATE_IMPORTS + _HTTP_IMPORTS * bool(settings.http):
+    for module in _LATE_IMPORTS:
         import_module(module)
     with ExitStack() as sockets:
         mode, group = 0o660 if settings.socket_group else 0o666, settings.socket_group
@@ -49,7 +47,7 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
             if (address := getattr(settings, protocol))
         }
         addresses = {protocol: listener.address for protocol, listener in listeners.items()}
-        token = operator_token(folder) if settings.http else ""
+        token = _prepare_http(folder) if settings.http else ""
         try:
             listeners["private"] = _private_listener(folder, sockets)
         except HamwiseError as error:
@@ -62,8 +60,9 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
         plan = WorkerPlan(spam_filter, settings, Metrics(workers), listeners, identity, token)
         _announce(plan, folder, workers)
         # Clients can queue from here on, however long the workers take to rebuild a model.
-        announce_ready()
-        Supervisor(plan, workers, LedgerWatch(folder)).run(lambda: log.info("ready"), sockets.close)
+        _tell_systemd_ready()
+        supervisor = Supervisor(plan, workers, LedgerWatch(folder).check)
+        supervisor.run(lambda: log.info("ready"), sockets.close)
     log.info("stopped")
 
 
@@ -74,6 +73,14 @@ def _check(settings: ServeSettings, spam_filter: Filter) -> None:
             f"the reject cut-off, {settings.reject_cutoff:g}, is under the spam cut-off, "
             f"{spam_from:g}; only spam can be rejected, so raise it"
         )
+
+
+def _prepare_http(folder: Path) -> str:
+    """Load the web application for the workers to share, and return the operator's token."""
+    from hamwise.serve.access import operator_token
+
+    import_module("hamwise.serve.pages.site")
+    return operator_token(folder)
 
 
 def _private_listener(folder: Path, sockets: ExitStack) -> Listener:
@@ -107,9 +114,47 @@ def _announce(plan: WorkerPlan, folder: Path, workers: int) -> None:
     for protocol, address in plan.identity.listeners.items():
         log.info("%s on %s", protocol, address)
     if plan.token:
+        from hamwise.serve.access import TOKEN_FILE
+
         log.info("the token for HTTP is in %s", folder / TOKEN_FILE)
     if not plan.identity.listeners:
         log.info("only hamwise commands can connect; add --milter, --spamd or --http for others")
     status = plan.filter.store.history.status()
     if not status.users and (lacking := status.lacking(starter=plan.filter.settings.starter)):
         log.warning("every verdict is unsure until it learns some %s", " and some ".join(lacking))
+
+
+def _tell_systemd_ready() -> None:
+    """As sd_notify(3) does, if systemd has asked, so that it starts the mail server only now."""
+    if not (address := os.environ.pop("NOTIFY_SOCKET", "")):
+        return
+    try:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
+            link.sendto(b"READY=1", f"\0{address[1:]}" if address.startswith("@") else address)
+    except OSError as error:
+        log.warning("systemd was not told that the daemon is ready: %s", error)
+
+
+class LedgerWatch:
+    """Notices that the ledger was deleted, moved or restored while the daemon had it open.
+
+    Workers would go on with the file that is gone, and lose every lesson they confirmed.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / FILE_NAME
+        self._known = self._look()
+
+    def check(self) -> None:
+        found = self._look()
+        if self._known and not (found and os.path.samestat(found, self._known)):
+            raise StoreError(
+                f"{self._path} was removed or replaced, so the daemon has stopped; start it again"
+            )
+        self._known = found
+
+    def _look(self) -> os.stat_result | None:
+        try:
+            return self._path.stat()
+        except FileNotFoundError:
+            return None

@@ -1,131 +1,189 @@
-"""uvicorn's HTTP connection, under the same limits as the other protocols."""
+"""HTTP/1.1 as a dialogue: httptools parses each request, and an ASGI application answers it.
+
+ASGI servers offer no public way to put their connections under the limits that all our protocols
+share. A request is read whole before the application sees it, and its reply is sent whole.
+"""
 
 import asyncio
+import re
 from collections import deque
-from collections.abc import Callable
-from functools import partial
-from typing import Any, cast
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from urllib.parse import unquote
 
-from starlette.types import ASGIApp
-from uvicorn.config import Config
-from uvicorn.protocols.http.flow_control import FlowControl
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
-from uvicorn.server import ServerState
+import httptools
+from starlette.types import ASGIApp, Message, Scope
 
-from hamwise.serve.connections import Connections, Limited, Valve
-from hamwise.serve.metrics import Metrics
+from hamwise.serve.connections import Answer, PeerError, Reply
+from hamwise.serve.log import log
 from hamwise.settings.serve import ServeSettings
 
 MAX_HEAD_BYTES = 65_536
 MAX_HEADERS = 200
+FORM_ROOM_BYTES = 10_000
+"""How much larger than the largest message a body may be, for the form around it."""
 
 _PARSED_AT_ONCE = 4096
+"""The parser finds every request in what it is given, and each takes many times its size."""
 _BYTES_PER_QUEUED_REQUEST = 2048
+_HANDED_ON_AT_ONCE = 65_536
+_STATUS_LINES = {one.value: f"HTTP/1.1 {one.value} {one.phrase}".encode() for one in HTTPStatus}
+_LINE_BREAK = re.compile(rb"[\0\r\n]")
+_CONTINUE = Reply(b"HTTP/1.1 100 Continue\r\n\r\n")
+_BAD_REQUEST = Reply(
+    b"HTTP/1.1 400 Bad Request\r\ncontent-type: text/plain; charset=utf-8\r\n"
+    b"content-length: 30\r\nconnection: close\r\n\r\nInvalid HTTP request received.",
+    last=True,
+)
 
 
-def uvicorn_config(app: ASGIApp, idle_seconds: int, limits: Connections | None = None) -> Config:
-    """Without `limits`, its connections share a set of their own."""
-    limits = Connections(ServeSettings(), Metrics(1)) if limits is None else limits
-    return Config(
-        app,
-        http=cast(type[asyncio.Protocol], partial(_HttpConnection, limits)),
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        timeout_keep_alive=idle_seconds,
-    )
+@dataclass(slots=True)
+class _Exchange:
+    """One request, and what the application has said in reply."""
+
+    url: bytes = b""
+    headers: list[tuple[bytes, bytes]] = field(default_factory=list)
+    scope: Scope = field(default_factory=dict)
+    """Empty until the headers have ended."""
+    body: bytearray = field(default_factory=bytearray)
+    expects_continue: bool = False
+    is_too_large: bool = False
+    is_last: bool = False
+    is_read: bool = False
+    sent: list[Message] = field(default_factory=list)
+
+    async def receive(self) -> Message:
+        if self.is_read:
+            return {"type": "http.disconnect"}
+        piece = bytes(self.body[:_HANDED_ON_AT_ONCE])
+        del self.body[:_HANDED_ON_AT_ONCE]
+        self.is_read = not self.body
+        if self.body:
+            # Parsing a large form must not hold up other clients.
+            await asyncio.sleep(0)
+        # A body that was cut off must never pass for a whole one.
+        has_more = bool(self.body) or self.is_too_large
+        return {"type": "http.request", "body": piece, "more_body": has_more}
+
+    async def send(self, message: Message) -> None:
+        self.sent.append(message)
+
+    async def answer(self, app: ASGIApp) -> Reply:
+        try:
+            await app(self.scope, self.receive, self.send)
+        except Exception:
+            # Starlette raises an unforeseen error again once it has replied to it.
+            log.exception("http: the connection is closed after a failure")
+            self.is_last = True
+        start, *pieces = self.sent
+        # Starlette gives every reply that is not streamed its Content-Length.
+        lines = [_STATUS_LINES[start["status"]], *map(b": ".join, start["headers"])]
+        if _LINE_BREAK.search(b"".join(lines)):
+            raise ValueError("a header of the reply holds a line break")
+        if self.is_last:
+            lines.append(b"connection: close")
+        body = b"" if self.scope["method"] == "HEAD" else b"".join(one["body"] for one in pieces)
+        return Reply(b"\r\n".join([*lines, b"", body]), self.is_last)
 
 
-def http_connections(
-    app: ASGIApp, connections: Connections, idle_seconds: int
-) -> Callable[[], asyncio.Protocol]:
-    config, state = uvicorn_config(app, idle_seconds, connections), ServerState()
-    return lambda: _HttpConnection(connections, config=config, server_state=state, app_state={})
+class HttpDialogue:
+    """httptools calls the `on_` methods as it parses."""
 
-
-class _Flow(FlowControl):
-    """uvicorn resumes reading whenever it has room itself, whoever else has paused it."""
-
-    def __init__(self, transport: asyncio.Transport, valve: Valve) -> None:
-        super().__init__(transport)
-        self._valve = valve
-
-    def pause_reading(self) -> None:
-        self._valve.shut("uvicorn is behind", True)
-
-    def resume_reading(self) -> None:
-        self._valve.shut("uvicorn is behind", False)
-
-
-class _HttpConnection(HttpToolsProtocol, Limited):
-    protocol = "http"
-
-    def __init__(self, limits: Connections, **for_uvicorn: Any) -> None:
-        super().__init__(**for_uvicorn)
-        self._limits = limits
-        self._unparsed = bytearray()
+    def __init__(self, app: ASGIApp, settings: ServeSettings) -> None:
+        self._app, self._most_body_bytes = app, settings.max_message_bytes + FORM_ROOM_BYTES
+        self._parser = httptools.HttpRequestParser(self)
+        self._arriving = _Exchange()
+        self._ready: deque[_Exchange] = deque()
+        self._is_malformed = False
         self._request_bytes = 0
-        self._head_bytes: int | None = 0
-        self._unanswered: deque[RequestResponseCycle] = deque()
+        self._bytes_outside_body = 0
 
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self.valve = Valve(transport)
-        self.flow = _Flow(transport, self.valve)
-        self._limits.admit(self)
+    @property
+    def held_bytes(self) -> int:
+        return self._request_bytes + len(self._ready) * _BYTES_PER_QUEUED_REQUEST
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        # uvicorn tells only the newest request, and an older one would write to a closed socket.
-        while self._unanswered:
-            self._unanswered.pop().disconnected = True
-        super().connection_lost(exc)
-        self._limits.release(self)
-        # Each request refers back to this object, so none would go until garbage is collected.
-        self.pipeline.clear()
-        self._unparsed.clear()
+    def cut(self) -> None:
+        # The parser and this object refer to each other, so both would wait for the collector.
+        del self._parser
 
-    def data_received(self, data: bytes) -> None:
-        self._unparsed += data
-        self._parse()
+    def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
+        while buffer and not (self._ready or self._is_malformed):
+            self._parse(buffer[:_PARSED_AT_ONCE])
+            del buffer[:_PARSED_AT_ONCE]
+        if self._ready:
+            return self._answer(self._ready.popleft())
+        if self._is_malformed:
+            return _BAD_REQUEST
+        arriving = self._arriving
+        if arriving.scope and arriving.expects_continue and not arriving.is_too_large:
+            arriving.expects_continue = False
+            return _CONTINUE
+        return None
 
-    def _parse(self) -> None:
-        """uvicorn queues every request in what it is given, at a hundred times the size."""
-        while self._unparsed and not self.pipeline and not self.transport.is_closing():
-            piece = bytes(self._unparsed[:_PARSED_AT_ONCE])
-            del self._unparsed[:_PARSED_AT_ONCE]
+    async def _answer(self, exchange: _Exchange) -> Reply:
+        reply = await exchange.answer(self._app)
+        exchange.body.clear()
+        if not self._ready:
+            self._request_bytes = _PARSED_AT_ONCE if self._arriving.url else 0
+        return reply
+
+    def _parse(self, piece: bytearray) -> None:
+        if not self._arriving.is_too_large:
             self._request_bytes += len(piece)
-            if self._head_bytes is not None:
-                self._head_bytes += len(piece)
-            super().data_received(piece)
-            if (self._head_bytes or 0) > MAX_HEAD_BYTES or len(self.headers or ()) > MAX_HEADERS:
-                self._limits.drop(self, "protocol")
-        self.valve.shut("requests are queued", bool(self.pipeline))
-        queued = len(self._unparsed) + len(self.pipeline) * _BYTES_PER_QUEUED_REQUEST
-        unsent = self.transport.get_write_buffer_size()
-        self._limits.holds(self, self._request_bytes + queued + unsent)
+        self._bytes_outside_body += len(piece)
+        try:
+            self._parser.feed_data(piece)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            self._is_malformed = True
+        if self._bytes_outside_body > MAX_HEAD_BYTES or len(self._arriving.headers) > MAX_HEADERS:
+            raise PeerError
+
+    def on_url(self, url: bytes) -> None:
+        self._arriving.url += url
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        # A trailer, which follows the body, must not pass for a header.
+        if not self._arriving.scope:
+            self._arriving.headers.append((name.lower(), value.rstrip(b" \t")))
 
     def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        super().on_headers_complete()
-        self._unanswered.append(self.cycle)
+        arriving, parser = self._arriving, self._parser
+        if len(arriving.headers) > MAX_HEADERS:
+            # This stops the parser, and `_parse` then finds the same fault.
+            raise PeerError
+        url, version = httptools.parse_url(arriving.url), parser.get_http_version()
+        arriving.scope = {
+            "type": "http",
+            "asgi": {"version": "3.0"},
+            "http_version": version,
+            "method": parser.get_method().decode("ascii"),
+            "path": unquote(url.path.decode("ascii")),
+            "query_string": url.query or b"",
+            "headers": arriving.headers,
+        }
+        headers = dict(arriving.headers)
+        arriving.expects_continue = headers.get(b"expect", b"").lower() == b"100-continue"
+        arriving.is_last = (
+            version == "1.0" or parser.should_upgrade() or not parser.should_keep_alive()
+        )
+        self._bytes_outside_body = 0
+        self._check_size(int(headers.get(b"content-length", 0)))
+
+    def on_body(self, piece: bytes) -> None:
+        self._bytes_outside_body = 0
+        if not self._arriving.is_too_large:
+            self._arriving.body += piece
+            self._check_size(len(self._arriving.body))
 
     def on_message_complete(self) -> None:
-        self._head_bytes = 0
-        if self.cycle.response_complete:
+        if self._arriving.is_too_large:
             self._request_bytes = 0
-        super().on_message_complete()
+        else:
+            self._ready.append(self._arriving)
+        self._arriving, self._bytes_outside_body = _Exchange(), 0
 
-    def on_response_complete(self) -> None:
-        self._request_bytes = 0
-        self._unanswered.popleft()
-        super().on_response_complete()
-        self._parse()
-
-    def is_waiting_for_us(self) -> bool:
-        is_whole = bool(self._unanswered) and not self._unanswered[0].more_body
-        return is_whole and not self.flow.write_paused
-
-    def has_work_in_hand(self) -> bool:
-        return bool(self._unanswered or self._head_bytes)
+    def _check_size(self, size: int) -> None:
+        """The application refuses a request that is too large at once, and the rest is dropped."""
+        if size > self._most_body_bytes:
+            self._arriving.is_too_large = True
+            self._ready.append(self._arriving)

@@ -59,7 +59,7 @@ class Metrics:
     def add(self, *series: str, amount: int = 1) -> None:
         self._row[_COLUMNS[series]] += amount
 
-    def judged(self, protocol: str, label: str, seconds: float) -> None:
+    def classified(self, protocol: str, label: str, seconds: float) -> None:
         self.add("messages_total", protocol, label)
         self._row[_FIRST_BUCKET + bisect_left(_SECONDS, seconds)] += 1
         self._row[_MICROSECONDS] += round(seconds * 1e6)

@@ -2,17 +2,24 @@
 
 import re
 import struct
+import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
+from ipaddress import ip_address
 
 from hamwise.errors import InputError
-from hamwise.serve.dialogue import Answer, PeerError, Reply
+from hamwise.serve.connections import Answer, PeerError, Reply
 from hamwise.serve.service import Service
-from hamwise.serve.smtp_session import SmtpSession
 from hamwise.stamp import VERDICT_HEADERS
 from hamwise.store.users import checked_user
 from hamwise.verdict import Verdict
+
+_MACROS = (b"i", b"j", b"v", b"tls_version", b"auth_authen", b"rcpt_mailer")
+_ONWARD_MAILERS = (b"smtp", b"esmtp")
+_WORD = re.compile(rb"[!-~]{1,320}")
+
 
 MAX_PACKET_BYTES = 2_000_000
 """Sendmail sends up to 1 MB of body at once; Postfix cuts a header at 100 KB by default."""
@@ -35,6 +42,73 @@ _LONE_CR = re.compile(rb"\r(?!\n)")
 _QUEUE_ID = re.compile(rb"\w{1,40}")
 _DEFERRAL = b"451 4.7.1 This message has too many spam verdict headers\0"
 _REJECTION = b"550 5.7.1 This message was judged to be spam\0"
+
+
+@dataclass(slots=True)
+class SmtpSession:
+    """What a mail server tells its milter about a session, and the Received header it makes."""
+
+    client: bytes = b""
+    address: bytes = b""
+    helo: bytes = b""
+    macros: dict[bytes, bytes] = field(default_factory=dict)
+
+    def note_client(self, data: bytes) -> None:
+        """A name, then a byte for the address family, two for the port, and the address."""
+        name, _, rest = data.partition(b"\0")
+        if rest.startswith((b"4", b"6")):
+            address = self.address = _word(rest[3:]).removeprefix(b"IPv6:")
+            name = b"unknown" if name.startswith(b"[") else _word(name)
+            self.client = b"%b [%b%b]" % (name, b"IPv6:" * rest.startswith(b"6"), address)
+
+    def note_helo(self, data: bytes) -> None:
+        self.helo = _word(data)
+
+    def note_macros(self, data: bytes) -> None:
+        texts = data[1:].split(b"\0", 100)
+        for name, value in zip(texts[::2], texts[1::2], strict=False):
+            if (name := name.strip(b"{}")) in _MACROS:
+                self.macros[name] = value[:320]
+
+    def take(self, macro: bytes) -> bytes:
+        """A macro that is true of one message only."""
+        return self.macros.pop(macro, b"")
+
+    def is_sending_out(self) -> bool:
+        """Whether a client on our own network is writing to a recipient elsewhere.
+
+        Neither shows it alone: fetchmail brings mail in, and a gateway passes mail on.
+        """
+        if self.take(b"rcpt_mailer") in _ONWARD_MAILERS:
+            with suppress(ValueError):
+                return ip_address(self.address.decode()).is_private
+        return False
+
+    def received(self, queue_id: str, recipient: bytes | None) -> bytes:
+        """The server hides its own header from a milter, yet every copy that is learned has it."""
+        if not self.client:
+            return b""
+        macros = self.macros
+        return b"Received: from %b (%b)\r\n\tby %b (%b) with ESMTP%b id %b%b; %b\r\n" % (
+            self.helo or b"unknown",
+            self.client,
+            _word(macros.get(b"j", b"")),
+            _word(macros.get(b"v", b"")),
+            b"S" if macros.get(b"tls_version") else b"",
+            queue_id.encode(),
+            b"\r\n\tfor " + _word(recipient) if recipient else b"",
+            _date(int(time.time())),
+        )
+
+
+def _word(text: bytes) -> bytes:
+    found = _WORD.match(text)
+    return found[0] if found else b""
+
+
+@lru_cache(maxsize=1)
+def _date(now: int) -> bytes:
+    return time.strftime("%a, %d %b %Y %H:%M:%S %z (%Z)", time.localtime(now)).encode()
 
 
 def _packet(command: bytes, data: bytes = b"") -> bytes:
@@ -154,11 +228,11 @@ class MilterDialogue:
 
     async def _finish(self, queue_id: str) -> Reply:
         message = self._message
-        reply = Reply(_ACCEPT) if message.is_outgoing else await self._judge(message, queue_id)
+        reply = Reply(_ACCEPT) if message.is_outgoing else await self._classify(message, queue_id)
         self._message = _Message()
         return reply
 
-    async def _judge(self, message: _Message, queue_id: str) -> Reply:
+    async def _classify(self, message: _Message, queue_id: str) -> Reply:
         if message.forged.total() > MAX_FORGED_HEADERS:
             return Reply(_packet(b"y", _DEFERRAL))
         service, verdict = self._service, None

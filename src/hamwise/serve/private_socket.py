@@ -1,10 +1,9 @@
 """The daemon's side of the owner-only socket. An empty reply leaves the work to the client."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from hamwise.client import operations, wire
-from hamwise.serve.dialogue import Answer, PeerError, Reply
+from hamwise.serve.connections import Answer, PeerError, Reply
 from hamwise.serve.service import Service
 
 _ROOM_FOR_SETTINGS = 10_000_000
@@ -34,14 +33,13 @@ class PrivateDialogue:
         if len(buffer) < end:
             return None
         try:
-            fingerprint, operation, *arguments = wire.unpack(bytes(buffer[wire.SIZE_BYTES : end]))
-        except (ValueError, KeyError) as error:
+            fingerprint, operation, *arguments = wire.unpack(buffer[wire.SIZE_BYTES : end])
+        except wire.BAD_FRAME as error:
             raise PeerError from error
         del buffer[:end]
         matches = fingerprint == self._identity.fingerprint
         if operation == "describe":
-            listeners = (text for pair in self._identity.listeners.items() for text in pair)
-            return Reply(wire.pack([int(matches), self._identity.pid, *listeners]))
+            return Reply(wire.pack([matches, self._identity.pid, self._identity.listeners]))
         return self._answer(operation, arguments) if matches else Reply(wire.pack([]))
 
     async def _answer(self, operation: str, arguments: list[Any]) -> Reply:
@@ -51,14 +49,14 @@ class PrivateDialogue:
             self._service.failed("a command was left to do its own work", error)
             return Reply(wire.pack([]))
 
-    async def _perform(self, operation: str, arguments: list[Any]) -> Sequence[object]:
+    async def _perform(self, operation: str, arguments: list[Any]) -> list[object]:
         service = self._service
         match operation, arguments:
             case "classify", [message, user, threshold, seen_by]:
                 verdict = await service.classify(
                     message, "private", user, threshold, seen_by=seen_by
                 )
-                return operations.score(service.filter, verdict, threshold)
+                return operations.quick_verdict(service.filter, verdict, threshold)
             case "learn", [message, user, label, origin]:
                 return [await service.learn(message, label, user, origin)]
         return await service.read(operations.OPERATIONS[operation], service.filter, *arguments)

@@ -23,7 +23,7 @@ T = TypeVar("T")
 Submitted = bytes | str | Mapping[str, object]
 
 QUICK_BYTES = 200_000
-"""A message up to this size takes a few milliseconds at most, and is judged on the event loop."""
+"""A message up to this size takes a few milliseconds at most, and is classified on the loop."""
 
 
 class Service:
@@ -85,7 +85,7 @@ class Service:
             verdict = await self._batcher.classify(message, Terms(user, threshold, seen_by))
         else:
             verdict = alone(message)
-        self.metrics.judged(protocol, verdict.label, perf_counter() - started)
+        self.metrics.classified(protocol, verdict.label, perf_counter() - started)
         return verdict
 
     async def witnesses(
@@ -95,7 +95,7 @@ class Service:
         started = perf_counter()
         work = partial(self.filter.explain, message, strongest=0, user=user, seen_by=seen_by)
         told = await self.run_by_size(message, work)
-        self.metrics.judged(protocol, told.verdict.label, perf_counter() - started)
+        self.metrics.classified(protocol, told.verdict.label, perf_counter() - started)
         return told
 
     async def learn(self, message: Submitted, label: Label, user: str, origin: str) -> str:

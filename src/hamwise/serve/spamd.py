@@ -7,19 +7,28 @@ import re
 import zlib
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from hamwise.client.address import parse_address
+from hamwise.errors import InputError
 from hamwise.labels import Label
-from hamwise.serve.dialogue import Answer, Reply
+from hamwise.serve.connections import Answer, Reply
 from hamwise.serve.service import QUICK_BYTES, Service
-from hamwise.serve.spamd_request import RefusedError, Request, take_head
 from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import SPAM_POINTS, stamp, verdict_headers
+from hamwise.store.users import checked_user
 from hamwise.verdict import Explanation, Verdict
+
+MAX_HEAD_BYTES = 8192
+
+_VERBS = "CHECK SYMBOLS REPORT REPORT_IFSPAM PROCESS HEADERS PING SKIP TELL".split()  # noqa: SIM905
+_FIRST_LINE = re.compile(rf"({'|'.join(_VERBS)}) SPAMC/(\d{{1,3}})\.(\d{{1,3}})")
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+
 
 _OK = "SPAMD/1.1 0 EX_OK\r\n"
 _NAMING_WITNESSES = ("SYMBOLS", "REPORT", "REPORT_IFSPAM")
-_NOT_JUDGING = ("PING", "SKIP", "TELL")
+_NOT_CLASSIFYING = ("PING", "SKIP", "TELL")
 _EXIM_ENVELOPE = re.compile(rb"From .*\n(?:X-Envelope-(?:From|To):.*\n(?:[ \t].*\n)*){0,2}")
 # spamc appends what follows the first of these to a HEADERS reply, so that must end just there.
 _END_OF_HEADERS = re.compile(rb"\r\n\r\n|\n\n")
@@ -30,10 +39,74 @@ _MOST_STARS = 50
 _inflating = asyncio.Lock()
 
 
+class SpamdError(Exception):
+    """A request that gets one line in reply: a code from sysexits.h and why."""
+
+    def __init__(self, reason: str, code: int = os.EX_PROTOCOL) -> None:
+        super().__init__(f"SPAMD/1.0 {code} {reason}\r\n")
+
+
+class SpamdRequest(NamedTuple):
+    verb: str
+    version: tuple[int, int]
+    headers: dict[str, str]
+    """By lower-case name."""
+    length: int | None
+
+    def listed(self, header: str) -> set[str]:
+        return set(self.headers.get(header, "").lower().replace(",", " ").split())
+
+
+def _take_head(buffer: bytearray, *, ended: bool) -> SpamdRequest | None:
+    """Remove everything before the message from the buffer, or return None until it is whole."""
+    first_end = buffer.find(b"\n", 0, MAX_HEAD_BYTES)
+    blank = _END_OF_HEAD.search(buffer, 0, MAX_HEAD_BYTES)
+    if not blank and len(buffer) >= MAX_HEAD_BYTES:
+        raise SpamdError(f"the request's headers are over {MAX_HEAD_BYTES} bytes")
+    if first_end >= 0:
+        first = _FIRST_LINE.fullmatch(buffer[:first_end].decode("latin-1").rstrip())
+        if not first:
+            raise SpamdError("the first line must be a verb and SPAMC/1.x")
+        verb, version = first[1], (int(first[2]), int(first[3]))
+        # Scripts that check for life often send these with no empty line after.
+        if verb in ("PING", "SKIP"):
+            return SpamdRequest(verb, version, {}, 0)
+        if blank:
+            headers = _headers(buffer[first_end + 1 : blank.start()])
+            del buffer[: blank.end()]
+            return SpamdRequest(verb, version, headers, _length(headers.get("content-length")))
+    if ended and buffer:
+        raise SpamdError("the request ended before its headers did")
+    return None
+
+
+def _headers(block: bytearray) -> dict[str, str]:
+    # With bad bytes replaced, two names in Latin-1 could become one user.
+    headers, text = {}, block.decode(errors="surrogateescape")
+    for line in text.split("\n") if text else ():
+        name, colon, value = line.partition(":")
+        if not colon:
+            raise SpamdError("a header has no colon")
+        headers[name.lower()] = value.strip()
+    try:
+        checked_user(headers.get("user", ""))
+    except InputError as error:
+        raise SpamdError("User is too long, or is not printable UTF-8") from error
+    if headers.get("compress", "zlib").lower() != "zlib":
+        raise SpamdError("Compress must be zlib")
+    return headers
+
+
+def _length(text: str | None) -> int | None:
+    if text is not None and not (text.isascii() and text.isdecimal() and len(text) < 16):
+        raise SpamdError("Content-length is not a number")
+    return None if text is None else int(text)
+
+
 class SpamdDialogue:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._request: Request | None = None
+        self._request: SpamdRequest | None = None
         self._body = bytearray()
         self._size = 0
         self._awaits_verdict = True
@@ -43,15 +116,15 @@ class SpamdDialogue:
         return len(self._body) + bool(self._request)
 
     def cut(self) -> None:
-        if self._request and self._request.verb not in _NOT_JUDGING and self._awaits_verdict:
+        if self._request and self._request.verb not in _NOT_CLASSIFYING and self._awaits_verdict:
             self._service.cut_short("spamd")
 
     def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
         try:
-            request = self._request = self._request or take_head(buffer, ended=ended)
+            request = self._request = self._request or _take_head(buffer, ended=ended)
             if request is None or not self._take_body(request.length, buffer, ended=ended):
                 return None
-        except RefusedError as refusal:
+        except SpamdError as refusal:
             return Reply(str(refusal).encode(), last=True)
         if request.verb in ("PING", "SKIP"):
             return Reply(b"SPAMD/1.5 0 PONG\r\n" if request.verb == "PING" else b"", last=True)
@@ -66,10 +139,10 @@ class SpamdDialogue:
         self._size += size
         buffer.clear()
         if ended and length is not None and self._size < length:
-            raise RefusedError("the message is shorter than Content-length")
+            raise SpamdError("the message is shorter than Content-length")
         return ended or self._size == length
 
-    async def _answer(self, request: Request, body: bytes) -> Reply:
+    async def _answer(self, request: SpamdRequest, body: bytes) -> Reply:
         service = self._service
         try:
             if "compress" in request.headers:
@@ -79,16 +152,16 @@ class SpamdDialogue:
                         return await self._reply(request, await service.read(_inflate, body, limit))
                 body = small
             return await self._reply(request, body)
-        except RefusedError as refusal:
+        except SpamdError as refusal:
             return Reply(str(refusal).encode(), last=True)
 
-    async def _reply(self, request: Request, message: bytes) -> Reply:
+    async def _reply(self, request: SpamdRequest, message: bytes) -> Reply:
         user = request.headers.get("user", "")
         user = "" if user in _names_of_the_owner() else user
-        respond = self._tell if request.verb == "TELL" else self._judge
+        respond = self._tell if request.verb == "TELL" else self._classify
         return Reply(await respond(request, message, user), last=True)
 
-    async def _judge(self, request: Request, raw: bytes, user: str) -> bytes:
+    async def _classify(self, request: SpamdRequest, raw: bytes, user: str) -> bytes:
         service, verb = self._service, request.verb
         verdict = told = None
         envelope = _EXIM_ENVELOPE.match(raw)
@@ -111,7 +184,7 @@ class SpamdDialogue:
         ):
             raw = raw[: blank.end()]
         if verb in ("PROCESS", "HEADERS") and len(raw) > service.settings.max_message_bytes:
-            raise RefusedError("the message is over the size limit", os.EX_DATAERR)
+            raise SpamdError("the message is over the size limit", os.EX_DATAERR)
         is_spam = verdict is not None and verdict.label == "spam"
         points = service.points(verdict) if verdict else 0.0
         word = ("No", "Yes")[is_spam] if verb == "REPORT_IFSPAM" else is_spam
@@ -131,18 +204,18 @@ class SpamdDialogue:
         stars = [("X-Spam-Level", "*" * min(int(points), _MOST_STARS))] if verdict else []
         return stamp(raw, self._service.headers(verdict) + stars)
 
-    async def _tell(self, request: Request, message: bytes, user: str) -> bytes:
+    async def _tell(self, request: SpamdRequest, message: bytes, user: str) -> bytes:
         service = self._service
         if not service.settings.allow_tell:
-            raise RefusedError("TELL is off; start hamwise serve with --allow-tell", os.EX_NOPERM)
+            raise SpamdError("TELL is off; start hamwise serve with --allow-tell", os.EX_NOPERM)
         setting, removing = request.listed("set"), request.listed("remove")
         label = request.headers.get("message-class", "").lower()
         if setting & removing or not setting | removing:
-            raise RefusedError("TELL must set or remove a target, not both")
+            raise SpamdError("TELL must set or remove a target, not both")
         if setting and label not in ("spam", "ham"):
-            raise RefusedError("Message-class must be spam or ham")
+            raise SpamdError("Message-class must be spam or ham")
         if not message:
-            raise RefusedError("the message is empty", os.EX_DATAERR)
+            raise SpamdError("the message is empty", os.EX_DATAERR)
         # There is no remote database to report to, so only `local` is ever confirmed.
         done = ""
         try:
@@ -155,7 +228,7 @@ class SpamdDialogue:
                     done = "DidSet: local\r\n"
         except Exception as error:
             service.failed("spamd: a lesson was not stored", error)
-            raise RefusedError("the lesson was not stored; see the log", os.EX_IOERR) from error
+            raise SpamdError("the lesson was not stored; see the log", os.EX_IOERR) from error
         return f"{_OK}{done}\r\n".encode()
 
 
@@ -196,7 +269,7 @@ def _inflate(data: bytes, limit: int) -> bytes:
         message = inflater.decompress(data, limit + 1)
         if inflater.eof or len(message) > limit:
             return message
-    raise RefusedError("the message is not a whole zlib stream")
+    raise SpamdError("the message is not a whole zlib stream")
 
 
 def _symbol(witness: str, said: float) -> str:

@@ -8,7 +8,6 @@ import socket
 from collections.abc import Callable
 from time import monotonic
 
-from hamwise.serve.ledger_watch import LedgerWatch
 from hamwise.serve.log import log
 from hamwise.serve.worker import GRACE_SECONDS, WorkerPlan, work
 
@@ -19,8 +18,9 @@ _LOOK_SECONDS = 0.05
 
 
 class Supervisor:
-    def __init__(self, plan: WorkerPlan, workers: int, ledger_watch: LedgerWatch) -> None:
-        self._plan, self._places, self._ledger_watch = plan, range(workers), ledger_watch
+    def __init__(self, plan: WorkerPlan, workers: int, check: Callable[[], None]) -> None:
+        """`check` is called every second or so, and stops the daemon by raising."""
+        self._plan, self._places, self._check = plan, range(workers), check
         self._running: dict[int, int] = {}
         self._started: dict[int, float] = {}
         self._lifeline, self._our_end = os.pipe()
@@ -51,7 +51,7 @@ class Supervisor:
                 is_ready = True
                 when_ready()
             self._wait(_RESTART_SECONDS if is_full else _LOOK_SECONDS)
-            self._ledger_watch.check()
+            self._check()
 
     def _on_signal(self, number: int, _: object) -> None:
         self._is_stopping |= number != signal.SIGCHLD

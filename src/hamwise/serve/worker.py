@@ -1,21 +1,18 @@
 """One worker process: an event loop that answers on every listener."""
 
 import asyncio
+import ctypes
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from time import monotonic
 from typing import NamedTuple
 
 import uvloop
 
 from hamwise.filter import Filter
-from hamwise.serve import heap
-from hamwise.serve.connections import Connections
-from hamwise.serve.dialogue import Connection
+from hamwise.serve.connections import ClientConnection, Connections
 from hamwise.serve.listeners import BACKLOG, Listener
-from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.serve.milter import MilterDialogue
 from hamwise.serve.private_socket import Identity, PrivateDialogue
@@ -26,6 +23,11 @@ from hamwise.settings.serve import ServeSettings
 GRACE_SECONDS = 20
 
 _TICK_SECONDS = 0.5
+
+
+_LIBC = ctypes.CDLL(None)
+_IS_GLIBC = hasattr(_LIBC, "malloc_trim")
+_M_ARENA_MAX = -8
 
 
 class WorkerPlan(NamedTuple):
@@ -43,7 +45,7 @@ def work(plan: WorkerPlan, lifeline: int) -> None:
     """Serve until SIGTERM, or until the supervisor closes `lifeline` or dies."""
     # A thread that is reading a large message hands the interpreter back this soon.
     sys.setswitchinterval(0.0005)
-    heap.share_between_threads()
+    _share_heap_between_threads()
     uvloop.run(_serve(plan, lifeline))
 
 
@@ -54,7 +56,7 @@ async def _serve(plan: WorkerPlan, lifeline: int) -> None:
     loop.add_reader(lifeline, stop.set)
     connections = Connections(plan.settings, plan.metrics)
     service = Service(plan.filter, plan.settings, plan.metrics, connections)
-    trouble = _catch_up(service, "")
+    trouble = _refresh_model(service, "")
     servers = [
         await loop.create_server(
             _connection_maker(protocol, plan, service, connections),
@@ -68,19 +70,22 @@ async def _serve(plan: WorkerPlan, lifeline: int) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(stop.wait(), _TICK_SECONDS)
         connections.sweep()
-        heap.trim()
+        _trim_heap()
         plan.filter.store.review_log.tidy()
-        trouble = _catch_up(service, trouble)
+        trouble = _refresh_model(service, trouble)
     loop.remove_reader(lifeline)
     for server in servers:
         server.close()
-    await _finish_work_in_hand(connections)
+    await connections.finish_work_in_hand(GRACE_SECONDS)
     service.finish()
     plan.filter.store.review_log.flush()
 
 
-def _catch_up(service: Service, last_trouble: str) -> str:
-    """Take in other processes' lessons now, so that a quiet spell leaves none piled up."""
+def _refresh_model(service: Service, last_trouble: str) -> str:
+    """Take in other processes' lessons now, so that the next message does not wait for them.
+
+    Returns what went wrong, if anything, so that a lasting fault is logged only once.
+    """
     try:
         service.filter.classify("")
     except Exception as error:
@@ -90,29 +95,37 @@ def _catch_up(service: Service, last_trouble: str) -> str:
     return ""
 
 
-async def _finish_work_in_hand(connections: Connections) -> None:
-    deadline = monotonic() + GRACE_SECONDS
-    while True:
-        await asyncio.sleep(0.02)
-        connections.close_those_at_rest()
-        if not connections or monotonic() > deadline:
-            break
-    if connections:
-        log.warning("connections cut after %d s: %d", GRACE_SECONDS, len(connections))
-
-
 def _connection_maker(
     protocol: str, plan: WorkerPlan, service: Service, connections: Connections
 ) -> Callable[[], asyncio.Protocol]:
     if protocol == "http":
-        # They take 10 MB, which a daemon without HTTP is spared.
-        from hamwise.serve.app import build_app
-        from hamwise.serve.http import http_connections
+        # A daemon without HTTP is spared the memory that these take.
+        from hamwise.serve.access import Access
+        from hamwise.serve.api import build_app
+        from hamwise.serve.http import HttpDialogue
+        from hamwise.serve.pages.site import Site
 
         hosts = *plan.settings.http_hosts, plan.settings.http or ""
-        app = build_app(service, plan.token, hosts)
-        return http_connections(app, connections, plan.settings.idle_seconds)
+        access = Access(plan.filter, plan.token)
+        app = build_app(
+            service, access, hosts, Site(service, access.holder_of, plan.token).routes()
+        )
+        return lambda: ClientConnection(protocol, HttpDialogue(app, plan.settings), connections)
     if protocol == "private":
-        return lambda: Connection(protocol, PrivateDialogue(service, plan.identity), connections)
+        return lambda: ClientConnection(
+            protocol, PrivateDialogue(service, plan.identity), connections
+        )
     dialogue = MilterDialogue if protocol == "milter" else SpamdDialogue
-    return lambda: Connection(protocol, dialogue(service), connections)
+    return lambda: ClientConnection(protocol, dialogue(service), connections)
+
+
+def _share_heap_between_threads() -> None:
+    """glibc would give each thread its own heap, whose free top `malloc_trim` leaves alone."""
+    if _IS_GLIBC:
+        _LIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def _trim_heap() -> None:
+    """Give memory back: glibc would keep for ever what one large message needed."""
+    if _IS_GLIBC:
+        _LIBC.malloc_trim(0)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hamwise import Filter
 from hamwise.mail import Reading, read
-from hamwise.serve.pages.shading import Piece, shade
+from hamwise.serve.pages.shading import ShadedText, shade
 from hamwise.verdict import Clue
 from made_up import lessons, text
 
@@ -46,7 +46,7 @@ def test_the_models_clues_are_found_in_every_part_they_come_from():
 def test_a_disguised_word_is_shaded_as_the_word_it_stands_for():
     disguised = "pr\u200biz\N{CYRILLIC SMALL LETTER IE}"
     pieces = shade(Reading("text", text=f"a {disguised}"), [Clue("body", "prize", 1, 1, 0)])
-    assert Piece(disguised, 3) in pieces["text"]
+    assert ShadedText(disguised, 3) in pieces["text"]
 
 
 @given(st.text(), st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9), st.floats(-9, 9))))

@@ -1,5 +1,5 @@
-"""The review page: what the filter knows, what it did lately, and why."""
+"""The review page: what the filter knows, what it did lately, and why.
 
-from hamwise.serve.pages.site import Site
-
-__all__ = ["Site"]
+Start at `site`, which signs a browser in and hands its request, as a `Visit`, to one of the
+`views` (which read) or `actions` (which write). `standalone` serves it without the daemon.
+"""

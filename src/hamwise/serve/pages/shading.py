@@ -32,7 +32,7 @@ _FOUND_IN = {
 }
 
 
-class Piece(NamedTuple):
+class ShadedText(NamedTuple):
     text: str
     depth: int
     """From -3, strongly for ham, to 3, strongly for spam."""
@@ -62,17 +62,17 @@ class _Passage:
         for number in range(first, first + count):
             self.weights[number] += weight / count
 
-    def pieces(self, strongest: float) -> list[Piece]:
+    def pieces(self, strongest: float) -> list[ShadedText]:
         pieces, done = [], 0
         for word, weight in zip(self._words, self.weights, strict=True):
             if depth := bisect_right(_DEPTHS, abs(weight) / strongest):
-                pieces.append(Piece(self._text[done : word.start()], 0))
-                pieces.append(Piece(word[0], depth if weight > 0 else -depth))
+                pieces.append(ShadedText(self._text[done : word.start()], 0))
+                pieces.append(ShadedText(word[0], depth if weight > 0 else -depth))
                 done = word.end()
-        return [piece for piece in (*pieces, Piece(self._text[done:], 0)) if piece.text]
+        return [piece for piece in (*pieces, ShadedText(self._text[done:], 0)) if piece.text]
 
 
-def shade(reading: Reading, clues: Iterable[Clue]) -> dict[str, list[Piece]]:
+def shade(reading: Reading, clues: Iterable[Clue]) -> dict[str, list[ShadedText]]:
     """Each field that is shown, cut into pieces that join up to its whole text."""
     fields = {name: [_Passage(getattr(reading, name))] for name in _WHOLE_FIELDS}
     header_lines, by_header = [], defaultdict(list)

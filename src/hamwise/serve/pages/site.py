@@ -1,10 +1,13 @@
 """From a browser's request to a view, and from its answer or its failure to a reply."""
 
+import asyncio
+import hmac
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import datetime
 from functools import cached_property, partial
 from importlib.resources import files
+from urllib.parse import quote, unquote
 
 import jinja2
 from starlette.exceptions import HTTPException
@@ -13,23 +16,23 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from hamwise.rendering import templates, theme
-from hamwise.serve.access import Caller
-from hamwise.serve.failures import status_and_words
-from hamwise.serve.pages import actions, history, message, overview, review
-from hamwise.serve.pages.sign_in import SIGNED_IN, SignIn
-from hamwise.serve.pages.visit import Page, Redirect, View, Visit
+from hamwise.serve.access import Caller, bearer_token
+from hamwise.serve.api import status_and_words
+from hamwise.serve.http import FORM_ROOM_BYTES
+from hamwise.serve.pages import actions, views
+from hamwise.serve.pages.visit import HtmlPage, Redirect, View, Visit
 from hamwise.serve.service import Service
 from hamwise.verdict import logistic
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 _SHOWING: dict[str, View] = {
-    "": overview.overview,
-    "review": review.review,
-    "message": message.stored,
-    "try": message.blank_form,
-    "history": history.runs,
-    "lessons": history.lessons,
+    "": views.overview,
+    "review": views.review,
+    "message": views.stored,
+    "try": views.blank_form,
+    "history": views.runs,
+    "lessons": views.lessons,
 }
 _CHANGING: dict[str, View] = {
     "teach": actions.teach,
@@ -56,7 +59,11 @@ _STATIC_TYPES = {
 }
 _MOST_FIELD_BYTES = 10_000_000
 _MOST_SIGN_IN_BYTES = 10_000
-_FORM_ROOM_BYTES = 10_000
+
+
+SIGNED_IN = "/s/{key}"
+
+_COOKIE = "hamwise"
 
 
 class Site:
@@ -70,7 +77,7 @@ class Site:
         endpoints: list[tuple[str, str, Endpoint]] = [
             *(("GET", name, partial(self._visit, view, read)) for name, view in _SHOWING.items()),
             *(("POST", name, partial(self._visit, do, write)) for name, do in _CHANGING.items()),
-            ("POST", "try", partial(self._visit, message.tried, read)),
+            ("POST", "try", partial(self._visit, views.tried, read)),
             ("POST", "sign-in", self._sign_in),
             ("POST", "sign-out", self._sign_out),
             *(("GET", name, partial(self._static, name)) for name in _STATIC_TYPES),
@@ -91,10 +98,13 @@ class Site:
     async def _reply(self, endpoint: Endpoint, request: Request) -> Response:
         request.state.visit = None
         try:
-            response = await endpoint(request)
+            # If the browser leaves, an upload must stay open for the thread that is reading it.
+            response = await asyncio.shield(endpoint(request))
         except Exception as error:
             status, words = status_and_words(error, self._service)
-            response = self._render(Page("error", {"words": words}, status), request.state.visit)
+            response = self._render(
+                HtmlPage("error", {"words": words}, status), request.state.visit
+            )
         response.headers.update(_HEADERS)
         return response
 
@@ -107,7 +117,7 @@ class Site:
         given: dict[str, object] = dict(request.query_params)
         visit = Visit(self._service.filter, user, caller.only_user is None, given, self._secret)
         request.state.visit = visit
-        most_bytes = self._service.settings.max_message_bytes + _FORM_ROOM_BYTES
+        most_bytes = self._service.settings.max_message_bytes + FORM_ROOM_BYTES
         async with _posted(request, most_bytes) as fields:
             given.update(fields)
             return await off_the_loop(lambda: self._render(view(visit), visit))
@@ -121,7 +131,7 @@ class Site:
         return self._sign_ins.sign_out(request)
 
     def _sign_in_form(self, *, is_refusal: bool) -> Response:
-        response = self._render(Page("sign_in", {"is_refusal": is_refusal}, 401), None)
+        response = self._render(HtmlPage("sign_in", {"is_refusal": is_refusal}, 401), None)
         response.headers["WWW-Authenticate"] = "Bearer"
         return response
 
@@ -131,7 +141,7 @@ class Site:
             theme() + text if name == "pages.css" else text, 200, {}, _STATIC_TYPES[name]
         )
 
-    def _render(self, answer: Page | Redirect, visit: Visit | None) -> Response:
+    def _render(self, answer: HtmlPage | Redirect, visit: Visit | None) -> Response:
         if isinstance(answer, Redirect):
             if answer.afterwards:
                 self._service.write_later(answer.afterwards)
@@ -160,3 +170,42 @@ def _when(moment: datetime | float) -> str:
     if then.date() == now.date():
         return f"today {then:%H:%M}"
     return f"{then.day} {then:%b %H:%M}" if (now - then).days < 180 else f"{then.day} {then:%b %Y}"
+
+
+class SignIn:
+    """Signing in from a browser.
+
+    Browsers send a host's cookies to all of its ports, where other people's servers may listen. So
+    the cookie that holds the token is confined to a path that cannot be guessed without the token.
+    """
+
+    def __init__(self, holder_of: Callable[[str], Caller | None]) -> None:
+        self._holder_of = holder_of
+
+    def caller(self, request: Request) -> Caller | None:
+        if bearer := bearer_token(request):
+            return self._holder_of(bearer)
+        token = unquote(request.cookies.get(_COOKIE, ""))
+        is_own_path = request.path_params.get("key") == _key(token)
+        return self._holder_of(token) if is_own_path else None
+
+    def sign_in(self, request: Request, token: str) -> Response | None:
+        if not self._holder_of(token):
+            return None
+        path = SIGNED_IN.format(key=_key(token)) + "/"
+        response = RedirectResponse(path, 303)
+        is_https = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(
+            _COOKIE, quote(token), path=path, secure=is_https, httponly=True, samesite="strict"
+        )
+        return response
+
+    def sign_out(self, request: Request) -> Response:
+        response = RedirectResponse("/", 303)
+        key = quote(request.path_params.get("key", ""), safe="")
+        response.delete_cookie(_COOKIE, path=SIGNED_IN.format(key=key) + "/")
+        return response
+
+
+def _key(token: str) -> str:
+    return hmac.digest(token.encode(errors="replace"), b"path", "sha256")[:12].hex()

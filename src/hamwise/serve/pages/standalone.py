@@ -1,26 +1,28 @@
 """The review page with no daemon: one process on loopback, for as long as a person uses it."""
 
+import asyncio
 import hmac
 import secrets
+import signal
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
 from hamwise.filter import Filter
-from hamwise.serve.access import Access, Caller, SameSiteOnly
-from hamwise.serve.http import uvicorn_config
+from hamwise.serve.access import Access, Caller, SameSiteOnly, operator_token
+from hamwise.serve.connections import ClientConnection, Connections
+from hamwise.serve.http import HttpDialogue
 from hamwise.serve.metrics import Metrics
 from hamwise.serve.pages.site import Site
 from hamwise.serve.service import Service
-from hamwise.serve.token_file import operator_token
 from hamwise.store.files import replacing
 
 _GRACE_SECONDS = 5
+_TICK_SECONDS = 0.5
 
 
 class StandaloneSite:
@@ -49,12 +51,28 @@ class StandaloneSite:
         service = Service(self._filter, self._filter.settings.serve, Metrics(1))
         site = Site(service, self._holder_of, secrets.token_urlsafe(32))
         app = Starlette(routes=site.routes(), middleware=[Middleware(SameSiteOnly, ())])
-        config = uvicorn_config(app, service.settings.idle_seconds)
-        config.timeout_graceful_shutdown = _GRACE_SECONDS
         try:
-            uvicorn.Server(config).run([self._listener])
+            asyncio.run(self._serve_until_signal(app, service))
         finally:
             service.finish()
+
+    async def _serve_until_signal(self, app: Starlette, service: Service) -> None:
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(
+                number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set)
+            )
+        connections = Connections(service.settings, service.metrics)
+        server = await loop.create_server(
+            lambda: ClientConnection("http", HttpDialogue(app, service.settings), connections),
+            sock=self._listener,
+        )
+        while not stop.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), _TICK_SECONDS)
+            connections.sweep()
+        server.close()
+        await connections.finish_work_in_hand(_GRACE_SECONDS)
 
     def _holder_of(self, token: str) -> Caller | None:
         is_own = hmac.compare_digest(token.encode(errors="replace"), self._token.encode())

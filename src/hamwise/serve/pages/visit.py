@@ -45,7 +45,7 @@ class Visit:
         return f"./{page}?{kept}" if kept else f"./{page}"
 
 
-class Page(NamedTuple):
+class HtmlPage(NamedTuple):
     template: str
     values: dict[str, object]
     status: int = 200
@@ -57,4 +57,4 @@ class Redirect(NamedTuple):
     """Slow work on the store that the browser need not wait for."""
 
 
-View = Callable[[Visit], Page | Redirect]
+View = Callable[[Visit], HtmlPage | Redirect]
