@@ -266,11 +266,11 @@ def test_classifying_goes_on_while_lessons_wait_for_the_store(store):
 
 FAULT = """
 from hamwise.filter import classifying
-def read(message, real=classifying.reading_of):
+def read(message, real=classifying.read):
     if isinstance(message, bytes) and b"xylophone" in message:
         raise ValueError(message)
     return real(message)
-classifying.reading_of = read
+classifying.read = read
 """
 
 

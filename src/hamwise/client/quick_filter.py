@@ -1,7 +1,7 @@
 """One message at a time: through the daemon if one serves the store, else in this process.
 
 It imports next to nothing until it finds that there is no daemon: `typing` and `socket` would
-each add a large part to the time of a command that the daemon answers.
+each add half to the time of a command that the daemon answers.
 """
 
 import _socket
