@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hamwise.evaluation import plots
-from hamwise.evaluation.advice import advise
+from hamwise.evaluation import report
+from hamwise.evaluation.advice import advise, most_losses, smallest_sample
+from hamwise.evaluation.figures import Rate
 from hamwise.evaluation.replay import Outcome
-from hamwise.evaluation.uncertainty import Rate, most_losses, smallest_sample
 from hamwise.verdict import Cutoffs, Verdict, logistic
 
 
@@ -26,10 +26,10 @@ def test_no_cutoff_loses_or_catches_what_is_held():
     free = outcomes("ham", [-5] * 41) + outcomes("spam", [9] * 3)
     advice = advise(held + free, 0.1)
     assert (advice.spam_cutoff, advice.ham_lost, advice.spam_missed) == (0.9, 0, 1)
-    curve = plots._errors_by_cutoff(held + free, Counter(ham=50, spam=4))
+    curve = report._errors_by_cutoff(held + free, Counter(ham=50, spam=4))
     assert list(curve) == [(0, 1), (0, 0.25), (41 / 50, 0.25)]
     cutoffs = Cutoffs(0.1, 0.6)
-    assert plots.scores(held + free, cutoffs) == plots.scores(free, cutoffs)
+    assert report.scores(held + free, cutoffs) == report.scores(free, cutoffs)
 
 
 def test_intervals_match_published_values():

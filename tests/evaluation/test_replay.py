@@ -5,8 +5,7 @@ import sys
 import pytest
 
 from hamwise import Filter
-from hamwise.evaluation.own_mail import OwnMail, PackedSample
-from hamwise.evaluation.own_replay import replay_own
+from hamwise.evaluation.own_mail import OwnMail, PackedSample, replay_own
 from hamwise.evaluation.replay import Scoring, replay
 from hamwise.filter.learning import packed
 from made_up import lessons, mail, write_folder

@@ -9,7 +9,7 @@ import pytest
 
 from daemon import Daemon
 from hamwise import Filter, StoreError
-from hamwise.cli import probes
+from hamwise.cli.commands.doctor import TEST_MESSAGE
 from hamwise.mail import identify, read
 from hamwise.store.ledger.packing import pack
 from hamwise.store.review_log import MOST_PER_USER
@@ -54,7 +54,7 @@ def test_deliveries_are_kept_by_user_and_nothing_else_is(logging_filter, store):
     logging_filter.explain(three, seen_by="spamd")
     logging_filter.classify(anns, seen_by="watch", user="ann")
     logging_filter.classify(asked)
-    logging_filter.classify(probes.MESSAGE, seen_by="milter")
+    logging_filter.classify(TEST_MESSAGE, seen_by="milter")
 
     assert logged(logging_filter) == set(map(identify, [one, two, three]))
     assert logged(logging_filter, "ann") == {identify(anns)}
@@ -63,7 +63,7 @@ def test_deliveries_are_kept_by_user_and_nothing_else_is(logging_filter, store):
 
 
 def test_a_sender_cannot_pass_for_the_doctor(logging_filter):
-    pretender = probes.MESSAGE + b"Cheap watches\r\n"
+    pretender = TEST_MESSAGE + b"Cheap watches\r\n"
     logging_filter.classify(pretender, seen_by="milter")
     assert logged(logging_filter) == {identify(pretender)}
 

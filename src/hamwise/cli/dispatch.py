@@ -93,6 +93,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def _add_common_options(parser: argparse.ArgumentParser) -> None:
+    """`main` recognises the same two for `hamwise filter`, without argparse."""
     parser.add_argument(
         "--store",
         metavar="DIR",

@@ -13,23 +13,6 @@ from hamwise.sources.folders import Role, role_of
 from hamwise.sources.labelling import objection
 
 
-def add_text_option(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--text", action="store_true", help="read each file as plain text")
-
-
-def add_label_options(parser: argparse.ArgumentParser, *, required: bool) -> None:
-    for label in LABELS:
-        parser.add_argument(
-            f"--{label}",
-            nargs="+",
-            action="extend",
-            default=[],
-            required=required,
-            metavar="PATH",
-            help=f"{label}: a message, a folder of them, an mbox, a Maildir or -",
-        )
-
-
 class Inputs:
     def __init__(self, text: bool, training: bool) -> None:
         self._text, self._training = text, training

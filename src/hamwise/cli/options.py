@@ -1,10 +1,24 @@
-"""Options and kinds of value that several commands share."""
+"""Options that several commands share, and opening the store that `--store` names."""
 
 import argparse
+from typing import TYPE_CHECKING
+
+from hamwise.client.quick_filter import QuickFilter
+from hamwise.labels import LABELS
+from hamwise.parallel import cores
+
+if TYPE_CHECKING:
+    from hamwise.filter import Filter
+
+
+TEXT_HELP = "read each file as plain text"
+_MOST_JOBS = 8
+"""One process finds the mail, and cannot keep more workers busy."""
 
 
 def chance(text: str) -> float:
     """A probability as people type it: 0.4 or 40%."""
+    # At the top, this would add a tenth to a command that the daemon answers.
     from decimal import Decimal
 
     figure = text.strip()
@@ -52,3 +66,38 @@ def add_method(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", choices=["default", "textbook"], default="default")
     add_threshold(parser)
     add_prior(parser)
+
+
+def add_text(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--text", action="store_true", help=TEXT_HELP)
+
+
+def add_labels(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    for label in LABELS:
+        parser.add_argument(
+            f"--{label}",
+            nargs="+",
+            action="extend",
+            default=[],
+            required=required,
+            metavar="PATH",
+            help=f"{label}: a message, a folder of them, an mbox, a Maildir or -",
+        )
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs",
+        type=positive,
+        default=min(cores(), _MOST_JOBS),
+        metavar="N",
+        help=f"processes to use (default: one per core, up to {_MOST_JOBS})",
+    )
+
+
+def quick_filter(args: argparse.Namespace) -> QuickFilter:
+    return QuickFilter(args.store, getattr(args, "jobs", 1))
+
+
+def open_filter(args: argparse.Namespace) -> "Filter":
+    return quick_filter(args).local

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from hamwise.cli.opening import quick_filter
+from hamwise.cli.options import quick_filter
 from hamwise.cli.terminal import ProgressBar, printable
 from hamwise.cli.wording import print_training_hint, warn_of_contradiction
 from hamwise.errors import InputError

@@ -1,17 +1,18 @@
 """The spam cut-off that keeps lost mail under a limit."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
 
 from hamwise.evaluation.replay import Outcome
-from hamwise.evaluation.uncertainty import most_losses, smallest_sample
 
 DEFAULT_LIMIT = 0.001
 
 _LOWEST_CUTOFF = 0.9
 """Good mail of a new sort scores in the middle, and no sample shows how much of it is to come."""
 _MOST_DECIMALS = 15
+_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,3 +51,28 @@ def _round_figure_above(probability: float) -> float | None:
     if probability >= 1 or step.adjusted() < -_MOST_DECIMALS:
         return None
     return float(exact.quantize(step, ROUND_FLOOR) + step)
+
+
+def most_losses(total: int, limit: float) -> int | None:
+    """The most losses that still show, with 95% confidence, a true rate of at most `limit`.
+
+    None if the sample is too small for even no losses to show it.
+    """
+    allowed, so_few = None, 0.0
+    for losses in range(total):
+        so_few += math.exp(
+            math.lgamma(total + 1)
+            - math.lgamma(losses + 1)
+            - math.lgamma(total - losses + 1)
+            + losses * math.log(limit)
+            + (total - losses) * math.log1p(-limit)
+        )
+        if so_few > _SIGNIFICANCE:
+            break
+        allowed = losses
+    return allowed
+
+
+def smallest_sample(limit: float) -> int:
+    """The least `total` for which `most_losses` has an answer."""
+    return math.ceil(math.log(_SIGNIFICANCE) / math.log1p(-limit))

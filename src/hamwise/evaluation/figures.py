@@ -1,15 +1,35 @@
-"""The figures that sum up a replay."""
+"""The figures that sum up a replay, and how far each can be trusted."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hamwise.evaluation.replay import Outcome
-from hamwise.evaluation.uncertainty import Rate
 from hamwise.labels import OPPOSITE, Label
 
 _MOST_IMBALANCE = 4
+_Z = 1.959964
+
+
+class Rate(NamedTuple):
+    part: int
+    total: int
+
+    @property
+    def share(self) -> float:
+        return self.part / self.total
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's, at 95%."""
+        part, total = self
+        middle = part + _Z**2 / 2
+        reach = _Z * math.sqrt(part * (total - part) / total + _Z**2 / 4)
+        low, high = (middle - reach) / (total + _Z**2), (middle + reach) / (total + _Z**2)
+        return low if part else 0.0, high if part < total else 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +66,11 @@ class Figures:
 
 
 def measurable(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """Those of an online replay whose verdicts show what the trained filter would say.
+    """The outcomes of an online replay that show what the fully trained filter would say.
 
-    One that has learned years of ham and little or no spam leans on the starter, unlike the filter
-    that the same mail makes in the end. So a message counts only once both kinds are known, and
-    while its own has not run far ahead of the other. No score has a say, so none is favoured.
+    A filter that has learned years of ham and little or no spam leans on the starter, unlike the
+    filter that the same mail makes in the end. So a message counts only once both labels are known,
+    and while its own label has not run far ahead of the other. Scores play no part in the choice.
     """
     totals = Counter(one.label for one in outcomes)
     learned: Counter[Label] = Counter()

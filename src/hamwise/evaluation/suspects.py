@@ -32,7 +32,7 @@ def find_suspects(
     """Ham first, then spam, the likeliest of each first.
 
     A replay's own mistakes would mostly be its first messages, so each part of the mail is
-    judged afresh by a filter that has learned the other parts.
+    classified afresh by a filter that has learned the other parts.
     """
     found = []
     progress(0)
@@ -49,11 +49,11 @@ def find_suspects(
 
 
 def _suspects_in_fold(samples: Sequence[PackedSample], fold: int) -> list[Suspect]:
-    judged = samples[fold::_FOLDS]
+    held_out = samples[fold::_FOLDS]
     learned = [sample for number, sample in enumerate(samples) if number % _FOLDS != fold]
-    outcomes = replay(map(PackedSample.unpacked, [*learned, *judged]), "batch", len(learned))
+    outcomes = replay(map(PackedSample.unpacked, [*learned, *held_out]), "batch", len(learned))
     suspects = []
-    for sample, (label, name, verdict, _) in zip(judged, outcomes, strict=True):
+    for sample, (label, name, verdict, _) in zip(held_out, outcomes, strict=True):
         if _doubt(label, verdict) >= _LEAST_DOUBT:
             reading = sample.unpacked().message.reading
             title = title_of(reading.subject, reading.text)

@@ -3,7 +3,7 @@
 import sys
 
 from hamwise.cli.commands.filter import report
-from hamwise.cli.tuning import tune_process
+from hamwise.cli.main import tune_process
 
 # Python's own 1 for a traceback, or argparse's 2, would be read as a verdict.
 _ERROR = 3
@@ -12,6 +12,7 @@ _ERROR = 3
 def main() -> int:
     tune_process()
     try:
+        # Inside the guard, so that a broken installation also exits with the error status.
         from hamwise.cli.bogofilter.running import run
 
         status = run(sys.argv[1:])

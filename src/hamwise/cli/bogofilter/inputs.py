@@ -17,7 +17,7 @@ _BATCH_BYTES = 1 << 22
 _CHUNK_BYTES = 1 << 16
 
 
-class Inputs:
+class BogofilterInputs:
     def __init__(self, options: Options) -> None:
         self._options = options
         self.failed = False

@@ -5,13 +5,14 @@ import sys
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from hamwise.cli.bogofilter.inputs import BATCH, Inputs, Named
+from hamwise.cli.bogofilter.inputs import BATCH, BogofilterInputs, Named
 from hamwise.cli.bogofilter.options import HELP, USUAL_HEADER, Options, may_pass_through
 from hamwise.cli.commands.filter import give_back, report
 from hamwise.client.quick_filter import QuickFilter
 from hamwise.errors import MessageTooLargeError
 from hamwise.stamp import stamp
 
+# A mail program may start this for every message, so it imports only what the call needs.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -78,7 +79,7 @@ def _information(options: Options) -> str:
 
 
 def _work(options: Options, output: "BinaryIO") -> int | None:
-    inputs, status = Inputs(options), 0
+    inputs, status = BogofilterInputs(options), 0
     with QuickFilter(options.store) as spam_filter:
         if options.has("snSN") and not options.has("p"):
             _teach(spam_filter, options, chain.from_iterable(inputs.batches()))
@@ -87,7 +88,7 @@ def _work(options: Options, output: "BinaryIO") -> int | None:
                 try:
                     if options.has("snSN"):
                         _teach(spam_filter, options, iter(batch))
-                    verdicts = _judge(spam_filter, options, batch)
+                    verdicts = _classify(spam_filter, options, batch)
                 except Exception as error:
                     if not options.has("p"):
                         raise
@@ -131,7 +132,7 @@ def _teach(spam_filter: QuickFilter, options: Options, inputs: Iterator[Named]) 
         spam_filter.local.learn_many(lessons, quick=len(first) < BATCH, user=user)
 
 
-def _judge(
+def _classify(
     spam_filter: QuickFilter, options: Options, batch: list[Named]
 ) -> list[tuple[str, float]]:
     messages = [message for _, message in batch if message is not None]
@@ -154,7 +155,7 @@ def _judge(
         pass
     if len(batch) == 1:
         return [_UNSCORED]
-    return [verdict for named in batch for verdict in _judge(spam_filter, options, [named])]
+    return [verdict for named in batch for verdict in _classify(spam_filter, options, [named])]
 
 
 def _with_ham_cutoff(

@@ -9,8 +9,8 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from hamwise.cli import options
-from hamwise.cli.inputs import Inputs, add_text_option
-from hamwise.cli.parallel import add_jobs_option, spread
+from hamwise.cli.bulk import spread
+from hamwise.cli.inputs import Inputs
 from hamwise.cli.terminal import ProgressBar, printable, warn
 from hamwise.client.quick_filter import QuickFilter
 from hamwise.labels import VerdictLabel
@@ -20,17 +20,17 @@ if TYPE_CHECKING:
     from hamwise.filter import Filter
 
 Row = tuple[VerdictLabel, float, float, str]
-"""A verdict, in the form that is quickest to pass between processes."""
+"""The fields of a verdict, whether it came from the daemon or from a `Filter`."""
 _FIELDS = "label", "probability", "log_odds", "reason"
 row_of = attrgetter(*_FIELDS)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_messages(parser)
-    add_text_option(parser)
+    options.add_text(parser)
     options.add_json(parser)
     options.add_method(parser)
-    add_jobs_option(parser)
+    options.add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:

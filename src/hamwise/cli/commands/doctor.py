@@ -1,24 +1,41 @@
 """hamwise doctor: check the store and each listener, and say how to mend what fails."""
 
 import argparse
+import http.client
+import json
 import os
 import shlex
 import shutil
+import socket
+import struct
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from hamwise.cli import installation, probes
-from hamwise.cli.opening import open_filter
+from hamwise.cli import installation
+from hamwise.cli.options import open_filter
 from hamwise.cli.terminal import ProgressBar, counted, printable
 from hamwise.cli.wording import on_this_store, training_command
+from hamwise.client.address import ShortPath
 from hamwise.client.quick_filter import QuickFilter
 from hamwise.errors import HamwiseError
 from hamwise.filter import Filter
+from hamwise.store.review_log.probe import HEADERS, TEXT
 
 _SPARE_BYTES = 2**20
+
+_BODY = f"{TEXT}\r\n".encode()
+TEST_MESSAGE = "".join(f"{name}: {value}\r\n" for name, value in HEADERS.items()).encode()
+TEST_MESSAGE += b"\r\n" + _BODY
+
+_PATIENCE_SECONDS = 10
+_LONGEST_REPLY = 1 << 16
+
+
+class WrongAnswerError(Exception):
+    """Something listens there, but gave no verdict of hamwise's."""
 
 
 class Finding(NamedTuple):
@@ -50,7 +67,7 @@ def _findings(args: argparse.Namespace) -> Iterator[Finding]:
     label = None
     try:
         with open_filter(args) as spam_filter:
-            label = spam_filter.classify(probes.MESSAGE).label
+            label = spam_filter.classify(TEST_MESSAGE).label
             _read_everything(spam_filter)
             yield _store(args, spam_filter, folder)
             yield _training(args, spam_filter)
@@ -158,7 +175,7 @@ def _training(args: argparse.Namespace, spam_filter: Filter) -> Finding:
         return Finding("training", True, text)
     lacking = status.lacking(starter=spam_filter.settings.starter)
     # Only a model that cannot judge gives exactly even odds.
-    if spam_filter.classify(probes.MESSAGE, user=args.user).log_odds:
+    if spam_filter.classify(TEST_MESSAGE, user=args.user).log_odds:
         if not lacking:
             return Finding("training", True, f"{text}; enough for mail, but not for plain text")
         return Finding("training", True, f"{text}, and what other users have taught")
@@ -184,14 +201,14 @@ def _round_trip(
     args: argparse.Namespace, protocol: str, address: str, expected: str | None
 ) -> Finding:
     try:
-        label = probes.label_from(protocol, installation.destination(address))
+        label = _label_from(protocol, installation.destination(address))
     except PermissionError:
         remedy = "let this account enter the socket's folder, or add it to serve.socket_group"
         return Finding(protocol, False, f"{address}: permission denied", remedy)
     except (ConnectionRefusedError, FileNotFoundError):
         remedy = on_this_store(args, shlex.join(["hamwise", "serve", f"--{protocol}", address]))
         return Finding(protocol, False, f"nothing listens on {address}", remedy)
-    except (OSError, probes.WrongAnswerError) as error:
+    except (OSError, WrongAnswerError) as error:
         cause = f" ({error})" if str(error) else ""
         remedy = "read the daemon's log; if another program has this address, choose another"
         return Finding(protocol, False, f"{address} gave no verdict{cause}", remedy)
@@ -199,3 +216,73 @@ def _round_trip(
         text = f"{address} calls a test message {label}, and this store calls it {expected}"
         return Finding(protocol, False, text, "give the daemon and the doctor the same --store")
     return Finding(protocol, True, f"{address} judged a test message")
+
+
+def _label_from(protocol: str, place: str | tuple[str, int]) -> str:
+    """Send the test message as a mail server would. Raises OSError or WrongAnswerError."""
+    with _connect(place) as link:
+        try:
+            label = _PROBES[protocol](link)
+        except (ValueError, LookupError, TypeError, http.client.HTTPException) as error:
+            raise WrongAnswerError from error
+    if label not in ("spam", "ham", "unsure"):
+        raise WrongAnswerError
+    return label
+
+
+def _connect(place: str | tuple[str, int]) -> socket.socket:
+    if isinstance(place, tuple):
+        return socket.create_connection(place, _PATIENCE_SECONDS)
+    link = socket.socket(socket.AF_UNIX)
+    link.settimeout(_PATIENCE_SECONDS)
+    try:
+        with ShortPath(place) as path:
+            link.connect(path)
+    except OSError:
+        link.close()
+        raise
+    return link
+
+
+def _probe_milter(link: socket.socket) -> str:
+    # Offering no protocol options obliges the filter to answer every step.
+    steps = [
+        b"O" + struct.pack("!III", 6, 0x1FF, 0),
+        b"M<>\0",
+        *(f"L{name}\0{value}\0".encode() for name, value in HEADERS.items()),
+        b"N",
+        b"B" + _BODY,
+        b"E",
+        b"Q",
+    ]
+    link.sendall(b"".join(len(step).to_bytes(4) + step for step in steps))
+    reply = _until_closed(link)
+    if b"y550 " in reply:
+        return "spam"
+    return reply.partition(b"X-Hamwise\0")[2].partition(b";")[0].decode()
+
+
+def _probe_spamd(link: socket.socket) -> str:
+    link.sendall(
+        b"HEADERS SPAMC/1.5\r\nContent-length: %d\r\n\r\n%b" % (len(TEST_MESSAGE), TEST_MESSAGE)
+    )
+    return _until_closed(link).partition(b"X-Hamwise: ")[2].partition(b";")[0].decode()
+
+
+def _probe_http(link: socket.socket) -> str:
+    connection = http.client.HTTPConnection("localhost")
+    connection.sock = link
+    connection.request("POST", "/v1/classify", TEST_MESSAGE, {"Content-Type": "message/rfc822"})
+    return str(json.loads(connection.getresponse().read(_LONGEST_REPLY))["label"])
+
+
+def _until_closed(link: socket.socket) -> bytes:
+    with link.makefile("rb") as replies:
+        return replies.read(_LONGEST_REPLY)
+
+
+_PROBES: dict[str, Callable[[socket.socket], str]] = {
+    "milter": _probe_milter,
+    "spamd": _probe_spamd,
+    "http": _probe_http,
+}

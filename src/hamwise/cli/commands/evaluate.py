@@ -7,19 +7,18 @@ from dataclasses import asdict
 from pathlib import Path
 
 from hamwise.cli import options
-from hamwise.cli.inputs import Inputs, add_label_options, add_text_option
-from hamwise.cli.packing import pack_all
-from hamwise.cli.parallel import add_jobs_option
+from hamwise.cli.bulk import spread_each
+from hamwise.cli.inputs import Inputs
 from hamwise.cli.terminal import ProgressBar, counted, printable
 from hamwise.cli.wording import warn_of_contradiction
 from hamwise.errors import InputError
 from hamwise.evaluation.advice import DEFAULT_LIMIT, Advice, advise
 from hamwise.evaluation.figures import Figures, measurable, summarise
-from hamwise.evaluation.own_mail import OwnMail, PackedSample
-from hamwise.evaluation.own_replay import replay_own
+from hamwise.evaluation.own_mail import OwnMail, PackedSample, replay_own
 from hamwise.evaluation.replay import Outcome, Scoring
 from hamwise.evaluation.report import render_report
 from hamwise.evaluation.suspects import find_suspects
+from hamwise.filter.learning import packed
 from hamwise.filter.policy import check_settings
 from hamwise.labels import LABELS
 from hamwise.rendering import percent
@@ -30,7 +29,7 @@ _STRICTEST_LIMIT, _LOOSEST_LIMIT = 1e-6, 0.2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_label_options(parser, required=True)
+    options.add_labels(parser, required=True)
     parser.add_argument(
         "--report", type=_report_path, metavar="FILE.html", help="also write a page with plots"
     )
@@ -40,10 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="P",
         help="find the cut-off that loses at most this share of good mail, such as 0.1%%",
     )
-    add_text_option(parser)
+    options.add_text(parser)
     options.add_json(parser)
     options.add_method(parser)
-    add_jobs_option(parser)
+    options.add_jobs(parser)
 
 
 def _report_path(text: str) -> Path:
@@ -105,8 +104,9 @@ def _gather(args: argparse.Namespace, inputs: Inputs, progress: ProgressBar) -> 
         for label, messages in inputs.ham_then_spam(args)
         for found in messages
     )
-    packed = (PackedSample.of(*tag, message) for tag, message in pack_all(given, args.jobs))
-    mail = OwnMail.of(progress.count("Reading", packed))
+    read = spread_each(packed, given, args.jobs)
+    samples = (PackedSample.of(*tag, message) for tag, message in read)
+    mail = OwnMail.of(progress.count("Reading", samples))
     for name in mail.contradictions:
         warn_of_contradiction(name)
     for label in LABELS:

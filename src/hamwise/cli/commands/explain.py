@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from hamwise.cli import options
 from hamwise.cli.commands.classify import json_line, row_of
-from hamwise.cli.inputs import Inputs, add_text_option
+from hamwise.cli.inputs import Inputs
 from hamwise.cli.terminal import printable
 from hamwise.client.quick_filter import QuickFilter
 from hamwise.verdict import Explanation
@@ -16,7 +16,7 @@ _WIDEST_CLUE = 48
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_messages(parser)
-    add_text_option(parser)
+    options.add_text(parser)
     options.add_json(parser)
     options.add_threshold(parser)
     parser.add_argument(

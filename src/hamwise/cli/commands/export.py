@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from hamwise.cli.opening import open_filter
+from hamwise.cli.options import open_filter
 from hamwise.cli.terminal import ProgressBar, counted, printable
 from hamwise.errors import InputError
 from hamwise.sources import Found, find_messages

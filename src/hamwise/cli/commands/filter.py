@@ -42,9 +42,10 @@ def run(args: "Namespace | SimpleNamespace") -> int:
 
 
 def give_back(raw: bytes = b"", verdict_header: str | None = None) -> int:
-    """Write the message whole, and return the status that says it was not judged.
+    """Write the message whole, and return the status that says it was not classified.
 
-    `raw` is what has been read. A sender's verdict headers are left out: ours, or else that one.
+    `raw` is what has been read. Verdict headers that a sender may have forged are left out:
+    `verdict_header` if it is given, else hamwise's own.
     """
     try:
         from hamwise.stamp import VERDICT_HEADERS, stamp

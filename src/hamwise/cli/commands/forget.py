@@ -4,15 +4,13 @@ import argparse
 from datetime import datetime
 
 from hamwise.cli import options
-from hamwise.cli.inputs import Inputs, add_text_option
-from hamwise.cli.opening import open_filter
-from hamwise.cli.parallel import add_jobs_option
+from hamwise.cli.inputs import Inputs
 from hamwise.cli.terminal import ProgressBar, counted, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_messages(parser, default="standard input, unless --id or --before is given")
-    add_text_option(parser)
+    options.add_text(parser)
     parser.add_argument(
         "--id",
         action="append",
@@ -26,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="every message sent or learned before YYYY-MM-DD",
     )
     parser.add_argument("--all", action="store_true", help="everything of the --user named")
-    add_jobs_option(parser)
+    options.add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -35,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     inputs = Inputs(text=args.text, training=False)
     found = inputs.messages(args.paths) if args.paths or not (args.id or args.before) else ()
     logged: list[int] = []
-    with open_filter(args) as spam_filter, ProgressBar() as progress:
+    with options.open_filter(args) as spam_filter, ProgressBar() as progress:
         forgotten = spam_filter.admin.forget_many(
             (one.message for one in progress.count("Reading", found)),
             ids=args.id,
@@ -61,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
 def _take_out_user(args: argparse.Namespace) -> int:
     if not args.user or args.paths or args.id or args.before:
         args.parser.error("--all goes with --user NAME and nothing else")
-    with open_filter(args) as spam_filter, ProgressBar() as progress:
+    with options.open_filter(args) as spam_filter, ProgressBar() as progress:
         forgotten = spam_filter.admin.forget_user(args.user, progress=progress.share("Refitting"))
     user, store = printable(args.user), printable(spam_filter.store.name)
     if forgotten:

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from itertools import islice
 
 from hamwise.cli import options
-from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import printable, warn
 from hamwise.cli.wording import local_time, run_summary
 from hamwise.store.ledger.records import LessonSummary, Run
@@ -25,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     limit = None if args.all or args.json else _SHOWN
-    with open_filter(args) as spam_filter:
+    with options.open_filter(args) as spam_filter:
         if args.lessons or args.number:
             heading = f"{'id':12}  {'run':>4}  {'learned':16}  {'label':15}  subject and origin"
             lessons = spam_filter.store.history.lessons(run=args.number, user=args.user)

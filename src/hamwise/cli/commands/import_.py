@@ -3,21 +3,20 @@
 import argparse
 import sys
 
-from hamwise.cli.opening import open_filter
-from hamwise.cli.parallel import add_jobs_option
+from hamwise.cli import options
 from hamwise.cli.terminal import ProgressBar, counted, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="an export, or - for standard input")
-    add_jobs_option(parser)
+    options.add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     source = sys.stdin.fileno() if args.file == "-" else args.file
     with (
         open(source, encoding="utf-8-sig", errors="surrogateescape") as file,
-        open_filter(args) as spam_filter,
+        options.open_filter(args) as spam_filter,
         ProgressBar() as progress,
     ):
         tally = spam_filter.admin.import_(

@@ -3,7 +3,7 @@
 import argparse
 
 from hamwise.cli import options
-from hamwise.cli.inputs import Inputs, add_text_option
+from hamwise.cli.inputs import Inputs
 from hamwise.cli.teach import teach
 from hamwise.lesson import Lesson
 
@@ -11,7 +11,7 @@ from hamwise.lesson import Lesson
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("label", choices=["spam", "ham"])
     options.add_messages(parser)
-    add_text_option(parser)
+    options.add_text(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,7 +4,8 @@ import argparse
 import re
 import sys
 
-from hamwise.cli.opening import quick_filter
+from hamwise.cli.options import quick_filter
+from hamwise.mail import identify
 from hamwise.sources.folders import Role, role_of
 
 _FOR_GOOD_MAIL = Role.INBOX, Role.OTHER
@@ -50,8 +51,6 @@ def _rescue(args: argparse.Namespace, message: bytes) -> str:
 
 
 def _revoke(args: argparse.Namespace, message: bytes) -> str:
-    from hamwise.mail import identify
-
     with quick_filter(args) as spam_filter:
         given = spam_filter.local.store.history.labels_given([identify(message)], user=args.user)
         if "ham" not in given.values():

@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("the daemon needs Linux, macOS or a BSD; on Windows, run it under WSL")
     if args.user:
         args.parser.error("the daemon serves every user; each request names its own")
+    # Only now, since the daemon's modules cannot be imported on Windows.
     from hamwise.serve.daemon import serve
     from hamwise.serve.log import log_to_stderr
 

@@ -2,8 +2,7 @@
 
 import argparse
 
-from hamwise.cli.opening import open_filter
-from hamwise.cli.parallel import add_jobs_option
+from hamwise.cli import options
 from hamwise.cli.terminal import ProgressBar
 
 
@@ -11,10 +10,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--if-due", action="store_true", help="only finish routine upkeep, if any is waiting"
     )
-    add_jobs_option(parser)
+    options.add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_filter(args) as spam_filter, ProgressBar() as progress:
+    with options.open_filter(args) as spam_filter, ProgressBar() as progress:
         spam_filter.settle(if_due=args.if_due, user=args.user, progress=progress.share("Refitting"))
     return 0

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from datetime import datetime
 
 from hamwise.cli import options
-from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import counted, printable
 from hamwise.cli.wording import local_time, on_this_store, print_training_hint
 
@@ -16,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_filter(args) as spam_filter:
+    with options.open_filter(args) as spam_filter:
         status = spam_filter.store.history.status(user=args.user)
     if args.json:
         print(json.dumps(asdict(status), default=datetime.isoformat))

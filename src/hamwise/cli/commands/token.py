@@ -2,7 +2,7 @@
 
 import argparse
 
-from hamwise.cli.opening import open_filter
+from hamwise.cli.options import open_filter
 from hamwise.cli.terminal import counted, warn
 from hamwise.errors import InputError
 

@@ -6,20 +6,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hamwise.cli.inputs import Inputs, add_label_options, add_text_option
-from hamwise.cli.opening import open_filter
-from hamwise.cli.packing import pack_all
-from hamwise.cli.parallel import add_jobs_option
+from hamwise.cli import options
+from hamwise.cli.bulk import spread_each
+from hamwise.cli.inputs import Inputs
 from hamwise.cli.teach import NO_MAIL, teach
 from hamwise.cli.terminal import ProgressBar, printable, warn
 from hamwise.errors import InputError
+from hamwise.filter.learning import packed
 from hamwise.labels import Label
 from hamwise.lesson import Lesson
 from hamwise.mail import attached_messages
 from hamwise.sources import STDIN, Found
 from hamwise.sources.labelling import LIKE_SPAM, PERHAPS_MOVED
 from hamwise.sources.plan import Plan
+from hamwise.sources.watchers import taught_by_lost_watchers
 from hamwise.store.location import locate
+from hamwise.store.watch_file import moved_to_junk
 
 _Unread = tuple[tuple[Label, str, bool], bytes | str]
 """A label, its origin and whether it is inferred; and the message."""
@@ -32,14 +34,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="MAILBOX",
         help="a whole Maildir, Thunderbird account or Takeout file, labelled by its folders",
     )
-    add_label_options(parser, required=False)
+    options.add_labels(parser, required=False)
     form = parser.add_mutually_exclusive_group()
-    add_text_option(form)
+    form.add_argument("--text", action="store_true", help=options.TEXT_HELP)
     form.add_argument(
         "--attached", action="store_true", help="learn the messages attached to forwarded reports"
     )
     parser.add_argument("--dry-run", action="store_true", help="show the counts and learn nothing")
-    add_jobs_option(parser)
+    options.add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -57,8 +59,8 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         print("This was a dry run: nothing was learned.")
     else:
-        packed = pack_all(lessons, args.jobs)
-        teach(args, (Lesson(message, *facts) for facts, message in packed), quick=False)
+        ready = spread_each(packed, lessons, args.jobs)
+        teach(args, (Lesson(message, *facts) for facts, message in ready), quick=False)
     return inputs.exit_status
 
 
@@ -96,11 +98,8 @@ def _attachments(reports: Iterable[Found]) -> Iterator[Found]:
 
 
 def _known_to_watchers(args: argparse.Namespace) -> tuple[set[str], set[str]]:
-    from hamwise.sources.watchers import taught_by_lost_watchers
-    from hamwise.store.watch_file import moved_to_junk
-
     store = Path(locate(args.store)[1])
-    with open_filter(args) as spam_filter:
+    with options.open_filter(args) as spam_filter:
         lessons = (
             (taught.id, taught.origin)
             for taught in spam_filter.store.history.lessons(user=args.user)

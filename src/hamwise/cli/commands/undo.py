@@ -3,8 +3,6 @@
 import argparse
 
 from hamwise.cli import options
-from hamwise.cli.opening import open_filter
-from hamwise.cli.parallel import add_jobs_option
 from hamwise.cli.terminal import ProgressBar
 from hamwise.cli.wording import local_time, run_summary
 
@@ -17,11 +15,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="RUN",
         help="a run's number in `hamwise history` (default: the latest train, learn or import)",
     )
-    add_jobs_option(parser)
+    options.add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_filter(args) as spam_filter, ProgressBar() as progress:
+    with options.open_filter(args) as spam_filter, ProgressBar() as progress:
         undone = spam_filter.undo(args.number, user=args.user, progress=progress.share("Refitting"))
     print(f"Took back run {undone.id} of {local_time(undone.time)} ({run_summary(undone)})")
     if undone.forgotten:

@@ -1,4 +1,4 @@
-"""`hamwise watch`"""
+"""hamwise watch: filter an IMAP account or a Maildir, and learn from it."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from getpass import getpass
 
-from hamwise.cli.opening import open_filter
+from hamwise.cli.options import open_filter
 from hamwise.cli.terminal import ProgressBar, printable, warn
 from hamwise.errors import HamwiseError, InputError
 from hamwise.filter import Filter

@@ -6,7 +6,7 @@ import threading
 import webbrowser
 from contextlib import suppress
 
-from hamwise.cli.opening import open_filter
+from hamwise.cli.options import open_filter
 from hamwise.cli.terminal import printable
 from hamwise.filter import Filter
 from hamwise.store.review_log import KEPT_DAYS
@@ -53,6 +53,7 @@ def _start_log(spam_filter: Filter) -> None:
 
 
 def _serve(spam_filter: Filter, args: argparse.Namespace) -> None:
+    # `--log` has no need of a web server, which is slow to import.
     from hamwise.serve.listeners import listening
     from hamwise.serve.log import log_to_stderr
     from hamwise.serve.pages.standalone import StandaloneSite

@@ -5,7 +5,6 @@ import json
 from dataclasses import asdict
 
 from hamwise.cli import options
-from hamwise.cli.opening import open_filter
 from hamwise.cli.terminal import ProgressBar, printable
 from hamwise.errors import InputError
 from hamwise.filter.policy import check_settings, textbook_label
@@ -21,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     check_settings("textbook", args.threshold, args.prior)
-    with open_filter(args) as spam_filter, ProgressBar() as progress:
+    with options.open_filter(args) as spam_filter, ProgressBar() as progress:
         report = spam_filter.words(
             args.words, prior=args.prior, user=args.user, progress=progress.share("Counting words")
         )
