@@ -29,8 +29,10 @@ def store(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def corpora():
+    """The folder that docs/corpora.md describes. Without it the test is skipped, or in CI fails."""
     if not (folder := os.environ.get("HAMWISE_CORPORA")):
-        pytest.skip("HAMWISE_CORPORA is not set")
+        missing = pytest.fail if os.environ.get("HAMWISE_REQUIRE_CORPORA") else pytest.skip
+        missing("HAMWISE_CORPORA is not set")
     return Path(folder)
 
 
