@@ -14,7 +14,7 @@ import pytest
 import made_up
 from daemon import Daemon
 from daemon import trained as trained_store
-from dovecot import Dovecot
+from dovecot import Dovecot, version_of
 from hamwise import Filter
 from hamwise.stamp import VERDICT_HEADERS, stamp
 from mail_servers import (
@@ -55,7 +55,7 @@ def dovecot_with(needs, hamwise):
     def start(store, *options, settings=""):
         need_root("Dovecot's LMTP")
         needs("sievec")
-        server = Dovecot(needs("dovecot"), settings + DOVECOT_WITH_LMTP)
+        server = Dovecot(needs("dovecot"), settings, DOVECOT_WITH_LMTP)
         script = hamwise("--store", store, "setup", "dovecot", "--config", server.config, *options)
         for _ in "installing", "upgrading":
             done = subprocess.run("sh", input=script.stdout, text=True, capture_output=True)
@@ -290,10 +290,20 @@ def test_dovecot_does_not_teach_hamwise_its_own_verdicts(trained, dovecot_with):
 
 
 def test_users_keep_the_sieve_extensions_that_they_had(trained, dovecot_with):
-    settings = """plugin {
-      sieve = {root}/mail/own.sieve
-      sieve_extensions = +editheader +special-use +vnd.dovecot.environment
-    }"""
+    settings = {
+        "2.3": """plugin {
+          sieve = {root}/mail/own.sieve
+          sieve_extensions = +editheader +special-use +vnd.dovecot.environment
+        }""",
+        "2.4": """sieve_script own {
+          path = {root}/mail/own.sieve
+        }
+        sieve_extensions {
+          editheader = yes
+          special-use = yes
+          vnd.dovecot.environment = yes
+        }""",
+    }
     with dovecot_with(trained, settings=settings) as dovecot:
         (dovecot.root / "mail" / "own.sieve").write_text(
             'require ["editheader", "fileinto", "special-use", "vnd.dovecot.environment"];\n'
@@ -331,19 +341,27 @@ def test_sieve_gives_each_mailbox_its_own_verdict_and_keeps_mail_on_failure(trai
 
 
 @pytest.mark.parametrize(
-    "setting",
+    "name, in_2_3, in_2_4",
     [
-        "sieve_before = /rules",
-        "imapsieve_mailbox2_name = Ham",
-        "sieve_extensions = +vnd.dovecot.pipe",
+        ("socket_dir", "sieve_pipe_socket_dir = pipes", "sieve_pipe_socket_dir = pipes"),
+        (
+            "vnd.dovecot.pipe",
+            "sieve_extensions = +vnd.dovecot.pipe",
+            "sieve_extensions {\n vnd.dovecot.pipe = yes\n}",
+        ),
+        ("sieve_before", "sieve_before = /rules", None),
+        ("imapsieve_mailbox2_name", "imapsieve_mailbox2_name = Ham", None),
     ],
 )
-def test_the_dovecot_script_replaces_no_setting_unasked(needs, hamwise, setting):
+def test_the_dovecot_script_replaces_no_setting_unasked(needs, hamwise, name, in_2_3, in_2_4):
     needs("sievec")
-    with Dovecot(needs("dovecot"), f"plugin {{\n {setting}\n}}") as server:
+    settings = {"2.3": f"plugin {{\n {in_2_3}\n}}", "2.4": in_2_4}
+    if not settings[version_of(needs("dovecot"))]:
+        pytest.skip("Dovecot 2.4 has no such setting")
+    with Dovecot(needs("dovecot"), settings) as server:
         script = hamwise("setup", "dovecot", "--config", server.config).stdout
         done = subprocess.run("sh", input=script, text=True, capture_output=True)
-        assert done.returncode == 1 and setting.rpartition("+")[2] in done.stderr
+        assert done.returncode == 1 and name in done.stderr
         assert not (server.root / "conf.d").exists()
 
 
