@@ -1,10 +1,10 @@
 """The accuracy figures in docs/benchmarks.md, measured through the Filter at its default settings.
 
-    python benchmarks/accuracy.py CORPORA [SECTION...]
+    python -m benchmarks.accuracy CORPORA [SECTION...]
 
 CORPORA holds a folder per corpus, each with an `index` of `spam PATH` and `ham PATH` lines.
 The sections are newcomers, ranking, verdicts, uneven, calibration, corrections and disguise. The
-first needs bogofilter. A figure that misses its target is starred.
+first needs bogofilter. `benchmarks.peers` measures the other filters.
 """
 
 import random
@@ -14,8 +14,7 @@ from functools import cache
 from pathlib import Path
 from statistics import mean
 
-import disguises
-import situations
+from benchmarks import disguises, situations
 from hamwise import Filter
 from hamwise.evaluation.corpus import Corpus
 from hamwise.evaluation.figures import summarise
@@ -23,40 +22,38 @@ from hamwise.evaluation.replay import Outcome, Scoring, replay
 from hamwise.evidence import words
 from hamwise.labels import OPPOSITE
 
-# Corpus, mode, lessons learned first (None: half), best peer and target, as 1-AUC in per cent.
+# Corpus, mode, and lessons learned first (None: half).
 RANKING = [
-    ("trec06p", "online", 0, 0.027, 0.010),
-    ("spamassassin", "online", 0, 0.107, 0.050),
-    ("enron1", "online", 0, 0.400, 0.17),
-    ("modern", "online", 0, 3.10, 1.55),
-    ("trec06p", "batch", None, 0.291, 0.145),
-    ("spamassassin", "batch", None, 0.043, 0.022),
-    ("spamassassin", "batch", 100, 1.17, 0.60),
-    ("trec06p", "corrections", 500, 0.096, 0.030),
-    ("trec06p", "careless", 0, 0.197, None),
-    ("spamassassin", "careless", 0, 0.292, 0.12),
-    ("chinese", "batch", None, 0.063, 0.030),
-    ("sms", "batch", None, 0.464, 0.40),
+    ("trec06p", "online", 0),
+    ("spamassassin", "online", 0),
+    ("enron1", "online", 0),
+    ("modern", "online", 0),
+    ("trec06p", "batch", None),
+    ("spamassassin", "batch", None),
+    ("spamassassin", "batch", 100),
+    ("trec06p", "corrections", 500),
+    ("trec06p", "careless", 0),
+    ("spamassassin", "careless", 0),
+    ("chinese", "batch", None),
+    ("sms", "batch", None),
     # Held out: nothing is ever tuned on these two.
-    ("enron2", "online", 0, None, None),
-    ("enron3", "online", 0, None, None),
+    ("enron2", "online", 0),
+    ("enron3", "online", 0),
 ]
-# Corpus, mode, lessons learned first, bogofilter's spam missed and our target, in per cent.
 VERDICTS = [
-    ("trec06p", "online", 0, 8.27, 4.13),
-    ("spamassassin", "online", 0, 25.84, 12.92),
-    ("trec06p", "corrections", 500, 6.56, 3.28),
-    ("spamassassin", "corrections", 500, 24.61, 12.30),
-    ("trec06p", "careless", 0, 12.81, 12.81),
-    ("spamassassin", "careless", 0, 29.17, 29.17),
-    ("trec06p", "batch", None, 12.89, 12.89),
-    ("spamassassin", "batch", None, 22.16, 22.16),
-    ("trec06p", "batch", 100, 36.17, None),
-    ("spamassassin", "batch", 100, 65.73, 65.73),
+    ("trec06p", "online", 0),
+    ("spamassassin", "online", 0),
+    ("trec06p", "corrections", 500),
+    ("spamassassin", "corrections", 500),
+    ("trec06p", "careless", 0),
+    ("spamassassin", "careless", 0),
+    ("trec06p", "batch", None),
+    ("spamassassin", "batch", None),
+    ("trec06p", "batch", 100),
+    ("spamassassin", "batch", 100),
 ]
 MAILBOXES = "spamassassin", "trec06p", "modern", "list-nvdimm"
 LARGE = "trec06p", "spamassassin"
-MOST_HAM_LOST = 0.1
 
 
 @cache
@@ -98,9 +95,8 @@ def percent(values):
     return 100 * sum(values) / len(values)
 
 
-def cell(value, digits=1, most=None, least=None):
-    missed = (most is not None and value > most) or (least is not None and value < least)
-    return f"{value:.{digits}f}{' *' * missed}"
+def cell(value, digits=1):
+    return f"{value:.{digits}f}"
 
 
 def row(*cells):
@@ -117,12 +113,12 @@ def run_name(corpus, mode, train):
     return f"{corpus}, {mode}{f' after {train}' if train else ''}"
 
 
-def verdict_cells(outcomes, most_missed=None):
+def verdict_cells(outcomes):
     figures = summarise(outcomes)
     return (
-        cell(100 * figures.lost.share, 2, most=MOST_HAM_LOST),
+        cell(100 * figures.lost.share, 2),
         cell(100 * figures.ham_unsure / figures.hams),
-        cell(100 * figures.missed.share, 2, most=most_missed),
+        cell(100 * figures.missed.share, 2),
     )
 
 
@@ -139,9 +135,7 @@ def newcomers():
     def lost_and_caught(results):
         lost = f"{sum(one.lost for one in results):,} of {sum(one.hams for one in results):,}"
         caught = [one.caught for one in results if one.caught is not None]
-        return lost + " *" * (not all(one.is_safe for one in results)), cell(
-            mean(caught), 0
-        ) if caught else ""
+        return lost, cell(mean(caught), 0) if caught else ""
 
     table(
         "Situation", "Ham unsure", "Ham lost", "Spam caught", "bogofilter lost", "bogofilter caught"
@@ -152,19 +146,19 @@ def newcomers():
 
 
 def ranking():
-    table("Run", "hamwise", "Target", "Best peer", "Textbook")
-    for *run, peer, target in RANKING:
+    table("Run", "hamwise", "Textbook")
+    for run in RANKING:
         ours, textbook = (
             100 * summarise(outcomes).one_minus_auc
             for outcomes in (replayed(*run), replayed(*run, "textbook"))
         )
-        row(run_name(*run), cell(ours, 4, most=target), target, peer, cell(textbook, 3))
+        row(run_name(*run), cell(ours, 4), cell(textbook, 3))
 
 
 def verdicts():
-    table("Run", "Ham lost", "Ham unsure", "Spam missed", "Target", "bogofilter missed")
-    for *run, peer, target in VERDICTS:
-        row(run_name(*run), *verdict_cells(replayed(*run), target), target, peer)
+    table("Run", "Ham lost", "Ham unsure", "Spam missed")
+    for run in VERDICTS:
+        row(run_name(*run), *verdict_cells(replayed(*run)))
 
 
 def uneven():
@@ -201,7 +195,7 @@ def calibration():
         for band, held in sorted(bands.items()):
             if len(held) >= 200:
                 said = percent(one.verdict.probability for one in held)
-                share = cell(percent(one.label == "spam" for one in held), 1, said + 8, said - 8)
+                share = cell(percent(one.label == "spam" for one in held))
                 row(corpus, f"{edges[band]} to {edges[band + 1]}", len(held), cell(said), share)
 
 
@@ -226,9 +220,9 @@ def corrections():
                 spam_filter.settle()
                 refitted = [sticks(spam_filter, *case) for case in cases]
             cells = [
-                cell(percent(case[which] for case in results), 0, least=least)
+                cell(percent(case[which] for case in results), 0)
                 for results in (at_once, refitted)
-                for which, least in enumerate([100, 95])
+                for which in (0, 1)
             ]
             row(f"{corpus}, {name}", len(cases), *cells)
 
@@ -260,15 +254,15 @@ def changed(corpus):
                 spam_filter, (change(one, chance.choice(texts)[:2000]) for one in caught)
             )
             name = f"{change.__name__.replace('_', ' ')}: still caught"
-            yield name, cell(percent(label == "spam" for label in after), least=98)
+            yield name, cell(percent(label == "spam" for label in after))
         after = labels(spam_filter, (disguises.padded(spam, padding) for spam in caught))
-        yield "200 ham words: called ham", cell(percent(x == "ham" for x in after), most=5)
+        yield "200 ham words: called ham", cell(percent(x == "ham" for x in after))
         yield "200 ham words: still caught", cell(percent(x == "spam" for x in after))
         delivered = labels(spam_filter, mail)
         for hops in 1, 2:
             after = labels(spam_filter, (disguises.before_delivery(one, hops) for one in mail))
             same = percent(a == b for a, b in zip(delivered, after, strict=True))
-            yield f"without the top {hops} Received: same verdict", cell(same, least=99)
+            yield f"without the top {hops} Received: same verdict", cell(same)
 
 
 if __name__ == "__main__":

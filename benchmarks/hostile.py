@@ -1,6 +1,6 @@
 """Time and peak memory of a verdict on messages built to stall or blind a reader.
 
-    python benchmarks/hostile.py [NAME_PART...]
+    python -m benchmarks.hostile [NAME_PART...]
 
 Each message is classified in a process of its own, start-up included. Exits 1 if one takes over
 1 s or 300 MB, or if its pitch is not among the shown text. Needs Linux or macOS.

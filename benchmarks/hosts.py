@@ -1,7 +1,7 @@
 """Several hosts on one private PostgreSQL.
 
-python benchmarks/hosts.py daemons INDEX    # three daemons learn through a crash of the server
-python benchmarks/hosts.py new-host INDEX   # a new host starts on 1,000,000 lessons
+python -m benchmarks.hosts daemons INDEX    # three daemons learn through a crash of the server
+python -m benchmarks.hosts new-host INDEX   # a new host starts on 1,000,000 lessons
 """
 
 import argparse

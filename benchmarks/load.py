@@ -1,6 +1,6 @@
 """Load the daemon while it learns, refits and loses a worker. The speed benchmark uses its clients.
 
-    python benchmarks/load.py CORPUS/index refit soak
+    python -m benchmarks.load CORPUS/index refit soak
 
 It trains a scratch store on the start of the corpus and sends the rest. It needs Linux.
 """

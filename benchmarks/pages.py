@@ -1,6 +1,6 @@
 """How long each page takes on a store of 100,000 lessons whose review log is full.
 
-python benchmarks/pages.py INDEX STORE    # STORE is built on the first run, and kept
+python -m benchmarks.pages INDEX STORE    # STORE is built on the first run, and kept
 """
 
 import argparse

@@ -4,17 +4,15 @@ Each corpus is cut into a past and a future. A situation says what was taught; t
 frozen and shown the future. `accuracy.py` prints the results, and a test guards a few of them.
 """
 
-import subprocess
-import tempfile
 from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks import corpora
+from benchmarks.peers import fresh
+from benchmarks.peers.filters import Bogofilter
 from hamwise import Filter
 from hamwise.evaluation.corpus import read_index
 from hamwise.mail import header
-
-BOGOFILTER_CUTOFFS = 0.45, 0.99
 
 
 class Message(NamedTuple):
@@ -100,21 +98,14 @@ def by_hamwise(lessons, future):
 
 
 def by_bogofilter(lessons, future):
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(flag, mail):
-            paths = [Path(folder, f"{number}.eml") for number in range(len(mail))]
-            for path, (_, content) in zip(paths, mail, strict=True):
-                path.write_bytes(content if isinstance(content, bytes) else content.encode())
-            command = ["bogofilter", "-C", "-d", folder, "-b", flag]
-            names = "".join(f"{path}\n" for path in paths)
-            return subprocess.run(command, input=names, capture_output=True, text=True).stdout
-
-        for label, flag in ("ham", "-n"), ("spam", "-s"):
-            run(flag, only(label, lessons))
-        scores = [float(line.split()[-1]) for line in run("-TT", future).splitlines()]
-    low, high = BOGOFILTER_CUTOFFS
-    return ["spam" if one >= high else "ham" if one < low else "unsure" for one in scores]
+    with fresh(Bogofilter) as peer:
+        files = []
+        for number, (label, content) in enumerate(lessons + future):
+            path = peer.home / f"{number}.eml"
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+            files.append(corpora.Message(label, path))
+        peer.train_all(files[: len(lessons)])
+        return [*map(peer.verdict, peer.score_all(files[len(lessons) :]))]
 
 
 def result(lessons, future, judge=by_hamwise):

@@ -1,6 +1,6 @@
 """Time `hamwise watch` against a private Dovecot, over TLS on loopback and on disk.
 
-    python benchmarks/watch.py CORPUS_INDEX [MESSAGES]
+    python -m benchmarks.watch CORPUS_INDEX [MESSAGES]
 
 The index is in TREC form. Up to two thirds of the account is ham, read and in the inbox; the
 rest is spam in Junk. For comparison, it times a client that only downloads the same mail.

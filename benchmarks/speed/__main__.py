@@ -1,6 +1,6 @@
 """Time hamwise beside other filters in one run, and print the ratios as Markdown tables.
 
-    python -m benchmarks.speed CORPUS/index [--rows classify train] [--scale 10] [--peers FOLDER]
+    python -m benchmarks.speed CORPUS/index [--rows classify train] [--scale 10]
 
 Run it from the top of the checkout, on Linux. Its stores are on disk, under $TMPDIR.
 """
@@ -40,13 +40,6 @@ def parse():
     add("--scale", type=int, default=1, help="that many times the messages, all distinct (1)")
     add("--turns", type=int, default=3, help="runs of train and classify, for the median (3)")
     add("--stored", type=int, default=100_000, help="lessons in the large store (100000)")
-    add(
-        "--peers",
-        type=Path,
-        default=os.environ.get("HAMWISE_PEERS"),
-        metavar="FOLDER",
-        help="holds the peers.py that starts rspamd and SpamAssassin ($HAMWISE_PEERS)",
-    )
     return parser.parse_args()
 
 

@@ -1,6 +1,5 @@
 """What the rows share: mail on disk, stores trained on it, the peers, and timing a command."""
 
-import importlib
 import os
 import resource
 import shutil
@@ -12,7 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.speed.mail import listed_in, written
+from benchmarks.corpora import listed_in
+from benchmarks.peers import fresh
+from benchmarks.speed.mail import written
 
 HAMWISE = Path(sys.executable).with_name("hamwise")
 _BOGOFILTER_VERDICTS = 0, 1, 2
@@ -105,7 +106,7 @@ class Bench:
         self.size = min(args.messages, len(corpus)) * args.scale
         self.is_text, self.turns = corpus[0].is_text, args.turns
         self.mail_folder, self.scratch = mail_folder, scratch
-        self._stored, self._harness = args.stored, args.peers
+        self._stored = args.stored
 
     @cached_property
     def lessons(self):
@@ -124,13 +125,9 @@ class Bench:
             raise LeftOut("these rows are for mail, and the corpus is plain text")
 
     @contextmanager
-    def peer(self, name, lessons):
-        """Started by the harness, since with their stock settings they call outside hosts."""
-        if not self._harness:
-            raise LeftOut(f"{name} is started only through the harness that --peers names")
-        sys.path.append(str(self._harness))
-        with importlib.import_module("peers").fresh(name) as peer:
+    def peer(self, kind, lessons):
+        """A new one, taught about that many of the lessons."""
+        with fresh(kind) as peer:
             messages = self.lessons.messages
             peer.train_all(messages[:: max(1, len(messages) // lessons)])
-            peer.serve()
             yield peer

@@ -31,7 +31,7 @@ def train(bench):
         lambda: afresh(lessons.train_bogofilter, "wordlist"),
         lambda: afresh(lessons.train, "store"),
     )
-    yield Race("`train`, durable", "a second", size / ours.clock, _PEER, size / theirs.clock, 2)
+    yield Race("`train`, durable", "a second", size / ours.clock, _PEER, size / theirs.clock)
 
 
 def classify(bench):
@@ -54,7 +54,7 @@ def classify(bench):
         lambda: cost_of(run(*stand_in, stdin=paths, statuses=(0, 1, 2))),
     )
     per_cpu = "per CPU second"
-    yield Race("`classify --jobs 1`", per_cpu, size / alone.cpu, _PEER, size / theirs.cpu, 2)
-    yield Race("`classify`", per_cpu, size / spread.cpu, _PEER, size / theirs.cpu, 2)
-    yield Race("`classify`", "a second", size / spread.clock, _PEER, size / theirs.clock, 3.5)
+    yield Race("`classify --jobs 1`", per_cpu, size / alone.cpu, _PEER, size / theirs.cpu)
+    yield Race("`classify`", per_cpu, size / spread.cpu, _PEER, size / theirs.cpu)
+    yield Race("`classify`", "a second", size / spread.clock, _PEER, size / theirs.clock)
     yield Race("`hamwise-bogofilter -b`", per_cpu, size / standing_in.cpu, _PEER, size / theirs.cpu)

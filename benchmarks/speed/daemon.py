@@ -9,6 +9,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks import load
+from benchmarks.peers.filters import Rspamd
 from benchmarks.speed.bench import require
 from benchmarks.speed.table import Race
 
@@ -16,7 +17,6 @@ _PEER_LESSONS = 2000
 _REQUESTS, _TURNS = 7500, 5
 _REST_SECONDS = 1
 """Before memory is read. rspamd has had as long, since its turn comes first."""
-_LATENCY_TARGETS = {"spamd": 3, "milter": 2, "http": 2}
 _TITLES = {"spamd": "spamd", "milter": "milter", "http": "HTTP", "spamd REPORT": "Exim's REPORT"}
 _OK = b"HTTP/1.1 200"
 
@@ -27,7 +27,7 @@ def daemon(bench):
     sample = bench.traffic[:: max(1, bench.size // _REQUESTS)]
     messages = [message.read() for message in islice(cycle(sample), _REQUESTS)]
     path = str(bench.scratch / "hamwise.sock")
-    with bench.peer("rspamd", _PEER_LESSONS) as peer:
+    with bench.peer(Rspamd, _PEER_LESSONS) as peer:
         requests = [load.http_request(message, b"/checkv2") for message in messages]
         rspamd = partial(_ask, str(peer.socket), _OK), requests
         for way, title in _TITLES.items():
@@ -39,14 +39,13 @@ def daemon(bench):
                 (their_delays, their_rate), (delays, rate) = _in_turns(rspamd, hamwise)
                 time.sleep(_REST_SECONDS)
                 memory = load.megabytes(ours.workers())
-            target = _LATENCY_TARGETS.get(way)
             alone, crowd = f"{title}, one client", f"{title}, {load.CLIENTS} clients"
-            yield Race(f"{alone}, median", "ms", delays.p50, "rspamd", their_delays.p50, target)
-            yield Race(f"{alone}, p99", "ms", delays.p99, "rspamd", their_delays.p99, target)
-            yield Race(crowd, "a second", rate, "rspamd", their_rate, target and 5)
-            if target:
+            yield Race(f"{alone}, median", "ms", delays.p50, "rspamd", their_delays.p50)
+            yield Race(f"{alone}, p99", "ms", delays.p99, "rspamd", their_delays.p99)
+            yield Race(crowd, "a second", rate, "rspamd", their_rate)
+            if way != "spamd REPORT":
                 theirs = load.megabytes(_rspamd_processes(os.getpid()))
-                yield Race(f"{title}, the worker's memory", "MB", memory, "rspamd", theirs, 3)
+                yield Race(f"{title}, the worker's memory", "MB", memory, "rspamd", theirs)
 
 
 def _in_turns(*daemons):

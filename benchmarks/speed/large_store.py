@@ -30,13 +30,13 @@ def lesson(bench):
             return run_bogofilter(wordlist, "-s", stdin=stdin)
 
         with serving(bench, store) as daemon:
-            for title, ours, messages, target in (
-                ("`spamc -L`", spamc(daemon, "-L", "spam"), new[::2], 1),
-                ("`learn`", runner(HAMWISE, "learn", "spam", "--store", store), new[1::2], None),
+            for title, ours, messages in (
+                ("`spamc -L`", spamc(daemon, "-L", "spam"), new[::2]),
+                ("`learn`", runner(HAMWISE, "learn", "spam", "--store", store), new[1::2]),
             ):
                 took, theirs = medians(messages, ours, bogofilter)
                 title += f", daemon running, {len(lessons.messages):,} stored"
-                yield Race(title, "ms", took, "`bogofilter -s`", theirs, target)
+                yield Race(title, "ms", took, "`bogofilter -s`", theirs)
 
 
 def commands(bench):

@@ -4,6 +4,7 @@ import time
 from importlib.util import find_spec
 
 from benchmarks.load import Delays
+from benchmarks.peers.filters import ScikitLearn
 from benchmarks.speed.bench import LeftOut
 from benchmarks.speed.table import Race
 from hamwise import Filter
@@ -16,33 +17,23 @@ _ROUNDS = 3
 def library(bench):
     if not bench.is_text:
         raise LeftOut("these rows are for plain text, and the corpus is mail")
-    pipeline = _fitted_pipeline(bench.lessons.messages)
+    if not find_spec("sklearn"):
+        raise LeftOut("scikit-learn is not installed")
+    with bench.peer(ScikitLearn, bench.size) as fitted:
+        pipeline = fitted.model
     texts, peer = _texts(bench.traffic), "scikit-learn"
     with Filter(bench.lessons.store) as spam_filter:
         ours = _rate(lambda: list(spam_filter.classify_many(texts)))
         theirs = _rate(lambda: pipeline.decision_function(texts))
-        yield Race("`Filter.classify_many`", "a second", ours, peer, theirs, 2)
+        yield Race("`Filter.classify_many`", "a second", ours, peer, theirs)
         some = texts[:_ONE_AT_A_TIME]
         ours = Delays.of(spam_filter.classify, some)
         theirs = Delays.of(lambda text: len(pipeline.decision_function([text])), some)
-        yield Race("`Filter.classify`, median", "ms", ours.p50, peer, theirs.p50, 3)
+        yield Race("`Filter.classify`, median", "ms", ours.p50, peer, theirs.p50)
 
 
 def _texts(messages):
     return [decode_text(message.read()) for message in messages]
-
-
-def _fitted_pipeline(messages):
-    """Runs of letters, as whole words are far less accurate on texts this short."""
-    if not find_spec("sklearn"):
-        raise LeftOut("scikit-learn is not installed")
-    from sklearn import feature_extraction, pipeline, svm
-
-    runs = feature_extraction.text.TfidfVectorizer(
-        analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True
-    )
-    labels = [message.label for message in messages]
-    return pipeline.make_pipeline(runs, svm.LinearSVC()).fit(_texts(messages), labels)
 
 
 def _rate(classify_all):

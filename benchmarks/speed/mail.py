@@ -4,27 +4,10 @@ import os
 import shutil
 from itertools import cycle, islice
 from pathlib import Path
-from typing import NamedTuple
 
-from hamwise.evaluation.corpus import read_index
+from benchmarks.corpora import Message
 
 _MEMORY, _ROOM_WANTED = Path("/dev/shm"), 8 * 2**30
-
-
-class Message(NamedTuple):
-    label: str
-    path: Path
-
-    def read(self):
-        return self.path.read_bytes()
-
-    @property
-    def is_text(self):
-        return self.path.suffix == ".txt"
-
-
-def listed_in(index):
-    return [Message(label, index.parent / name) for label, name in read_index(index)]
 
 
 def quickest_place():

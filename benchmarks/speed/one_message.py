@@ -5,11 +5,11 @@ import sys
 from itertools import cycle, islice
 
 from benchmarks import load
+from benchmarks.peers.filters import SpamAssassin
 from benchmarks.speed.bench import HAMWISE, require, run, run_bogofilter
 from benchmarks.speed.table import Race
 
 _PEER_LESSONS = 300
-_SPAMC_MILLISECONDS = 5
 
 
 def medians(messages, *runners):
@@ -44,9 +44,10 @@ def without_daemon(bench):
     )
     yield Race(title, "ms", took, "`bogofilter -p`", theirs)
     require("spamassassin", "spamd")
-    with bench.peer("spamassassin", _PEER_LESSONS) as peer:
+    with bench.peer(SpamAssassin, _PEER_LESSONS) as peer:
+        peer.serve()
         took, theirs = medians(_sample(bench, 15), ours, runner(*peer.commands()["spamassassin"]))
-    yield Race(title, "ms", took, "`spamassassin`", theirs, 1.5)
+    yield Race(title, "ms", took, "`spamassassin`", theirs)
 
 
 def with_daemon(bench):
@@ -55,11 +56,10 @@ def with_daemon(bench):
     with serving(bench, store) as daemon:
         ours, bare = runner(HAMWISE, "filter", "--store", store), runner(sys.executable, "-c", "")
         took, python = medians(_sample(bench, 50), ours, bare)
-        allowed = f"1.5 × bare Python's {python:.1f}, plus 10"
-        yield Race("`filter`, daemon running", "ms", took, allowed, 1.5 * python + 10, 1)
+        yield Race("`filter`, daemon running", "ms", took, "starting Python alone", python)
         require("spamc", "spamassassin", "spamd")
-        with bench.peer("spamassassin", _PEER_LESSONS) as peer:
+        with bench.peer(SpamAssassin, _PEER_LESSONS) as peer:
+            peer.serve()
             commands = spamc(daemon, "-y"), runner(*peer.commands()["spamc"])
             took, theirs = medians(_sample(bench, 50), *commands)
-    target = round(theirs / _SPAMC_MILLISECONDS, 1)
-    yield Race("`spamc` (the target is 5 ms)", "ms", took, "`spamc` to spamd", theirs, target)
+    yield Race("`spamc`", "ms", took, "`spamc` to spamd", theirs)

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-LONGEST_SILENCE = 1.0
-
 
 class Race(NamedTuple):
     """Times and sizes are better low; a unit that starts with "a" or "per" is a rate."""
@@ -13,16 +11,14 @@ class Race(NamedTuple):
     ours: float
     peer: str
     theirs: float
-    target: float | None = None
 
-    HEADING = "| | hamwise | Peer | Lead | Target |\n|---|---|---|---|---|"
+    HEADING = "| | hamwise | Peer | Lead |\n|---|---|---|---|"
 
     def cells(self):
         is_rate = self.unit.startswith(("a ", "per "))
         lead = self.ours / self.theirs if is_rate else self.theirs / self.ours
-        target = f"{self.target:g}×, {_met(lead >= self.target)}" if self.target else ""
         theirs = f"{self.peer}: {figure(self.theirs)}"
-        return self.title, f"{figure(self.ours)} {self.unit}", theirs, f"{lead:.2f}×", target
+        return self.title, f"{figure(self.ours)} {self.unit}", theirs, f"{lead:.2f}×"
 
 
 class Wait(NamedTuple):
@@ -33,16 +29,11 @@ class Wait(NamedTuple):
     HEADING = "| On a terminal | Seconds | Longest with nothing shown |\n|---|---|---|"
 
     def cells(self):
-        late = ", too long" if self.longest_silence > LONGEST_SILENCE else ""
-        return self.title, figure(self.seconds), f"{self.longest_silence:.2f}{late}"
+        return self.title, figure(self.seconds), f"{self.longest_silence:.2f}"
 
 
 def figure(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.{1 if value >= 10 else 2}f}"
-
-
-def _met(is_met):
-    return "met" if is_met else "**missed**"
 
 
 def show(rows):
