@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from hamwise import Filter
+from hamwise.store.tokens import user_of_token
 from made_up import scores
 
 EXPORT = Path(__file__).with_name("export.jsonl").read_text().splitlines()
@@ -62,7 +63,7 @@ def test_its_history_and_tokens_still_work(old):
         ("learn", False),
         ("train", False),
     ]
-    assert old.admin.user_of_token("example-token") == "ann"
+    assert user_of_token(old.store, "example-token") == "ann"
     assert old.undo().tally.corrected == 1
     assert (old.store.history.status().hams, old.store.history.status().spams) == (3, 0)
     assert old.admin.forget_user("ann") == 2

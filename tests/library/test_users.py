@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from hamwise import Filter, InputError
 from hamwise.fitted import models
+from hamwise.store.tokens import issue_token, user_of_token
 from made_up import lessons, mail, scores, text
 
 
@@ -141,13 +142,13 @@ def test_a_user_can_be_exported_and_taken_out(hamwise, shared, store, tmp_path):
     before, name = scores(shared), "../../zqxuser/x"
     shared.learn_many([*lessons(5, start=100), ("zqxplanted", "spam")], user=name)
     token = hamwise("token", "issue", "--user", name).stdout.strip()
-    assert shared.admin.user_of_token(token) == name
+    assert user_of_token(shared.store, token) == name
 
     backup = hamwise("export", "-", "--user", name).stdout
     assert [json.loads(line)["user"] for line in backup.splitlines()[1:-1]] == [name] * 11
     assert "11 lessons" in hamwise("forget", "--user", name, "--all").stdout
 
-    assert (scores(shared), shared.admin.user_of_token(token)) == (before, None)
+    assert (scores(shared), user_of_token(shared.store, token)) == (before, None)
     assert not any(b"zqx" in path.read_bytes() for path in store.rglob("*") if path.is_file())
     assert not list(store.glob("users/*")) and not list(tmp_path.parent.rglob("*zqxuser*"))
     hamwise("import", "-", "--user", "renamed", stdin=backup)
@@ -240,9 +241,9 @@ def test_forget_says_whom_it_did_not_reach(hamwise, shared):
 
 
 def test_a_revoked_token_acts_for_nobody(hamwise, shared):
-    token = shared.admin.issue_token("ann")
+    token = issue_token(shared.store, "ann")
     assert "1 token" in hamwise("token", "revoke", "--user", "ann").stdout
-    assert shared.admin.user_of_token(token) is None
+    assert user_of_token(shared.store, token) is None
 
 
 @given(st.text(min_size=1, max_size=12))

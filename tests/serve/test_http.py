@@ -5,6 +5,7 @@ import pytest
 
 from daemon import Daemon, trained
 from hamwise import Filter
+from hamwise.store.tokens import issue_token, revoke_tokens
 from made_up import mail, text
 
 SPAM = mail("spam", 900)
@@ -101,12 +102,15 @@ def test_a_stranger_is_not_told_who_writes_to_the_owner(http, daemon):
 
 
 def test_only_the_operator_is_told_where_the_store_is(http, daemon, library):
-    for token, store in (daemon.token, str(daemon.store)), (library.admin.issue_token("cat"), None):
+    for token, store in (
+        (daemon.token, str(daemon.store)),
+        (issue_token(library.store, "cat"), None),
+    ):
         assert http.get("/v1/status?user=cat", headers=bearer(token)).json()["store"] == store
 
 
 def test_a_user_s_token_acts_for_that_user_alone_until_revoked(http, library):
-    headers, message = bearer(library.admin.issue_token("ann")), mail("ham", 902)
+    headers, message = bearer(issue_token(library.store, "ann")), mail("ham", 902)
     assert http.post("/v1/learn/ham", content=message, headers=headers).is_success
     assert (
         library.store.history.label_of(message, user="ann"),
@@ -119,7 +123,7 @@ def test_a_user_s_token_acts_for_that_user_alone_until_revoked(http, library):
                 *route.split(), params={"user": other}, content=SPAM, headers=headers
             )
             assert reply.status_code == 403
-    library.admin.revoke_tokens("ann")
+    revoke_tokens(library.store, "ann")
     assert http.get("/v1/status", headers=headers).status_code == 401
 
 

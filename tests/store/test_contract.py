@@ -19,6 +19,7 @@ from hamwise import Filter
 from hamwise.errors import InputError
 from hamwise.lesson import Lesson
 from hamwise.store.ledger.records import Tally
+from hamwise.store.tokens import issue_token, revoke_tokens, user_of_token
 from made_up import lessons, mail, scores
 from postgres_server import Postgres, initdb_program, open_host
 
@@ -344,11 +345,11 @@ def test_the_history_lists_runs_and_their_lessons(opened):
 
 def test_a_token_acts_for_its_user_until_revoked(opened):
     first, second = opened(), opened()
-    anns, bobs = first.admin.issue_token("ann"), first.admin.issue_token("bob")
+    anns, bobs = issue_token(first.store, "ann"), issue_token(first.store, "bob")
     assert opened().admin.user_of_token(anns) == "ann"
-    assert second.admin.revoke_tokens("ann") == 1
+    assert revoke_tokens(second.store, "ann") == 1
     first.settle()
-    assert [first.admin.user_of_token(token) for token in (anns, bobs, "guess")] == [
+    assert [user_of_token(first.store, token) for token in (anns, bobs, "guess")] == [
         None,
         "bob",
         None,

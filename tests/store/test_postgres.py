@@ -18,6 +18,7 @@ import pytest
 from daemon import Daemon
 from hamwise import Filter
 from hamwise.errors import StoreError
+from hamwise.store.tokens import issue_token, user_of_token
 from made_up import lessons, mail, scores
 from postgres_server import PASSWORD, Postgres, initdb_program, open_host
 from servers import eventually
@@ -76,7 +77,7 @@ def test_polling_finds_what_no_notification_announced(postgres, url, host):
         "INSERT INTO hamwise_tokens SELECT 2, encode(sha256('quiet'), 'hex'), 'ann';"
         "UPDATE hamwise_head SET version = 2",
     )
-    eventually(lambda: reader.admin.user_of_token("quiet") == "ann")
+    eventually(lambda: user_of_token(reader.store, "quiet") == "ann")
 
 
 def test_a_command_sees_what_was_just_acknowledged_elsewhere(hamwise, host):
@@ -202,14 +203,14 @@ def test_a_user_who_is_taken_out_leaves_not_even_a_name(postgres, url, host, tmp
     teacher, other = host("a"), host("b")
     for user in WORD, "ann":
         teacher.learn("hello", "ham", user=user)
-    gone, kept = teacher.admin.issue_token(WORD), teacher.admin.issue_token("ann")
-    eventually(lambda: other.admin.user_of_token(kept) == "ann")
+    gone, kept = issue_token(teacher.store, WORD), issue_token(teacher.store, "ann")
+    eventually(lambda: user_of_token(other.store, kept) == "ann")
 
     teacher.admin.forget_user(WORD)
 
     postgres.client("pg_dump", url, "-f", tmp_path / "dump.sql")
     eventually(lambda: not holds(tmp_path, WORD))
-    assert [other.admin.user_of_token(token) for token in (gone, kept)] == [None, "ann"]
+    assert [user_of_token(other.store, token) for token in (gone, kept)] == [None, "ann"]
     assert other.classify("hello", user="ann") == teacher.classify("hello", user="ann")
 
 

@@ -12,7 +12,7 @@ from hamwise.lesson import require_many
 from hamwise.mail import AnyMessage, identify
 from hamwise.parallel import Progress
 from hamwise.store import watch_file
-from hamwise.store.ledger import archive, lessons, notices, removal, tokens
+from hamwise.store.ledger import archive, lessons, notices, removal
 from hamwise.store.ledger.head import is_blank, read_head
 from hamwise.store.ledger.notices import Notice, alias
 from hamwise.store.ledger.records import LessonRow, Run, Tally
@@ -99,16 +99,6 @@ class Admin:
         undone, users = removal.undo(self._ledger, user, run)
         self._finish(f"Run {undone.id} was taken back", users or [user], wait, scrub, progress)
         return undone
-
-    def issue_token(self, user: str) -> str:
-        """A new secret that acts for this user alone. It cannot be shown again."""
-        return tokens.issue(self._ledger, self._store.user_named(user))
-
-    def revoke_tokens(self, user: str) -> int:
-        return tokens.revoke(self._ledger, self._store.user_named(user))
-
-    def user_of_token(self, token: str) -> str | None:
-        return tokens.user_of(self._ledger, token)
 
     def export(self, file: BinaryIO, *, user: str = "", progress: Progress | None = None) -> int:
         """Write a named user's lessons, or else everyone's, as JSON Lines. Returns how many."""

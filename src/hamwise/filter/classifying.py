@@ -4,20 +4,23 @@ import heapq
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from hamwise.filter.policy import Policy, check_settings, textbook_verdicts
 from hamwise.fitted.models import Models
-from hamwise.fitted.word_counts import WordCounts
 from hamwise.mail import AnyMessage, Reading, prepare, read
-from hamwise.model.textbook import Textbook, WordReport
 from hamwise.parallel import Progress, batches
 from hamwise.settings import Settings
 from hamwise.store.ledger.head import read_head
 from hamwise.store.store import Store
 from hamwise.verdict import Clue, Explanation, Verdict
+
+if TYPE_CHECKING:
+    from hamwise.fitted.word_counts import WordCounts
+    from hamwise.model.textbook import Textbook, WordReport
 
 _MESSAGES_PER_BATCH = 64
 
@@ -26,7 +29,6 @@ class Classifier:
     def __init__(self, store: Store, models: Models, settings: Settings) -> None:
         self._ledger, self._review_log, self._models = store.ledger, store.review_log, models
         self._policy, self._with_starter = Policy(settings), settings.starter
-        self._word_counts = WordCounts(store.ledger)
 
     def verdicts(
         self,
@@ -67,7 +69,7 @@ class Classifier:
 
     def word_report(
         self, words: Iterable[str], prior: float, user: str, progress: Progress | None
-    ) -> WordReport:
+    ) -> "WordReport":
         check_settings("textbook", None, prior)
         with self._textbook(user, progress) as textbook:
             return textbook.report([words] if isinstance(words, str) else words, prior)
@@ -81,8 +83,15 @@ class Classifier:
         with self._models.current(user, self._with_starter) as scorer:
             return self._policy.verdicts(scorer, readings, scorer.scores(readings), threshold)
 
-    def _textbook(self, user: str, progress: Progress | None) -> AbstractContextManager[Textbook]:
+    def _textbook(self, user: str, progress: Progress | None) -> AbstractContextManager["Textbook"]:
         return self._word_counts.current(read_head(self._ledger), user, progress)
+
+    @cached_property
+    def _word_counts(self) -> "WordCounts":
+        # The textbook's exact fractions would add a twentieth to every `hamwise classify`.
+        from hamwise.fitted.word_counts import WordCounts
+
+        return WordCounts(self._ledger)
 
 
 def _explanation(

@@ -19,6 +19,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from hamwise.errors import StoreError
 from hamwise.filter import Filter
 from hamwise.store.files import explained, locked, replacing
+from hamwise.store.tokens import user_of_token
 from hamwise.store.users import plain_name
 
 TOKEN_FILE = "token"
@@ -49,7 +50,7 @@ class Access:
     def holder_of(self, token: str) -> Caller | None:
         if hmac.compare_digest(token.encode(errors="replace"), self._token):
             return Caller(None)
-        user = self._filter.admin.user_of_token(token) if token else None
+        user = user_of_token(self._filter.store, token) if token else None
         return None if user is None else Caller(user)
 
     def caller(self, request: Request) -> Caller:

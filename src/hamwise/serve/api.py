@@ -82,7 +82,7 @@ class Api:
         status = await self._service.read(self._service.filter.store.history.status, user=user)
         when = status.last_learned and status.last_learned.isoformat()
         store = status.store if caller.only_user is None else None
-        return JSONResponse(asdict(status) | {"last_learned": when, "store": store})
+        return JSONResponse(status._asdict() | {"last_learned": when, "store": store})
 
     async def health(self, request: Request) -> Response:
         self._service.filter.classify("")

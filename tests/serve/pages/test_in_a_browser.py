@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from browser import chromium, web
 from hamwise import Filter
 from hamwise.mail import identify
+from hamwise.store.tokens import issue_token
 from made_up import lessons, mail
 from servers import PATIENCE_SECONDS
 
@@ -220,7 +221,7 @@ def test_history_undoes_and_forgets_after_asking_even_with_no_script(browser, si
     spam_filter.learn_many(lessons(2, start=300), user="bob")
     page = browser.new_page(java_script_enabled=False)
     page.goto(site[1].partition("#")[0])
-    page.get_by_label("Token").fill(spam_filter.admin.issue_token("bob"))
+    page.get_by_label("Token").fill(issue_token(spam_filter.store, "bob"))
     click(page, "Sign in", "button")
     click(page, "History")
 

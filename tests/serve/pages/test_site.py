@@ -17,6 +17,7 @@ from daemon import Daemon, patched
 from hamwise import Filter
 from hamwise.mail import identify, read
 from hamwise.store.ledger.packing import pack
+from hamwise.store.tokens import issue_token, revoke_tokens
 from made_up import lessons, mail
 from servers import PATIENCE_SECONDS, eventually
 
@@ -66,7 +67,7 @@ def name():
 
 @pytest.fixture
 def user(spam_filter, stranger, name):
-    return sign_in(stranger, spam_filter.admin.issue_token(name))
+    return sign_in(stranger, issue_token(spam_filter.store, name))
 
 
 def words(response):
@@ -98,7 +99,7 @@ def test_the_cookie_goes_to_no_other_path_and_ends_with_its_token(user, spam_fil
     assert len(cookie.path) > 20
     assert cookie.has_nonstandard_attr("HttpOnly")
     assert user.get("").status_code == 200
-    spam_filter.admin.revoke_tokens(name)
+    revoke_tokens(spam_filter.store, name)
     assert user.get("").status_code == 401
 
 
@@ -179,7 +180,7 @@ def test_the_operator_can_act_for_a_user(operator, spam_filter):
 def test_the_overview_counts_verdicts_and_corrections(user, spam_filter, name):
     assert "No lessons of your own yet" in words(user.get(""))
     messages = [mail("ham", number) for number in range(3)]
-    token = {"Authorization": f"Bearer {spam_filter.admin.issue_token(name)}"}
+    token = {"Authorization": f"Bearer {issue_token(spam_filter.store, name)}"}
     for message in messages:
         user.post(user.base_url.join("/v1/classify"), content=message, headers=token)
     eventually(lambda: len(spam_filter.store.review_log.verdicts(name)) == 3)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from dataclasses import asdict
 from datetime import datetime
 
 from hamwise.cli import options
@@ -18,7 +17,7 @@ def run(args: argparse.Namespace) -> int:
     with options.open_filter(args) as spam_filter:
         status = spam_filter.store.history.status(user=args.user)
     if args.json:
-        print(json.dumps(asdict(status), default=datetime.isoformat))
+        print(json.dumps(status._asdict(), default=datetime.isoformat))
         return 0
     print(f"Store:         {printable(status.store)}")
     inferred = f" ({status.inferred:,} inferred from folders)" if status.inferred else ""

@@ -5,6 +5,7 @@ import argparse
 from hamwise.cli.options import open_filter
 from hamwise.cli.terminal import counted, warn
 from hamwise.errors import InputError
+from hamwise.store.tokens import issue_token, revoke_tokens
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +19,10 @@ def run(args: argparse.Namespace) -> int:
         args.parser.error("a token acts for one user: name them with --user")
     with open_filter(args) as spam_filter:
         if args.action == "issue":
-            print(spam_filter.admin.issue_token(args.user))
+            print(issue_token(spam_filter.store, args.user))
             warn("keep this token now: it cannot be shown again")
         else:
-            if not (revoked := spam_filter.admin.revoke_tokens(args.user)):
+            if not (revoked := revoke_tokens(spam_filter.store, args.user)):
                 raise InputError(f"{args.user!r} has no token in {spam_filter.store.name}")
             print(f"Revoked {counted(revoked, 'token')}")
     return 0

@@ -92,8 +92,7 @@ class LessonSummary(NamedTuple):
     reading: Reading
 
 
-@dataclass(frozen=True, slots=True)
-class Status:
+class Status(NamedTuple):
     store: str
     spams: int
     hams: int

@@ -4,25 +4,27 @@ import secrets
 from hashlib import sha256
 
 from hamwise.errors import InputError
-from hamwise.store.ledger.database import Database
 from hamwise.store.ledger.head import is_blank
+from hamwise.store.store import Store
 from hamwise.store.users import plain_name
 
 
-def issue(database: Database, user: str) -> str:
-    if not user:
+def issue_token(store: Store, user: str) -> str:
+    """A new secret that acts for this user alone. It cannot be shown again."""
+    if not (user := store.user_named(user)):
         raise InputError("a token acts for one user; name them with --user")
     token = secrets.token_urlsafe(32)
-    with database.write() as session:
+    with store.ledger.write() as session:
         session.execute("INSERT INTO tokens VALUES (?, ?)", [_digest(token), user])
     return token
 
 
-def revoke(database: Database, user: str) -> int:
+def revoke_tokens(store: Store, user: str) -> int:
     """Under any spelling of the name, for a token that is missed stays in a stranger's hands."""
-    if is_blank(database):
+    user = store.user_named(user)
+    if is_blank(store.ledger):
         return 0
-    with database.write() as session:
+    with store.ledger.write() as session:
         theirs = [
             [digest]
             for digest, name in session.execute("SELECT digest, user_name FROM tokens")
@@ -32,8 +34,8 @@ def revoke(database: Database, user: str) -> int:
     return len(theirs)
 
 
-def user_of(database: Database, token: str) -> str | None:
-    rows = database.read("SELECT user_name FROM tokens WHERE digest = ?", [_digest(token)])
+def user_of_token(store: Store, token: str) -> str | None:
+    rows = store.ledger.read("SELECT user_name FROM tokens WHERE digest = ?", [_digest(token)])
     return rows[0][0] if rows else None
 
 
