@@ -52,7 +52,8 @@ def test_a_malformed_address_is_explained(address):
 
 def test_a_token_command_logs_in_by_xoauth2(person):
     with relayed(person) as relay:
-        run_once(replace(person.account, token_command=f"echo {PASSWORD}"), password=None)
+        command = f"echo {person.server.token(person.name)}"
+        run_once(replace(person.account, token_command=command), password=None)
     assert [line.split()[2] for line in relay.sent(LOGINS)] == ["XOAUTH2"]
 
 

@@ -67,7 +67,10 @@ def test_mail_that_the_server_keeps_gzipped_is_judged_and_learned(maildir):
 
 @pytest.mark.parametrize("method", ["lz4", "zstd", "bz2"])
 def test_what_dovecot_compresses_is_read_by_watch_and_by_train(needs, trained, hamwise, method):
-    settings = f"mail_plugins = zlib\nplugin {{\n  zlib_save = {method}\n}}"
+    settings = {
+        "2.3": f"mail_plugins = zlib\nplugin {{\n  zlib_save = {method}\n}}",
+        "2.4": f"mail_plugins = mail_compress\nmail_compress_write_method = {method}",
+    }
     with Dovecot(needs("dovecot"), settings) as server, Person(server, "maildir") as person:
         long = person.gets(new("ham") + b"one more line\n" * 20_000, flags=[r"\Seen"])
         assert not [data for data in contents_of(person.maildir).values() if len(data) > 99_000]
