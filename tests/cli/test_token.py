@@ -1,4 +1,5 @@
 from hamwise import Filter
+from hamwise.store.tokens import user_of_token
 
 
 def test_revoking_heeds_no_case_or_space_and_fails_if_it_ends_nothing(hamwise):
@@ -8,4 +9,8 @@ def test_revoking_heeds_no_case_or_space_and_fails_if_it_ends_nothing(hamwise):
     assert hamwise(*revoke).stdout == "Revoked 2 tokens\n"
     assert "has no token" in hamwise(*revoke, status=1).stderr
     with Filter() as spam_filter:
-        assert [*map(spam_filter.admin.user_of_token, tokens)] == [None, None, "bob@example.org"]
+        assert [user_of_token(spam_filter.store, one) for one in tokens] == [
+            None,
+            None,
+            "bob@example.org",
+        ]
