@@ -346,7 +346,7 @@ def test_the_history_lists_runs_and_their_lessons(opened):
 def test_a_token_acts_for_its_user_until_revoked(opened):
     first, second = opened(), opened()
     anns, bobs = issue_token(first.store, "ann"), issue_token(first.store, "bob")
-    assert opened().admin.user_of_token(anns) == "ann"
+    assert user_of_token(opened().store, anns) == "ann"
     assert revoke_tokens(second.store, "ann") == 1
     first.settle()
     assert [user_of_token(first.store, token) for token in (anns, bobs, "guess")] == [
