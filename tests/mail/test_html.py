@@ -14,6 +14,8 @@ def page(html):
     [
         ("wat<!-- ham -->ch<b></b>e<unknown>s", "watches"),
         ("<p>one \n two<br>three</p><table><tr><td>a<td>b</table>", "one two\nthree\na\nb"),
+        ("a<blockquote>b<br> c<p>d</p></blockquote>e", "a\n> b\n> c\n> d\ne"),
+        ("<div><blockquote><a href=x>b<br></a></div>e", "> b\ne"),
         ("caf&eacute;&nbsp;&#119;&amp", "café w&"),
         ("<style>p{margin:0}</style><script>var a</script>text", "text"),
         ("<style>never closed <b>text</b>", "never closed text"),

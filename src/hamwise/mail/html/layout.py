@@ -19,6 +19,9 @@ _FROM_LINE = re.compile(r"\n>*From ")
 _TEXT = TokenType.TEXT
 # The source has no NUL left, so it can mark line breaks while white space is collapsed.
 _BREAK = "\0"
+# Nor has it any lone surrogate.
+_QUOTED = "\ud800"
+_BREAKS = _BREAK, _BREAK + _QUOTED
 _SCOPES = frozenset(("table", "ul", "ol"))
 _MAX_OPEN_ELEMENTS = 150
 
@@ -61,12 +64,11 @@ class Layout:
             name = tag.name
             if name == "br":
                 tags.append(name)
-                out.append(_BREAK)
+                out.append(_BREAKS[look.quoted])
                 continue
             if tag.is_end:
-                if tag.is_block:
-                    out.append(_BREAK)
-                elif name == "a":
+                ended = out
+                if name == "a":
                     self._end_anchor()
                 if names[-1] == name:
                     names.pop()
@@ -75,6 +77,8 @@ class Layout:
                     look = outer[at]
                     del names[at:], outer[at:]
                 out = hidden if look.hides else shown
+                if tag.is_block:
+                    ended.append(_BREAKS[look.quoted])
                 continue
 
             tags.append(name)
@@ -99,7 +103,7 @@ class Layout:
                         hidden.append(" ")
                     out = hidden if look.hides else shown
             if tag.is_block:
-                out.append(_BREAK)
+                out.append(_BREAKS[look.quoted])
         self._end_anchor()
 
     def take_only_text(self, tokens: Iterator[Token]) -> None:
@@ -141,7 +145,7 @@ class Layout:
     def _end_anchor(self) -> None:
         if self._target:
             label = self._joined(self._shown[self._label_start :])
-            self.links.append((self._target, label.replace(_BREAK, " ")))
+            self.links.append((self._target, label.replace(_BREAK, " ").replace(_QUOTED, "")))
             self._target = ""
 
     def _joined(self, pieces: list[str]) -> str:
@@ -211,4 +215,11 @@ def _ended(names: list[str], candidates: tuple[str, ...]) -> int:
 
 
 def _in_lines(text: str) -> str:
-    return "\n".join(filter(None, map(str.strip, one_line(text).split(_BREAK))))
+    lines = filter(None, map(str.strip, one_line(text).split(_BREAK)))
+    if _QUOTED in text:
+        return "\n".join(
+            f"> {line[1:].lstrip()}" if line[0] == _QUOTED else line
+            for line in lines
+            if line != _QUOTED
+        )
+    return "\n".join(lines)

@@ -90,11 +90,12 @@ _MAX_DECLARATIONS = 200
 class Look:
     """What an element hands down to the text inside it."""
 
-    __slots__ = ("background", "colour", "hides", "invisible", "removed", "tiny")
+    __slots__ = ("background", "colour", "hides", "invisible", "quoted", "removed", "tiny")
 
     def __init__(
-        self, removed: int, invisible: int, tiny: int, colour: int, background: int
+        self, removed: int, invisible: int, tiny: int, colour: int, background: int, quoted: int
     ) -> None:
+        self.quoted = quoted
         self.removed, self.invisible, self.tiny = removed, invisible, tiny
         self.colour, self.background = colour, background
         self.hides = bool(removed or invisible or tiny) or look_alike(colour, background)
@@ -102,8 +103,8 @@ class Look:
 
 # Equal looks are one object, which makes them quick to hash.
 _look = lru_cache(maxsize=4096)(Look)
-PLAIN = _look(False, False, False, 0x000000, 0xFFFFFF)
-DOUBTFUL = _look(False, False, False, UNKNOWN, UNKNOWN)
+PLAIN = _look(False, False, False, 0x000000, 0xFFFFFF, False)
+DOUBTFUL = _look(False, False, False, UNKNOWN, UNKNOWN, False)
 
 
 Restyling = Callable[[Look], Look]
@@ -139,6 +140,7 @@ class _LooksInside(dict[Look, Look]):
             has("tiny", around.tiny),
             has("colour", around.colour),
             UNKNOWN if has("pictured") else has("background", around.background),
+            has("quoted", around.quoted),
         )
         return inside
 

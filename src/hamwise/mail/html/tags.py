@@ -104,4 +104,6 @@ def _own_style(name: str, token: Token) -> Style:
             style += _READABLE
     elif name == "a" and token.attr("href"):
         style = _LINK_STYLE
+    elif name == "blockquote":
+        style = (("quoted", True),)
     return style + _UNSHOWN if name == "title" or token.attr("hidden") is not None else style
