@@ -20,11 +20,13 @@ def classify(
     seen_by: str | None,
 ) -> list[object]:
     verdict = spam_filter.classify(message, threshold=threshold, user=user, seen_by=seen_by)
-    return quick_verdict(spam_filter, verdict, threshold)
+    return quick_verdict(spam_filter, verdict, threshold, user)
 
 
-def quick_verdict(spam_filter: Filter, verdict: Verdict, threshold: float | None) -> list[object]:
-    spam_from = spam_filter.settings.cutoffs(threshold).spam_from
+def quick_verdict(
+    spam_filter: Filter, verdict: Verdict, threshold: float | None, user: str
+) -> list[object]:
+    spam_from = spam_filter.settings.cutoffs(threshold, user).spam_from
     probability, log_odds = float(verdict.probability), float(verdict.log_odds)
     return [verdict.label, probability, log_odds, verdict.reason, spam_from]
 

@@ -26,9 +26,8 @@ _MESSAGES_PER_BATCH = 64
 
 
 class Classifier:
-    def __init__(self, store: Store, models: Models, settings: Settings) -> None:
+    def __init__(self, store: Store, models: Models) -> None:
         self._ledger, self._review_log, self._models = store.ledger, store.review_log, models
-        self._policy, self._with_starter = Policy(settings), settings.starter
 
     def verdicts(
         self,
@@ -38,9 +37,12 @@ class Classifier:
         prior: float,
         user: str,
         seen_by: str | None,
+        settings: Settings,
     ) -> Iterator[Verdict]:
         check_settings(method, threshold, prior)
-        classify = partial(self._verdicts_of, method, threshold, prior, user)
+        classify = partial(
+            self._verdicts_of, Policy(settings, user, threshold), method, threshold, prior, user
+        )
         if seen_by and self._review_log.is_on:
             prepared = batches(map(prepare, messages), _MESSAGES_PER_BATCH)
             return self._review_log.noting(user, seen_by, prepared, classify)
@@ -54,12 +56,13 @@ class Classifier:
         threshold: float | None,
         user: str,
         seen_by: str | None,
+        settings: Settings,
     ) -> Explanation:
         check_settings("default", threshold, 0.5)
-        reading = read(message)
-        with self._models.current(user, self._with_starter) as scorer:
+        reading, policy = read(message), Policy(settings, user, threshold)
+        with self._models.current(user, policy.with_starter) as scorer:
             score, baseline, parts = scorer.parts(reading)
-            [verdict] = self._policy.verdicts(scorer, [reading], [score], threshold)
+            [verdict] = policy.verdicts(scorer, [reading], [score])
             if not scorer.can_classify(reading):
                 baseline, parts, strongest = 0.0, {}, 0
             clues = scorer.clues(reading) if strongest > 0 else []
@@ -75,13 +78,19 @@ class Classifier:
             return textbook.report([words] if isinstance(words, str) else words, prior)
 
     def _verdicts_of(
-        self, method: str, threshold: float | None, prior: float, user: str, readings: list[Reading]
+        self,
+        policy: Policy,
+        method: str,
+        threshold: float | None,
+        prior: float,
+        user: str,
+        readings: list[Reading],
     ) -> list[Verdict]:
         if method == "textbook":
             with self._textbook(user, None) as textbook:
                 return textbook_verdicts(textbook, readings, threshold, prior)
-        with self._models.current(user, self._with_starter) as scorer:
-            return self._policy.verdicts(scorer, readings, scorer.scores(readings), threshold)
+        with self._models.current(user, policy.with_starter) as scorer:
+            return policy.verdicts(scorer, readings, scorer.scores(readings))
 
     def _textbook(self, user: str, progress: Progress | None) -> AbstractContextManager["Textbook"]:
         return self._word_counts.current(read_head(self._ledger), user, progress)

@@ -55,9 +55,17 @@ class Filter:
 
     def _open(self, store: Store, upkeep: UpkeepMode, jobs: int) -> None:
         self.store = store
-        self.settings = load_settings(store.folder) if store.folder else Settings()
         self._models = Models(store, upkeep, jobs)
         self._learner = Learner(store, self._models)
+        self.use_settings(self.read_settings())
+
+    def read_settings(self) -> Settings:
+        """What the settings file says now, or an InputError. This alone changes nothing."""
+        return load_settings(self.store.folder) if self.store.folder else Settings()
+
+    def use_settings(self, settings: Settings) -> None:
+        """From any thread. A call that is under way ends with the settings that it began with."""
+        self.settings = settings
 
     def close(self) -> None:
         self._models.finish()
@@ -78,7 +86,7 @@ class Filter:
 
         from hamwise.filter.classifying import Classifier
 
-        return Classifier(self.store, self._models, self.settings)
+        return Classifier(self.store, self._models)
 
     @cached_property
     def admin(self) -> "Admin":
@@ -102,7 +110,9 @@ class Filter:
     ) -> Verdict:
         """`seen_by` names the route of a real delivery, for the review page's log."""
         user = self.user_named(user)
-        [verdict] = self._classifier.verdicts([message], method, threshold, prior, user, seen_by)
+        [verdict] = self._classifier.verdicts(
+            [message], method, threshold, prior, user, seen_by, self.settings
+        )
         return verdict
 
     def classify_many(
@@ -118,7 +128,7 @@ class Filter:
         """Verdicts in order, reading a few dozen messages ahead."""
         user = self.user_named(user)
         return self._classifier.verdicts(
-            require_many(messages), method, threshold, prior, user, seen_by
+            require_many(messages), method, threshold, prior, user, seen_by, self.settings
         )
 
     def explain(
@@ -132,7 +142,9 @@ class Filter:
     ) -> Explanation:
         """The verdict, what each part of the message said, and the strongest clues each way."""
         user = self.user_named(user)
-        return self._classifier.explanation(message, strongest, threshold, user, seen_by)
+        return self._classifier.explanation(
+            message, strongest, threshold, user, seen_by, self.settings
+        )
 
     def words(
         self,

@@ -1,15 +1,14 @@
 """From scores to verdicts, by either method."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from hamwise.errors import InputError
+from hamwise.filter.senders import SenderLists
 from hamwise.labels import VerdictLabel
 from hamwise.mail import Reading
-from hamwise.mail.authentication import Authentication, addresses_in, authentication, in_ascii
-from hamwise.mail.limits import MAX_LABEL
 from hamwise.settings import Settings
 from hamwise.verdict import Cutoffs, Verdict, logistic
 
@@ -26,18 +25,18 @@ _TEXTBOOK_CUTOFF = 0.9
 class Policy:
     """The cut-offs and overrides that turn the default method's scores into verdicts."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._trusted = TrustedSenders(settings.never_spam, settings.authserv_id)
+    def __init__(self, settings: Settings, user: str, threshold: float | None) -> None:
+        self.with_starter = settings.starter
+        self._cutoffs = settings.cutoffs(threshold, user)
+        self._senders = SenderLists(settings.rules_for(user), settings.authserv_id)
 
     def verdicts(
         self,
         scorer: "Scorer | PersonalScorer",
         readings: Sequence[Reading],
         scores: "Sequence[Score]",
-        threshold: float | None,
     ) -> list[Verdict]:
-        cutoffs, verdicts = self._settings.cutoffs(threshold), []
+        cutoffs, verdicts = self._cutoffs, []
         reasons = _reasons(cutoffs)
         for reading, score in zip(readings, scores, strict=True):
             if not scorer.can_classify(reading):
@@ -52,8 +51,7 @@ class Policy:
                 reason = f"it looks like spam, but {doubt.reason}"
             elif label == "unsure" and (advice := _advice(scorer.spams, scorer.hams)):
                 reason = f"{reason}; {advice}"
-            if self._settings.never_spam:
-                label, reason = self._trusted.overrule(reading, label) or (label, reason)
+            label, reason = self._senders.overrule(reading, label) or (label, reason)
             verdicts.append(Verdict(label, probability, score.log_odds, reason))
         return verdicts
 
@@ -111,45 +109,3 @@ def untrained_verdict(spams: int, hams: int) -> Verdict:
     else:
         reason = "nothing has been learned yet; teach it some ham, and any spam you have"
     return Verdict("unsure", 0.5, 0.0, reason)
-
-
-class TrustedSenders:
-    """The senders listed in `never_spam`, and how far a message can be taken to be from one."""
-
-    def __init__(self, entries: Iterable[str], authserv_id: str | None) -> None:
-        self._entries = {_comparable(entry): entry.removeprefix("@") for entry in entries}
-        self._authserv_id = (authserv_id or "").lower()
-
-    def overrule(self, reading: Reading, label: VerdictLabel) -> tuple[VerdictLabel, str] | None:
-        """The label as the list leaves it, and the reason, if the list applies."""
-        if label == "ham" or reading.kind != "mail" or len(reading.sender) > 2 * MAX_LABEL:
-            return None
-        addresses = addresses_in(reading.sender)
-        # With a second address, a person may be shown one while the other was checked.
-        if len(set(addresses)) != 1 or len(addresses) != reading.sender.count("@"):
-            return None
-        if not (entry := self._entry_for(address := addresses[0])):
-            return None
-        headers = f"\n{reading.headers.lower()}"
-        found = authentication(headers, address.partition("@")[2], self._authserv_id)
-        if found == Authentication.FAILED or headers.count("\nfrom:") != 1:
-            return None
-        reason = f"never_spam in the settings lists {entry}"
-        is_whole = "more headers than are kept" not in reading.flaws
-        if found == Authentication.PASSED and self._authserv_id and is_whole:
-            return "ham", reason
-        unproven = "your mail server did not vouch for the sender"
-        if not self._authserv_id:
-            unproven = "without authserv_id there the sender cannot be confirmed"
-        return "unsure", f"{reason}, but {unproven}"
-
-    def _entry_for(self, address: str) -> str | None:
-        """The listed address, or the listed domain at or above the sender's."""
-        labels = address.partition("@")[2].split(".")
-        candidates = address, *(".".join(labels[start:]) for start in range(len(labels)))
-        return next(filter(None, map(self._entries.get, candidates)), None)
-
-
-def _comparable(entry: str) -> str:
-    mailbox, at, domain = entry.lower().removeprefix("@").rpartition("@")
-    return mailbox + at + in_ascii(domain)

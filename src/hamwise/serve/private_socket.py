@@ -56,7 +56,7 @@ class PrivateDialogue:
                 verdict = await service.classify(
                     message, "private", user, threshold, seen_by=seen_by
                 )
-                return operations.quick_verdict(service.filter, verdict, threshold)
+                return operations.quick_verdict(service.filter, verdict, threshold, user)
             case "learn", [message, user, label, origin]:
                 return [await service.learn(message, label, user, origin)]
         return await service.read(operations.OPERATIONS[operation], service.filter, *arguments)

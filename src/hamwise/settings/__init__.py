@@ -2,47 +2,71 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from hamwise.errors import InputError
+from hamwise.settings.rules import DOMAIN, Rules, comparable, domains_of
 from hamwise.settings.serve import ServeSettings
 from hamwise.settings.watch import WatchedAccount
 from hamwise.store.location import settings_path
+from hamwise.store.users import plain_name, untagged
 from hamwise.verdict import DEFAULT_CUTOFFS, Cutoffs
 
-_SENDER = r"(?:[^\s@<>,;*]*@)?[\w-]+(?:\.[\w-]+)+"
 
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    spam_cutoff: float | None = None
-    ham_cutoff: float | None = None
-    never_spam: tuple[str, ...] = ()
+@dataclass(frozen=True)
+class Settings(Rules):
+    domains: dict[str, Rules] = field(default_factory=dict)
+    users: dict[str, Rules] = field(default_factory=dict)
+    plus_addressing: bool = True
     authserv_id: str | None = None
     starter: bool = True
     serve: ServeSettings = field(default_factory=ServeSettings)
     watch: tuple[WatchedAccount, ...] = ()
 
     def __post_init__(self) -> None:
-        spam_cutoff = 1 if self.spam_cutoff is None else self.spam_cutoff
-        if not 0 < spam_cutoff <= 1:
-            raise InputError(f"spam_cutoff is {spam_cutoff:g}; it must be above 0 and at most 1")
-        if self.ham_cutoff is not None and not 0 <= self.ham_cutoff <= spam_cutoff:
-            raise InputError(
-                f"ham_cutoff is {self.ham_cutoff:g}; it must be from 0 to {spam_cutoff:g}"
-            )
-        for sender in self.never_spam:
-            if not re.fullmatch(_SENDER, sender):
-                raise InputError(
-                    f"never_spam has {sender!r}, which is neither an address nor a domain; "
-                    'write "name@example.org" or "example.org"'
-                )
+        super().__post_init__()
+        for domain in self.domains:
+            if not re.fullmatch(DOMAIN, domain):
+                raise InputError(f'{domain!r} is not a domain; write [domains."example.org"]')
+        for user in self.users:
+            if not plain_name(user):
+                raise InputError("a table in [users] has no name; the owner's keys go at the top")
+            if self.plus_addressing and untagged(user) != user:
+                raise InputError(f"{user!r} is an address of {untagged(user)!r}; name that user")
+        if len(self._by_user) < len(self.users) or len(self._by_domain) < len(self.domains):
+            raise InputError("a user or a domain has two tables, under different spellings")
 
-    def cutoffs(self, threshold: float | None = None) -> Cutoffs:
+    def rules_for(self, user: str) -> list[Rules]:
+        """Those for the user's mail, narrowest first. The name may be in any spelling."""
+        if not (self.users or self.domains):
+            return [self]
+        name = _comparable_user(untagged(user) if self.plus_addressing else user)
+        found = self._by_user.get(name), *map(self._by_domain.get, domains_of(name))
+        return [*filter(None, found), self]
+
+    def cutoffs(self, threshold: float | None = None, user: str = "") -> Cutoffs:
         """`threshold` takes the place of the spam cut-off."""
-        ham_below = DEFAULT_CUTOFFS.ham_below if self.ham_cutoff is None else self.ham_cutoff
-        spam_from = threshold or self.spam_cutoff or max(DEFAULT_CUTOFFS.spam_from, ham_below)
+        ham_below, spam_from = DEFAULT_CUTOFFS.ham_below, DEFAULT_CUTOFFS.spam_from
+        for rules in reversed(self.rules_for(user)):
+            if rules.ham_cutoff is not None:
+                ham_below, spam_from = rules.ham_cutoff, max(spam_from, rules.ham_cutoff)
+            spam_from = rules.spam_cutoff or spam_from
+        spam_from = threshold or spam_from
         return Cutoffs(min(ham_below, spam_from), spam_from)
+
+    @cached_property
+    def _by_user(self) -> dict[str, Rules]:
+        return {_comparable_user(user): rules for user, rules in self.users.items()}
+
+    @cached_property
+    def _by_domain(self) -> dict[str, Rules]:
+        return {comparable(domain): rules for domain, rules in self.domains.items()}
+
+
+def _comparable_user(user: str) -> str:
+    name = plain_name(user)
+    return comparable(name) if name.find("@") > 0 else name
 
 
 def load_settings(folder: Path) -> Settings:

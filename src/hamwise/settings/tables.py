@@ -13,7 +13,7 @@ _IN_WORDS = {str: "text in quotes", int: "a whole number", float: "a number", bo
 
 
 def build(kind: type[T], table: dict[str, object], prefix: str = "") -> T:
-    """A field may be text, a number, a flag, a dataclass, a tuple of one of those, or optional."""
+    """A field may be text, a number, a flag, a dataclass, a tuple or dict of those, or optional."""
     known = {field.name: field for field in fields(kind)}  # type: ignore[arg-type]
     for key in table:
         if key not in known:
@@ -34,6 +34,10 @@ def _value(kind: Any, given: object, name: str) -> object:
         if isinstance(given, list):
             return tuple(_value(each, item, name) for item in given)
         wanted = f"tables, each headed [[{name}]]" if is_dataclass(each) else "a list in [ ]"
+    elif get_origin(kind) is dict:
+        if isinstance(given, dict) and all(isinstance(table, dict) for table in given.values()):
+            return {key: _named(get_args(kind)[1], given[key], name, key) for key in given}
+        wanted = f'tables, each headed [{name}."NAME"]'
     elif isinstance(kind, type) and is_dataclass(kind):
         if isinstance(given, dict):
             return build(kind, given, f"{name}.")
@@ -45,3 +49,13 @@ def _value(kind: Any, given: object, name: str) -> object:
     else:
         wanted = _IN_WORDS[kind]
     raise InputError(f"{name} must be {wanted}")
+
+
+def _named(kind: type[T], table: dict[str, object], group: str, name: str) -> T:
+    # TOML reads the dots of a name without quotes as tables within tables.
+    if any(isinstance(value, dict) for value in table.values()):
+        raise InputError(f'a name with dots needs quotes, as in [{group}."example.org"]')
+    try:
+        return build(kind, table)
+    except InputError as error:
+        raise InputError(f'in [{group}."{name}"], {error}') from error

@@ -21,3 +21,10 @@ def checked_user(user: str) -> str:
 def plain_name(user: str) -> str:
     """The form that all spellings of one name share."""
     return normalize("NFC", user.strip().lower())
+
+
+def untagged(user: str) -> str:
+    """`ann+tag@example.org` without its tag. In a name that is no address, a plus is a letter."""
+    mailbox, at, domain = user.rpartition("@")
+    person = mailbox.partition("+")[0]
+    return person + at + domain if person.strip() and '"' not in mailbox else user

@@ -68,7 +68,7 @@ def _information(options: Options) -> str:
 
         return f"bogofilter version {_VERSION} (hamwise {version('hamwise')})\n"
     with QuickFilter(options.store) as spam_filter:
-        usual = spam_filter.local.settings.cutoffs()
+        usual = spam_filter.local.settings.cutoffs(user=options.user)
         ham_cutoff = usual.ham_below if options.ham_cutoff is None else options.ham_cutoff
         return (
             f"bogofilter-dir = {spam_filter.store}\n"
@@ -140,7 +140,7 @@ def _classify(
     try:
         if len(messages) == len(batch) > 1:
             local = spam_filter.local
-            spam_from = local.settings.cutoffs(threshold).spam_from
+            spam_from = local.settings.cutoffs(threshold, user).spam_from
             return [
                 _with_ham_cutoff(options, verdict.label, verdict.probability, spam_from)
                 for verdict in local.classify_many(messages, threshold=threshold, user=user)
