@@ -2,11 +2,15 @@
 
 import io
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from hamwise import Filter
+from hamwise.store.ledger import formats
+from hamwise.store.ledger.records import Correspondent
 from hamwise.store.tokens import user_of_token
 from made_up import scores
 
@@ -34,7 +38,8 @@ def either(request):
 
 def test_every_lesson_and_marker_is_there_with_all_its_fields(either):
     either.admin.export(file := io.BytesIO())
-    assert list(map(json.loads, file.getvalue().splitlines())) == list(map(json.loads, EXPORT))
+    opening, *lines = map(json.loads, file.getvalue().splitlines())
+    assert (opening["version"], lines) == (2, list(map(json.loads, EXPORT[1:])))
 
 
 def test_its_messages_are_still_recognised(either, examples):
@@ -67,3 +72,31 @@ def test_its_history_and_tokens_still_work(old):
     assert old.undo().tally.corrected == 1
     assert (old.store.history.status().hams, old.store.history.status().spams) == (3, 0)
     assert old.admin.forget_user("ann") == 2
+
+
+def test_it_is_only_read_until_its_first_lesson_and_readers_then_follow(old, store):
+    def format_on_disk():
+        return old.store.ledger.read("PRAGMA user_version")[0][0]
+
+    assert old.classify("Claim now", user="ann").log_odds > 0
+    assert (old.store.history.correspondents(), format_on_disk()) == (0, 1)
+    with Filter() as other:
+        other.learn_many([], quick=True, correspondents=[Correspondent("0" * 32)])
+    assert (old.store.history.correspondents(), format_on_disk()) == (1, 2)
+
+
+def test_a_step_that_adds_a_column_needs_no_other_code(lay_down, store):
+    step = "ALTER TABLE lessons ADD COLUMN note TEXT NOT NULL DEFAULT 'none';"
+    lay_down("ledger")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(formats, "_STEPS", (formats._STEPS[0], formats._STEPS[1] + step))
+        formats.tables_of.cache_clear()
+        try:
+            with Filter() as old:
+                assert len(list(old.store.history.lessons())) == 3
+                assert old.store.ledger.read("SELECT DISTINCT note FROM lessons") == [("none",)]
+                old.store.check_writing()
+        finally:
+            formats.tables_of.cache_clear()
+    with closing(sqlite3.connect(store / "ledger.sqlite3")) as database:
+        assert database.execute("SELECT DISTINCT note FROM lessons").fetchall() == [("none",)]

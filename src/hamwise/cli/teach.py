@@ -4,6 +4,7 @@ import argparse
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from hamwise.cli.options import quick_filter
 from hamwise.cli.terminal import ProgressBar, printable
@@ -12,10 +13,19 @@ from hamwise.errors import InputError
 from hamwise.lesson import Lesson
 from hamwise.parallel import only_one
 
+if TYPE_CHECKING:
+    from hamwise.store.ledger.records import Correspondent
+
 NO_MAIL = "no mail to learn was found, so nothing was learned"
 
 
-def teach(args: argparse.Namespace, lessons: Iterator[Lesson], *, quick: bool) -> None:
+def teach(
+    args: argparse.Namespace,
+    lessons: Iterator[Lesson],
+    *,
+    quick: bool,
+    correspondents: "Iterable[Correspondent]" = (),
+) -> None:
     if (first_lesson := next(lessons, None)) is None:
         raise InputError(NO_MAIL)
     given: Counter[str] = Counter()
@@ -33,6 +43,7 @@ def teach(args: argparse.Namespace, lessons: Iterator[Lesson], *, quick: bool) -
                 on_contradiction=None if quick else warn_of_contradiction,
                 user=args.user,
                 progress=progress.share("Refitting"),
+                correspondents=correspondents,
             )
             outcomes = Counter({name: getattr(tally, name) for name in tally.__match_args__})
         status = None if quick else spam_filter.local.store.history.status(user=args.user)

@@ -26,6 +26,7 @@ def run_summary(run: "Run") -> str:
         "overruled": run.tally.overruled,
         "forgotten": run.forgotten,
         "already known": run.tally.known,
+        "people you write to": run.correspondents,
     }
     listed = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
     return f"{run.action}: {listed or 'no lessons'}"

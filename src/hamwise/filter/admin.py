@@ -12,10 +12,10 @@ from hamwise.lesson import require_many
 from hamwise.mail import AnyMessage, identify
 from hamwise.parallel import Progress
 from hamwise.store import watch_file
-from hamwise.store.ledger import archive, lessons, notices, removal
+from hamwise.store.ledger import archive, correspondents, lessons, notices, removal
 from hamwise.store.ledger.head import is_blank, read_head
 from hamwise.store.ledger.notices import Notice, alias
-from hamwise.store.ledger.records import LessonRow, Run, Tally
+from hamwise.store.ledger.records import CorrespondentRow, LessonRow, Run, Tally
 from hamwise.store.ledger.teaching import RunWriter
 from hamwise.store.store import Store, unfinished
 from hamwise.store.users import plain_name
@@ -102,9 +102,9 @@ class Admin:
 
     def export(self, file: BinaryIO, *, user: str = "", progress: Progress | None = None) -> int:
         """Write a named user's lessons, or else everyone's, as JSON Lines. Returns how many."""
-        return archive.write(
-            lessons.rows_in_force(self._ledger, self._store.user_named(user), progress), file
-        )
+        user = self._store.user_named(user)
+        rows = lessons.rows_in_force(self._ledger, user, progress)
+        return archive.write(rows, correspondents.rows_of(self._ledger, user), file)
 
     def import_(
         self,
@@ -123,9 +123,23 @@ class Admin:
         self._ledger.sync()
         writer = RunWriter(self._ledger, "import", user, quick=False)
         rows = archive.read(lines, name, user)
+        # To name a user is to ask for their lessons, even if they were once taken out.
+        departures = {} if user else notices.departures(self._ledger)
+        written_to: list[CorrespondentRow] = []
+
+        def lessons_of_present_users() -> Iterator[LessonRow]:
+            for row in rows:
+                if row.time <= departures.get(alias(row.user), -1):
+                    writer.tally.overruled += isinstance(row, LessonRow) and bool(row.label)
+                elif isinstance(row, LessonRow):
+                    yield row
+                else:
+                    written_to.append(row)
+
         try:
-            # To name a user is to ask for their lessons, even if they were once taken out.
-            teach_all(writer, rows if user else self._of_present_users(rows, writer))
+            teach_all(writer, lessons_of_present_users())
+            if written_to:
+                writer.add_correspondents(written_to)
         except BaseException:
             if writer.run:
                 with suppress(StoreError):
@@ -134,17 +148,6 @@ class Admin:
         self._forget_as_imported(progress)
         self._learner.settle(user, progress)
         return writer.tally
-
-    def _of_present_users(
-        self, rows: Iterable[LessonRow], writer: RunWriter
-    ) -> Iterator[LessonRow]:
-        """Leave out what users had decided before they were taken out."""
-        departures = notices.departures(self._ledger)
-        for row in rows:
-            if row.time > departures.get(notices.alias(row.user), -1):
-                yield row
-            elif row.label:
-                writer.tally.overruled += 1
 
     def _forget_as_imported(self, progress: Progress | None) -> None:
         """Erase what an import's markers have replaced, now that the whole of it is accepted."""

@@ -9,6 +9,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from hamwise.filter.correspondents import spared
 from hamwise.filter.policy import Policy, check_settings, textbook_verdicts
 from hamwise.fitted.models import Models
 from hamwise.mail import AnyMessage, Reading, prepare, read
@@ -66,6 +67,7 @@ class Classifier:
             if not scorer.can_classify(reading):
                 baseline, parts, strongest = 0.0, {}, 0
             clues = scorer.clues(reading) if strongest > 0 else []
+        verdict = spared(self._ledger, user, reading, verdict)
         if seen_by:
             self._review_log.note(user, seen_by, message, reading, verdict)
         return _explanation(verdict, baseline, parts, clues, strongest)

@@ -13,7 +13,7 @@ from hamwise.lesson import AnyLesson, Lesson, refuse_table, require_many
 from hamwise.mail import AnyMessage
 from hamwise.parallel import Progress
 from hamwise.settings import Settings, load_settings
-from hamwise.store.ledger.records import Run, Tally
+from hamwise.store.ledger.records import Correspondent, Run, Tally
 from hamwise.store.store import Store
 from hamwise.verdict import Explanation, Method, Verdict
 
@@ -178,15 +178,19 @@ class Filter:
         on_contradiction: Callable[[str], None] | None = None,
         user: str = "",
         progress: Progress | None = None,
+        correspondents: Iterable[Correspondent] = (),
     ) -> Tally:
         """Learn them as one run of the history, then refit.
 
         With `quick` they are in force as by `learn`, with no refit. With `on_contradiction`,
         a message under both labels is left out and reported by its origin; otherwise its
         last label stands. If the iterable fails, what came before is kept.
+        `correspondents`, which is not public, is read after the lessons and joins their run.
         """
         user = self.user_named(user)
-        return self._learner.learn(require_many(pairs), quick, on_contradiction, user, progress)
+        return self._learner.learn(
+            require_many(pairs), quick, on_contradiction, user, progress, correspondents
+        )
 
     def settle(
         self, *, if_due: bool = False, user: str = "", progress: Progress | None = None

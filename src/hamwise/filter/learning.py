@@ -13,7 +13,7 @@ from hamwise.parallel import Progress, batches
 from hamwise.store.ledger import removal
 from hamwise.store.ledger.head import user_names
 from hamwise.store.ledger.packing import for_row
-from hamwise.store.ledger.records import LessonRow, Tally
+from hamwise.store.ledger.records import Correspondent, CorrespondentRow, LessonRow, Tally
 from hamwise.store.ledger.teaching import RunWriter
 from hamwise.store.store import Store
 
@@ -31,6 +31,7 @@ class Learner:
         on_contradiction: Callable[[str], None] | None,
         user: str,
         progress: Progress | None,
+        correspondents: Iterable[Correspondent],
     ) -> Tally:
         writer = RunWriter(self._store.ledger, "learn" if quick else "train", user, quick=quick)
         rows = (row_for(pair, user) for pair in pairs)
@@ -39,6 +40,9 @@ class Learner:
                 _teach_consistent(self._store, writer, rows, on_contradiction)
             else:
                 teach_all(writer, rows)
+            now = int(time.time())
+            if written_to := [CorrespondentRow(user, *one, now) for one in correspondents]:
+                writer.add_correspondents(written_to)
         except Exception:
             if writer.run and not quick:
                 with suppress(StoreError):

@@ -11,6 +11,7 @@ from hamwise.sources.folders import Role, is_view
 from hamwise.sources.found import Found
 from hamwise.sources.keywords import Keyword
 from hamwise.sources.labelling import NO_SIGNS, Inference, Labeller, Signs, filed_role, signs_of
+from hamwise.sources.sent import SentMail
 from hamwise.sources.spam_folders import Sender, folders_like_spam, sender_of
 
 
@@ -54,8 +55,9 @@ class Plan:
         self._moved_to_junk = moved_to_junk
         self._cases: dict[str, _Case] = {}
         self._records_reading: set[str] = set()
-        self._labeller = Labeller()
+        self._labeller, self._sent = Labeller(), SentMail()
         self._labeller.like_spam = folders_like_spam(self._take_in(survey))
+        self.correspondents = self._sent.take()
         self._is_journal_lost = any(identity in self._cases for identity in of_lost_watchers)
         self._inferences = {
             case: self._label(case, messages)
@@ -93,6 +95,10 @@ class Plan:
             if isinstance(message, bytes):
                 headers = Headers(message)
                 signs = signs_of(headers, was_moved=identity in self._moved_to_junk)
+                if role is Role.SENT:
+                    self._sent.note_sent(headers)
+                elif role is Role.JUNK and not signs.was_moved:
+                    self._sent.note_junk(headers)
                 if not (in_view or signs.is_housekeeping):
                     yield folder.path, role, sender_of(message, headers, role).given(state.keywords)
             copies, earlier = self._cases.get(identity) or ((), signs)

@@ -61,6 +61,11 @@ ALTER TABLE messages ADD COLUMN occasion INTEGER;
 ALTER TABLE copies ADD COLUMN keywords INTEGER;
 ALTER TABLE copies ADD COLUMN is_old INTEGER NOT NULL DEFAULT 0;
 UPDATE folders SET stamp = NULL;
+-- Found in Sent, and not yet in the ledger. Sent is read again to find them.
+CREATE TABLE correspondents (
+    account INTEGER NOT NULL REFERENCES accounts, digest TEXT NOT NULL, is_own INTEGER NOT NULL,
+    PRIMARY KEY (account, digest, is_own)) WITHOUT ROWID;
+DELETE FROM copies WHERE folder IN (SELECT id FROM folders WHERE role = 'sent');
 """
 
 _REMEDY = (
@@ -97,6 +102,6 @@ def forget_user(folder: Path, user: str) -> None:
             f"INSERT OR REPLACE INTO ownerless_moves SELECT identity, ? FROM moves WHERE {theirs}",
             *(time.time(), user),
         )
-        for table in "moves", "sent", "folders", "messages":
+        for table in "moves", "sent", "correspondents", "folders", "messages":
             file.run(f"DELETE FROM {table} WHERE {theirs}", user)
         file.run("DELETE FROM accounts WHERE user = ?", user)

@@ -21,6 +21,11 @@ class DueLessons:
 
     def teach(self, *, with_inferred: bool) -> None:
         """Inferred lessons need a fresh look at every folder."""
+        if not self._job.dry_run and (found := list(self._index.correspondents())):
+            self._job.spam_filter.learn_many(
+                [], quick=True, user=self._job.user, correspondents=found
+            )
+            self._index.drop_correspondents()
         due = self._index.due(self._job.clock())
         due = [record for record in due if with_inferred or not record.inferred]
         is_any_inferred = any(record.inferred for record in due)

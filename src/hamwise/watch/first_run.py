@@ -67,7 +67,11 @@ class FirstRun:
             return sum(1 for _ in lessons), 0
         # On a server, a refit for each mailbox would cost the square of their number.
         tally = job.spam_filter.learn_many(
-            lessons, quick=job.is_one_of_many, user=job.user, progress=progress.share("Refitting")
+            lessons,
+            quick=job.is_one_of_many,
+            user=job.user,
+            progress=progress.share("Refitting"),
+            correspondents=self._index.correspondents(),
         )
         return tally.new + tally.corrected, tally.known + tally.overruled
 

@@ -1,13 +1,14 @@
 """The index of one account: its folders, and where each message was last seen."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple
 
 from hamwise.sources.folders import Role
 from hamwise.sources.keywords import Keyword
 from hamwise.sources.spam_folders import Sender, folders_like_spam
+from hamwise.store.ledger.records import Correspondent
 from hamwise.store.watch_file import WatchFile
 from hamwise.watch.mailbox import Glance, ListedFolder, MailboxError, Marks
 from hamwise.watch.rules import Copy, Record
@@ -200,6 +201,18 @@ class AccountIndex:
     def was_sent(self, hashed_ids: Iterable[str]) -> bool:
         find = "SELECT 1 FROM sent WHERE account = ? AND hashed_id = ?"
         return any(self._run(find, self.account, hashed_id) for hashed_id in hashed_ids)
+
+    def add_correspondents(self, found: Iterable[Correspondent]) -> None:
+        for one in found:
+            self._run("INSERT OR IGNORE INTO correspondents VALUES (?, ?, ?)", self.account, *one)
+
+    def correspondents(self) -> Iterator[Correspondent]:
+        """Those that the ledger has yet to get. They are looked up only when first asked for."""
+        find = "SELECT digest, is_own FROM correspondents WHERE account = ?"
+        yield from map(Correspondent._make, self._run(find, self.account))
+
+    def drop_correspondents(self) -> None:
+        self._run("DELETE FROM correspondents WHERE account = ?", self.account)
 
     def changed(self) -> list[Record]:
         return self._records("changed")

@@ -7,12 +7,13 @@ from hamwise.mail import Headers
 from hamwise.parallel import batches
 from hamwise.sources.keywords import OURS, Keyword
 from hamwise.sources.labelling import live
+from hamwise.sources.sent import hashed_ids
 from hamwise.watch.index import AccountIndex
 from hamwise.watch.job import Job
 from hamwise.watch.journal import MoveJournal
 from hamwise.watch.mailbox import INBOX, Mailbox, StepRefusedError
 from hamwise.watch.rules import Copy, Record
-from hamwise.watch.survey import JunkTraffic, Survey, hashed_ids
+from hamwise.watch.survey import JunkTraffic, Survey
 
 HAMS_NEEDED, SPAMS_NEEDED_WITHOUT_STARTER = 200, 10
 _KEYWORDS = {"spam": OURS[Keyword.SPAM], "unsure": OURS[Keyword.UNSURE]}

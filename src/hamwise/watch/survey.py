@@ -13,6 +13,7 @@ from hamwise.parallel import batches
 from hamwise.sources.files import is_foreign
 from hamwise.sources.folders import Role
 from hamwise.sources.labelling import is_housekeeping_message
+from hamwise.sources.sent import SentMail, hashed_ids
 from hamwise.sources.spam_folders import Sender, sender_of
 from hamwise.watch.index import AccountIndex, Delivery, KnownFolder
 from hamwise.watch.mailbox import (
@@ -40,7 +41,6 @@ _BYTES_KEPT = 32 * 2**20
 _CLOCK_SLACK_SECONDS = 86_400
 # Mail to two aliases of one mailbox can come twice under the same Received line.
 _TRACE_HEADERS = "Received", "Delivered-To", "X-Original-To"
-_MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
 
 # Delivery renames a file too, but sooner than a person could find it in Junk.
 _DELIVERY_SECONDS = 5
@@ -55,12 +55,6 @@ class Arrival(NamedTuple):
     data: bytes
 
 
-def hashed_ids(headers: Headers, *names: str) -> list[str]:
-    """The Message-IDs in those headers."""
-    text = " ".join(headers.get(name) or "" for name in names)
-    return [xxh3_128_hexdigest(found.encode()) for found in _MESSAGE_ID.findall(text)]
-
-
 class Survey:
     def __init__(
         self,
@@ -73,6 +67,7 @@ class Survey:
         self._folders: list[ListedFolder] = []
         self._downloaded: dict[tuple[str, str], bytes] = {}
         self._bytes_kept = 0
+        self._sent = SentMail()
         self.left_junk = False
         """Mail has left Junk, perhaps for a folder that was not looked at."""
         self.junk_traffic = JunkTraffic()
@@ -294,7 +289,12 @@ class Survey:
         message = self._index.add_message(known, Delivery(identity, route), number)
         self._index.note_sender(message, sender := sender_of(data, headers, folder.role))
         self._add_copy(known, key, message, marks, arrived)
+        # Later on, a reply to mail in Junk more likely shows that a filter was wrong.
+        if folder.role is Role.JUNK and not self._index.is_trained():
+            self._sent.note_junk(headers)
         if folder.role is Role.SENT:
+            self._sent.note_sent(headers)
+            self._index.add_correspondents(self._sent.take())
             for hashed_id in hashed_ids(headers, "Message-ID", "In-Reply-To"):
                 self._index.add_sent(hashed_id)
         elif self._bytes_kept + len(data) <= _BYTES_KEPT:

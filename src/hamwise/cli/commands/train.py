@@ -47,9 +47,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_arguments(args)
     inputs = Inputs(text=args.text, training=True)
+    correspondents = []
     if args.mailboxes:
         plan = _show_plan(inputs, args.mailboxes, *_known_to_watchers(args))
         lessons = _inferred_lessons(inputs, args.mailboxes, plan)
+        correspondents = plan.correspondents
     else:
         lessons = _labelled_lessons(inputs, args)
         if args.dry_run:
@@ -60,7 +62,8 @@ def run(args: argparse.Namespace) -> int:
         print("This was a dry run: nothing was learned.")
     else:
         ready = spread_each(packed, lessons, args.jobs)
-        teach(args, (Lesson(message, *facts) for facts, message in ready), quick=False)
+        taught = (Lesson(message, *facts) for facts, message in ready)
+        teach(args, taught, quick=False, correspondents=correspondents)
     return inputs.exit_status
 
 
@@ -132,6 +135,8 @@ def _show_plan(inputs: Inputs, mailboxes: list[str], moved: set[str], lost: set[
                 "to learn it, look through it and put --spam before it"
             )
     _show_totals(totals)
+    if people := sum(not one.is_own for one in plan.correspondents):
+        print(f"People you write to, whose mail is not called spam: {people:,}", flush=True)
     return plan
 
 

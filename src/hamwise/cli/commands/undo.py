@@ -24,6 +24,6 @@ def run(args: argparse.Namespace) -> int:
     print(f"Took back run {undone.id} of {local_time(undone.time)} ({run_summary(undone)})")
     if undone.forgotten:
         print("The messages that it erased do not come back; teach or import them again.")
-    elif not (undone.tally.new or undone.tally.corrected):
+    elif not (undone.tally.new or undone.tally.corrected or undone.correspondents):
         print("It had added and corrected nothing. `hamwise history` lists the earlier runs.")
     return 0

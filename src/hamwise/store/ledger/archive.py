@@ -9,11 +9,11 @@ from typing import Any, BinaryIO
 from hamwise.errors import InputError
 from hamwise.mail import Reading
 from hamwise.store.ledger.packing import for_row, unpack
-from hamwise.store.ledger.records import LessonRow
+from hamwise.store.ledger.records import CorrespondentRow, LessonRow
 from hamwise.store.users import checked_user
 
 _NAME = "hamwise-export"
-_VERSION = 1
+_VERSION = 2
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _YEARS = range(1970, 3000)
 _NO_EXPORT = (
@@ -22,7 +22,9 @@ _NO_EXPORT = (
 )
 
 
-def write(rows: Iterable[LessonRow], file: BinaryIO) -> int:
+def write(
+    rows: Iterable[LessonRow], correspondents: Iterable[CorrespondentRow], file: BinaryIO
+) -> int:
     """Returns the number of lessons, not counting markers."""
     lessons = 0
     _write_line(file, {"format": _NAME, "version": _VERSION})
@@ -38,6 +40,9 @@ def write(rows: Iterable[LessonRow], file: BinaryIO) -> int:
             fields = {name: text for name, text in unpack(lesson.packed)._asdict().items() if text}
             record |= {"inferred": lesson.inferred, "origin": lesson.origin, "reading": fields}
         _write_line(file, record)
+    for user, digest, is_own, time in correspondents:
+        when = datetime.fromtimestamp(time, UTC).isoformat()
+        _write_line(file, {"correspondent": digest, "user": user, "own": is_own, "time": when})
     _write_line(file, {"end": True})
     return lessons
 
@@ -47,7 +52,7 @@ def _write_line(file: BinaryIO, record: dict[str, object]) -> None:
     file.write(json.dumps(record).encode() + b"\n")
 
 
-def read(lines: Iterable[str], name: str, as_user: str) -> Iterator[LessonRow]:
+def read(lines: Iterable[str], name: str, as_user: str) -> Iterator[LessonRow | CorrespondentRow]:
     """Raises InputError at the first bad line, or at the end if the file was cut short."""
     users: set[str] = set()
     opened = closed = False
@@ -64,10 +69,11 @@ def read(lines: Iterable[str], name: str, as_user: str) -> Iterator[LessonRow]:
             elif "end" in record:
                 closed = True
             else:
-                users.add((lesson := _lesson(record)).user)
+                row = _correspondent(record) if "correspondent" in record else _lesson(record)
+                users.add(row.user)
                 if as_user and len(users) > 1:
                     raise InputError("it holds several users' lessons, so import it with no user")
-                yield lesson._replace(user=as_user or lesson.user)
+                yield row._replace(user=as_user or row.user)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             cause = _cause(error) if opened or isinstance(error, InputError) else _NO_EXPORT
             raise InputError(f"{name}, line {number}: {cause}. Nothing was imported.") from error
@@ -94,14 +100,29 @@ def _check_opening(record: Any) -> None:
         )
 
 
-def _lesson(record: Any) -> LessonRow:
-    identity, label = _text(record["id"], "id"), record["label"]
-    if not re.fullmatch("[0-9a-f]{32}", identity):
-        raise ValueError("id is not 32 hexadecimal digits")
+def _hash(record: Any, key: str) -> str:
+    if not re.fullmatch("[0-9a-f]{32}", digits := _text(record[key], key)):
+        raise ValueError(f"{key} is not 32 hexadecimal digits")
+    return digits
+
+
+def _user_and_time(record: Any) -> tuple[str, int]:
     moment = datetime.fromisoformat(record["time"])
     if moment.year not in _YEARS:
         raise ValueError(f"time is not between the years {_YEARS.start} and {_YEARS.stop}")
-    user, time = checked_user(record.get("user", "")), int(moment.timestamp())
+    return checked_user(record.get("user", "")), int(moment.timestamp())
+
+
+def _correspondent(record: Any) -> CorrespondentRow:
+    if not isinstance(is_own := record.get("own", False), bool):
+        raise TypeError("own is not true or false")
+    user, time = _user_and_time(record)
+    return CorrespondentRow(user, _hash(record, "correspondent"), is_own, time)
+
+
+def _lesson(record: Any) -> LessonRow:
+    identity, label = _hash(record, "id"), record["label"]
+    user, time = _user_and_time(record)
     if label == "forgotten":
         return LessonRow(user, identity, None, False, time, "")
     if label not in ("spam", "ham"):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from hamwise.labels import Label
 from hamwise.mail import AnyMessage, identify
+from hamwise.store.ledger.correspondents import count
 from hamwise.store.ledger.database import Database, Value, marks
 from hamwise.store.ledger.head import Query, read_head, user_names
 from hamwise.store.ledger.lessons import EVER, IN_FORCE, PAGE
@@ -21,13 +22,15 @@ def runs_where(
 ) -> list[Run]:
     """Newest first."""
     rows = query(
-        "SELECT id, time, action, undone, new, corrected, known, overruled, forgotten FROM runs"
+        "SELECT id, time, action, undone,"
+        " (SELECT count(*) FROM correspondents WHERE run = runs.id AND NOT is_own),"
+        " new, corrected, known, overruled, forgotten FROM runs"
         f" WHERE user_name = ? AND {condition} ORDER BY id DESC LIMIT ?",
         [user, *values, _bounded(limit)],
     )
     return [
-        Run(number, _moment(time), action, Tally(*tally), bool(undone))
-        for number, time, action, undone, *tally in rows
+        Run(number, _moment(time), action, Tally(*tally), bool(undone), correspondents)
+        for number, time, action, undone, correspondents, *tally in rows
     ]
 
 
@@ -99,6 +102,10 @@ class History:
             [self._user_named(user), *identities, EVER],
         )
         return dict(rows)
+
+    def correspondents(self, *, user: str = "") -> int:
+        """How many addresses the user is known to write to."""
+        return count(self._database, self._user_named(user))
 
     def status(self, *, user: str = "") -> Status:
         user = self._user_named(user)

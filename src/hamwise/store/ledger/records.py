@@ -35,6 +35,21 @@ class LessonRow(NamedTuple):
     sent_at: int | None = None
 
 
+class Correspondent(NamedTuple):
+    """An address in a person's sent mail."""
+
+    digest: str
+    is_own: bool = False
+    """They sent mail from it. Spam forges such an address, so writing to it counts for nothing."""
+
+
+class CorrespondentRow(NamedTuple):
+    user: str
+    digest: str
+    is_own: bool
+    time: int
+
+
 class LessonKey(NamedTuple):
     seq: int
     is_spam: bool
@@ -74,6 +89,7 @@ class Run(NamedTuple):
     action: str
     tally: Tally
     undone: bool
+    correspondents: int = 0
 
     @property
     def forgotten(self) -> int:

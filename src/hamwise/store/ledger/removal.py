@@ -73,8 +73,12 @@ def forget_user(database: Database, user: str, notice: Notice) -> int:
             " FROM lessons WHERE user_name = ?",
             [user],
         )
+        [(latest,)] = session.execute(
+            "SELECT max(?, ifnull(max(time), 0)) FROM correspondents WHERE user_name = ?",
+            [latest, user],
+        )
         _delete(session, "user_name = ?", [[user]])
-        for table in "runs", "tokens", "users":
+        for table in "correspondents", "runs", "tokens", "users":
             session.execute(f"DELETE FROM {table} WHERE user_name = ?", [user])
         count_removal(database, session, notice, after=latest)
         mark_refit(session, [])
@@ -119,6 +123,7 @@ def undo(database: Database, user: str, run: int | None) -> tuple[Run, list[str]
         rows = session.execute("SELECT DISTINCT user_name FROM lessons WHERE run = ?", [chosen.id])
         users = [name for (name,) in rows]
         _delete(session, "run = ?", [[chosen.id]])
+        session.execute("DELETE FROM correspondents WHERE run = ?", [chosen.id])
         session.executemany(
             "DELETE FROM users WHERE user_name = ?1"
             " AND NOT EXISTS (SELECT 1 FROM lessons WHERE user_name = ?1)",

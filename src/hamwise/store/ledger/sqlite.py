@@ -2,8 +2,9 @@
 
 import ctypes
 import os
+import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -12,7 +13,8 @@ import apsw
 from hamwise.errors import StoreError
 from hamwise.store.files import PATIENCE_MS, damaged, explain, explained, locked, replacing
 from hamwise.store.forks import Stage, pause_for_forks
-from hamwise.store.ledger.database import FORMAT, SCHEMA, Row, Session, Value
+from hamwise.store.ledger.database import Row, Session, Value
+from hamwise.store.ledger.formats import FORMAT, stand_ins, steps_after
 from hamwise.store.sqlite import refuse_newer, transaction
 
 FILE_NAME = "ledger.sqlite3"
@@ -79,7 +81,10 @@ class MemoryDatabase:
 
 
 class FileDatabase:
-    """Nothing is created until the first write: until then it reads as empty."""
+    """Nothing is created until the first write: until then it reads as empty.
+
+    Nor is an older format converted until then, so one that cannot be written is still read.
+    """
 
     has_other_hosts = False
 
@@ -87,15 +92,21 @@ class FileDatabase:
         self._path, self._more_tables = folder / name, more_tables
         self._scrub_record = self._path.with_suffix(".scrubbed")
         self._reader, self._writer = _Link(), _Link()
+        self._format_read = FORMAT
         self._empty: MemoryDatabase | None = None
         pause_for_forks(Stage.CONNECTIONS, self)
 
     def read(self, sql: str, values: Sequence[Value] = ()) -> list[Row]:
         with self._reader.lock:
             try:
+                if self._format_read < FORMAT and self._was_converted():
+                    self._reader.close()
                 if self._reader.connection is None and self._exists():
-                    self._reader.connection = self._connect()
+                    self._reader.connection = self._connect(self._prepare_to_read)
                 if self._reader.connection:
+                    if self._format_read < FORMAT:
+                        # A view has no index to name.
+                        sql = re.sub(r"INDEXED BY \w+", "", sql)
                     return self._reader.execute(sql, values)
             except (apsw.Error, OSError) as error:
                 raise explain(self._path, error) from error
@@ -164,7 +175,7 @@ class FileDatabase:
             if self._writer.connection is None:
                 if not self._exists():
                     self._create()
-                self._writer.connection = self._connect()
+                self._writer.connection = self._connect(_convert)
             elif _has_moved(self._writer.connection):
                 raise StoreError(
                     f"{self._path} was deleted or moved while this process had it open, so it "
@@ -193,7 +204,18 @@ class FileDatabase:
             with replacing(self._path, in_store=True) as file:
                 file.write(image)
 
-    def _connect(self) -> apsw.Connection:
+    def _was_converted(self) -> bool:
+        connection = self._reader.connection
+        return connection is not None and _format_of(connection) != self._format_read
+
+    def _prepare_to_read(self, connection: apsw.Connection) -> None:
+        self._format_read = _format_of(connection)
+        if self._format_read < FORMAT:
+            connection.pragma("temp_store", "memory")
+            for view in stand_ins(self._format_read):
+                connection.execute(view)
+
+    def _connect(self, prepare: Callable[[apsw.Connection], None]) -> apsw.Connection:
         address = self._path.as_uri()
         if not os.access(self._path.parent, os.W_OK) and not os.path.exists(f"{self._path}-wal"):
             address += "?immutable=1"
@@ -212,6 +234,7 @@ class FileDatabase:
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
                 "PRAGMA journal_size_limit = 16000000"
             ).fetchall()
+            prepare(connection)
         except BaseException:
             connection.close()
             raise
@@ -220,7 +243,18 @@ class FileDatabase:
     def _check_format(self, connection: apsw.Connection) -> None:
         if connection.pragma("application_id") != _APPLICATION_ID:
             raise damaged(self._path, "it is empty or another program's")
-        refuse_newer(self._path, connection.pragma("user_version"), FORMAT)
+        refuse_newer(self._path, _format_of(connection), FORMAT)
+
+
+def _format_of(connection: apsw.Connection) -> int:
+    return int(connection.pragma("user_version"))
+
+
+def _convert(connection: apsw.Connection) -> None:
+    if _format_of(connection) < FORMAT:
+        with transaction(connection):
+            # Another process may have done it meanwhile.
+            connection.execute(steps_after(_format_of(connection)))
 
 
 def _has_moved(connection: apsw.Connection) -> bool:
@@ -234,7 +268,7 @@ def _blank(more_tables: str) -> apsw.Connection:
     connection = apsw.Connection(":memory:")
     connection.execute(
         f"PRAGMA page_size = 8192; PRAGMA application_id = {_APPLICATION_ID};"
-        f"PRAGMA user_version = {FORMAT}; {SCHEMA} {more_tables}"
+        f"{steps_after(0)} {more_tables}"
     )
     connection.execute("INSERT INTO head (store_id) VALUES (?)", (os.urandom(4).hex(),))
     return connection

@@ -6,6 +6,7 @@ from dataclasses import astuple
 from typing import NamedTuple
 
 from hamwise.parallel import batches
+from hamwise.store.ledger.correspondents import unknown
 from hamwise.store.ledger.database import Database, Session, Value, marks
 from hamwise.store.ledger.head import (
     advance,
@@ -15,7 +16,7 @@ from hamwise.store.ledger.head import (
     rows_since,
 )
 from hamwise.store.ledger.lessons import PAGE
-from hamwise.store.ledger.records import LessonRow, Tally
+from hamwise.store.ledger.records import CorrespondentRow, LessonRow, Tally
 from hamwise.store.ledger.scopes import QUICK_SHARE
 
 
@@ -59,6 +60,20 @@ class RunWriter:
                     for label in sorted({lesson.label for lesson in lessons if lesson.label}):
                         mark_refit_if_label_grown(session, user, label)
         # The number of a run that was rolled back goes to the next writer.
+        self.run = run
+
+    def add_correspondents(self, rows: Sequence[CorrespondentRow]) -> None:
+        """One that is known stays with the run that first brought it."""
+        self._database.sync()
+        if not unknown(self._database.read, rows):
+            return
+        with self._database.write() as session:
+            run = self.run or start_run(session, self._action, self._user)
+            session.executemany(
+                "INSERT INTO correspondents (run, user_name, digest, is_own, time)"
+                " VALUES (?, ?, ?, ?, ?)",
+                [(run, *row) for row in unknown(session.execute, rows)],
+            )
         self.run = run
 
     def write_tally(self, session: Session, run: int) -> None:

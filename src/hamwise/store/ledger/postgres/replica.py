@@ -118,9 +118,9 @@ def _apply(session: Session, changes: Changes) -> None:
 
 
 def _noting_erasures(session: Session, pages: Iterable[TableChanges]) -> Iterator[TableChanges]:
-    """A scrub holds up a large replica for long, so only a deleted lesson calls for one."""
+    """A scrub holds up a large replica for long, so only what came from mail calls for one."""
     for page in pages:
-        if page.deleted and page.table.name == "lessons":
+        if page.deleted and page.table.name in ("lessons", "correspondents"):
             session.execute("UPDATE replica SET erasures = erasures + 1")
         yield page
 

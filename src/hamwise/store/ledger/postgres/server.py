@@ -4,17 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hamwise.errors import StoreError
-from hamwise.store.ledger.database import FORMAT, Row
+from hamwise.store.ledger.database import Row
+from hamwise.store.ledger.formats import FORMAT, added_since
 from hamwise.store.ledger.postgres.link import TimedConnection
 from hamwise.store.ledger.postgres.tables import (
     EMPTY,
     HEAD,
+    POSTGRES_TYPES,
     ROWS_PER_PAGE,
     TABLES,
     Changes,
     LedgerTable,
     TableChanges,
     Version,
+    shared_tables,
 )
 from hamwise.store.sqlite import refuse_newer
 
@@ -43,6 +46,8 @@ class DivergedError(Exception):
 class Server:
     def __init__(self, connection: TimedConnection, name: str) -> None:
         self._connection, self._name = connection, name
+        self._format = FORMAT
+        """As `version` last found it."""
 
     def version(self) -> Version:
         execute = self._connection.execute
@@ -56,6 +61,7 @@ class Server:
                 "Try again when that has finished."
             )
         refuse_newer(self._name, found[0], FORMAT)
+        self._format = found[0]
         return Version(*found[1:])
 
     def create_tables(self) -> None:
@@ -101,7 +107,10 @@ class Server:
         return Changes(version, head, self._pages_since(known))
 
     def store(self, changes: Changes) -> None:
-        """Within `writing`."""
+        """Within `writing`, after `changes_since`. An older format is converted first."""
+        if self._format < FORMAT:
+            for statement in _migration(self._format):
+                self._connection.execute(statement)
         execute, number = self._connection.execute, changes.version.number
         entries: set[str] = set()
         for table, deleted, rows, _ in changes.pages:
@@ -151,7 +160,7 @@ class Server:
                         since[name] = EMPTY
                         yield TableChanges(TABLES[name], [], [], starts_afresh=True)
                 yield from (TableChanges(TABLES[name], keys, []) for name, keys in deleted.items())
-        for name, table in TABLES.items():
+        for name, table in shared_tables(self._format).items():
             yield from (
                 TableChanges(table, [], rows) for rows in self._rows_since(table, since[name])
             )
@@ -169,6 +178,17 @@ class Server:
             if len(rows) < ROWS_PER_PAGE:
                 return
             condition, after = f"({order}) > (%s, %s)", list(rows[-1][:2])
+
+
+def _migration(found: int) -> Iterator[str]:
+    yield from _schema()
+    for name, columns in added_since(found).items():
+        for column in columns if name in shared_tables(found) else ():
+            yield (
+                f'ALTER TABLE hamwise_{name} ADD "{column.name}" {POSTGRES_TYPES[column.type]}'
+                f" DEFAULT {column.default}"
+            )
+    yield f"UPDATE hamwise_head SET format = {FORMAT}"
 
 
 def _schema() -> Iterator[str]:

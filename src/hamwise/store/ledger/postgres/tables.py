@@ -1,14 +1,13 @@
 """What the server and the replica have in common, worked out from the ledger's one schema."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from typing import NamedTuple
 
 from hamwise.store.ledger.database import CACHES, Row
-from hamwise.store.ledger.sqlite import MemoryDatabase
+from hamwise.store.ledger.formats import FORMAT, tables_of
 
 ROWS_PER_PAGE = 1000
-_POSTGRES_TYPES = {"INTEGER": "bigint", "BIGINT": "bigint", "TEXT": "text", "BLOB": "bytea"}
+POSTGRES_TYPES = {"INTEGER": "bigint", "BIGINT": "bigint", "TEXT": "text", "BLOB": "bytea"}
 
 
 class Version(NamedTuple):
@@ -53,22 +52,19 @@ class Changes(NamedTuple):
     pages: Iterable[TableChanges]
 
 
-def _describe() -> tuple[LedgerTable, dict[str, LedgerTable]]:
-    tables = {}
-    with closing(MemoryDatabase()) as blank:
-        for (name,) in blank.read("SELECT name FROM sqlite_schema WHERE type = 'table'"):
-            if name in CACHES:
-                continue
-            # Each replica keeps its own store_id, so that a new one trusts no earlier snapshot.
-            columns = blank.read(
-                "SELECT name, type, pk FROM pragma_table_info(?) WHERE name != 'store_id'"
-                " ORDER BY pk DESC, cid",
-                [name],
-            )
-            assert name == "head" or sum(pk for _, _, pk in columns) == 1, f"{name} needs one key"
-            types = {column: _POSTGRES_TYPES[kind] for column, kind, _ in columns}
-            tables[name] = LedgerTable(name, types)
-    return tables.pop("head"), tables
+def shared_tables(format: int) -> dict[str, LedgerTable]:
+    """All but `head`."""
+    left_out = "head", *CACHES
+    return {name: _describe(name, format) for name in tables_of(format) if name not in left_out}
 
 
-HEAD, TABLES = _describe()
+def _describe(name: str, format: int) -> LedgerTable:
+    columns = sorted(tables_of(format)[name], key=lambda column: not column.is_key)
+    assert name == "head" or sum(column.is_key for column in columns) == 1, f"{name} needs one key"
+    # Each replica keeps its own store_id, so that a new one trusts no earlier snapshot.
+    return LedgerTable(
+        name, {one.name: POSTGRES_TYPES[one.type] for one in columns if one.name != "store_id"}
+    )
+
+
+HEAD, TABLES = _describe("head", FORMAT), shared_tables(FORMAT)
