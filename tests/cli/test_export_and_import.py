@@ -28,7 +28,7 @@ def test_an_export_restores_the_same_scores_and_markers(hamwise, trained, tmp_pa
         (lambda lines: lines[:-5], "cut short"),
         (lambda lines: [*lines[:9], "{broken", *lines[9:]], "line 10"),
         (lambda lines: [line.replace('"spam"', '"junk"') for line in lines], "label"),
-        (lambda lines: [lines[0].replace("1", "99"), *lines[1:]], "newer"),
+        (lambda lines: [lines[0].replace("2", "99"), *lines[1:]], "newer"),
         (lambda lines: [*lines[:-5], *lines], "cut short"),
         (lambda lines: [line.replace('"subject"', '"title"') for line in lines], "key 'title'"),
         (lambda lines: ["Subject: hello"], "not a hamwise export"),

@@ -397,3 +397,15 @@ def test_it_outlasts_a_server_restart(needs, trained):
         person.client = own.client(person.name)
         eventually(lambda: person.finds(spam) == ["Junk"])
     assert taught() == {}
+
+
+def test_mail_from_people_in_sent_stays_whenever_they_were_written_to(person):
+    def from_(name):
+        return f"From: {name}@shop.example\n".encode() + new("spam").partition(b"\n")[2]
+
+    person.gets(b"From: me@shop.example\nTo: pat@shop.example, me@shop.example\n\nHi\n", "Sent")
+    person.watch()
+    person.gets(b"From: me@shop.example\nCc: kim@shop.example\n\nHello\n", "Sent")
+    mail = [person.gets(from_(name)) for name in ("pat", "kim", "me")]
+    person.watch()
+    assert [person.finds(each) for each in mail] == [["INBOX"], ["INBOX"], ["Junk"]]

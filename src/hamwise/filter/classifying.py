@@ -9,7 +9,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from hamwise.filter.correspondents import spared
+from hamwise.filter.correspondents import is_from_correspondent
 from hamwise.filter.policy import Policy, check_settings, textbook_verdicts
 from hamwise.fitted.models import Models
 from hamwise.mail import AnyMessage, Reading, prepare, read
@@ -42,7 +42,12 @@ class Classifier:
     ) -> Iterator[Verdict]:
         check_settings(method, threshold, prior)
         classify = partial(
-            self._verdicts_of, Policy(settings, user, threshold), method, threshold, prior, user
+            self._verdicts_of,
+            self._policy(settings, user, threshold),
+            method,
+            threshold,
+            prior,
+            user,
         )
         if seen_by and self._review_log.is_on:
             prepared = batches(map(prepare, messages), _MESSAGES_PER_BATCH)
@@ -60,14 +65,13 @@ class Classifier:
         settings: Settings,
     ) -> Explanation:
         check_settings("default", threshold, 0.5)
-        reading, policy = read(message), Policy(settings, user, threshold)
+        reading, policy = read(message), self._policy(settings, user, threshold)
         with self._models.current(user, policy.with_starter) as scorer:
             score, baseline, parts = scorer.parts(reading)
             [verdict] = policy.verdicts(scorer, [reading], [score])
             if not scorer.can_classify(reading):
                 baseline, parts, strongest = 0.0, {}, 0
             clues = scorer.clues(reading) if strongest > 0 else []
-        verdict = spared(self._ledger, user, reading, verdict)
         if seen_by:
             self._review_log.note(user, seen_by, message, reading, verdict)
         return _explanation(verdict, baseline, parts, clues, strongest)
@@ -78,6 +82,9 @@ class Classifier:
         check_settings("textbook", None, prior)
         with self._textbook(user, progress) as textbook:
             return textbook.report([words] if isinstance(words, str) else words, prior)
+
+    def _policy(self, settings: Settings, user: str, threshold: float | None) -> Policy:
+        return Policy(settings, user, threshold, partial(is_from_correspondent, self._ledger, user))
 
     def _verdicts_of(
         self,

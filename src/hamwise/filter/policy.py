@@ -1,7 +1,7 @@
 """From scores to verdicts, by either method."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -25,8 +25,14 @@ _TEXTBOOK_CUTOFF = 0.9
 class Policy:
     """The cut-offs and overrides that turn the default method's scores into verdicts."""
 
-    def __init__(self, settings: Settings, user: str, threshold: float | None) -> None:
-        self.with_starter = settings.starter
+    def __init__(
+        self,
+        settings: Settings,
+        user: str,
+        threshold: float | None,
+        is_from_correspondent: Callable[[Reading], bool],
+    ) -> None:
+        self.with_starter, self._is_from_correspondent = settings.starter, is_from_correspondent
         self._cutoffs = settings.cutoffs(threshold, user)
         self._senders = SenderLists(settings.rules_for(user), settings.authserv_id)
 
@@ -51,6 +57,8 @@ class Policy:
                 reason = f"it looks like spam, but {doubt.reason}"
             elif label == "unsure" and (advice := _advice(scorer.spams, scorer.hams)):
                 reason = f"{reason}; {advice}"
+            elif label == "spam" and self._is_from_correspondent(reading):
+                label, reason = "unsure", "it looks like spam, but you have written to its sender"
             label, reason = self._senders.overrule(reading, label) or (label, reason)
             verdicts.append(Verdict(label, probability, score.log_odds, reason))
         return verdicts
