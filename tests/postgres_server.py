@@ -15,7 +15,7 @@ from unittest import mock
 import psycopg
 
 from hamwise import Filter
-from servers import free_ports
+from servers import eventually, free_ports
 
 PASSWORD = "correct-horse-battery"
 
@@ -99,6 +99,40 @@ class Postgres:
             yield
         finally:
             self._signal([*backends, (self._process.pid,)], signal.SIGCONT)
+
+    def require_tls(self):
+        """Returns the certificate, which is for 127.0.0.1 and is its own authority."""
+        certificate = ["-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+        names = ["-subj", "/CN=db", "-addext", "subjectAltName=IP:127.0.0.1"]
+        files = ["-keyout", "data/server.key", "-out", "data/server.crt"]
+        assert self._launch(["openssl", "req", *certificate, *names, *files]).wait() == 0
+        rules = self.root / "data/pg_hba.conf"
+        rules.write_text(rules.read_text().replace("host all all", "hostssl all all"))
+        with self.down():
+            self._settings += ("ssl=on",)
+        return self.root / "data/server.crt"
+
+    @contextmanager
+    def pooled(self, pgbouncer):
+        """PgBouncer in transaction mode, with TLS on both sides. Gives its port and its log."""
+        [port], log = free_ports(1), self.root / "pgbouncer.log"
+        (self.root / "roles").write_text(f'"hamwise" "{PASSWORD}"\n')
+        (self.root / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nlogfile = {log}\n"
+            "auth_type = scram-sha-256\nauth_file = roles\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\n"
+            "server_tls_sslmode = verify-ca\nserver_tls_ca_file = data/server.crt\n"
+            "client_tls_sslmode = require\n"
+            "client_tls_key_file = data/server.key\nclient_tls_cert_file = data/server.crt\n"
+        )
+        process = self._launch([pgbouncer, "pgbouncer.ini"])
+        try:
+            eventually(lambda: log.exists() and "process up" in log.read_text())
+            yield port, log
+        finally:
+            process.kill()
+            process.wait()
 
     def new_store(self):
         """The URL of an empty database, for a role that has no other rights."""

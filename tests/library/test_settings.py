@@ -34,6 +34,12 @@ def test_cutoffs_apply_from_a_file_saved_on_windows(with_settings):
         ("spam_cutoff = 0.6\nham_cutoff = 0.7", "ham_cutoff is 0.7"),
         ('never_spam = "a@b.example"', "never_spam must be a list"),
         ('never_spam = ["com"]', "neither an address nor a domain"),
+        ('always_spam = ["com"]', "always_spam has 'com'"),
+        ("[domains.example.org]", "needs quotes"),
+        ("[users]\nspam_cutoff = 0.9", "users must be tables"),
+        ("[users.ann]\nspam_cutoff = 9", 'users."ann".*spam_cutoff is 9'),
+        ("[users.ann]\n[users.Ann]", "two tables"),
+        ('[users."ann+x@a.example"]', "is an address of"),
         ("[watch]", r"\[\[watch\]\]"),
         ("\nspam_cutoff = 0,9", "line 2"),
     ],
@@ -131,3 +137,78 @@ def test_results_inside_an_imitated_report_are_not_the_servers(never_spam):
         "Spam detection software\n--b\nContent-Type: message/rfc822; x-spam-type=original\n\n"
     )
     assert never_spam(wrapper.encode() + spam_with(PASS + BANK) + b"\n--b--\n") == "unsure"
+
+
+SITE = """
+spam_cutoff = 0.9
+always_spam = ["work1.example", "bad@work2.example", "both.example"]
+never_spam = ["boss@work1.example", "both.example"]
+[domains."Home.example"]
+spam_cutoff = 0.95
+never_spam = ["work1.example"]
+[users."Ann@home.example"]
+ham_cutoff = 0.97
+always_spam = ["colleague1@work1.example"]
+"""
+
+
+@pytest.fixture
+def site(store):
+    with Filter() as spam_filter:
+        spam_filter.learn_many(lessons(40))
+        (store / "settings.toml").write_text(SITE)
+        spam_filter.use_settings(spam_filter.read_settings())
+        yield spam_filter
+
+
+@pytest.mark.parametrize(
+    ("user", "ham_below", "spam_from", "is_condemned"),
+    [
+        ("", 0.1, 0.9, True),
+        ("bob@nothome.example", 0.1, 0.9, True),
+        ("home.example", 0.1, 0.9, True),
+        ("bob@mail.home.example", 0.1, 0.95, False),
+        ("ANN+lists@home.example", 0.97, 0.97, True),
+    ],
+)
+def test_a_user_comes_before_a_domain_and_that_before_the_site(
+    site, user, ham_below, spam_from, is_condemned
+):
+    cutoffs = site.settings.cutoffs(None, user)
+    assert (cutoffs.ham_below, cutoffs.spam_from) == (ham_below, spam_from)
+    verdict = site.classify(mail("ham", 98), user=user)
+    assert (verdict.label == "spam") == is_condemned
+    assert verdict.probability < 0.5
+    assert site.explain(mail("ham", 98), user=user).verdict.label == verdict.label
+
+
+@pytest.mark.parametrize(
+    ("sender", "is_condemned"),
+    [
+        ("Bad <BAD@work2.example>", True),
+        ("bad@work2.example (Bad)", True),
+        ("anyone@mail.work1.example", True),
+        ("boss@work1.example", False),
+        ("anyone@both.example", False),
+        ("notbad@work2.example", False),
+        ("anyone@network1.example", False),
+        ('"bad@work2.example" <list@lists.example>', False),
+        ('"bad@work2.example" <MAILER-DAEMON>', False),
+        ('"<bad@work2.example>" <>', False),
+        ("MAILER-DAEMON (bad@work2.example)", False),
+        ('"bad@work2.example"', False),
+        ("good@work2.example, bad@work2.example", False),
+    ],
+)
+def test_always_spam_goes_by_the_real_address(site, sender, is_condemned):
+    message = mail("ham", 98).replace(b"colleague1@work1.example", sender.encode())
+    assert (site.classify(message).label == "spam") == is_condemned
+
+
+def test_always_spam_yields_to_the_users_word_on_that_message(site):
+    rescued, left, ann = mail("ham", 98), mail("ham", 195), "ann@home.example"
+    site.learn(rescued, "ham", user=ann)
+    site.learn(left, "ham", user=ann, inferred=True)
+    assert [one.label for one in site.classify_many([rescued, left], user=ann)] == ["ham", "spam"]
+    assert site.explain(rescued, user=ann).verdict.label == "ham"
+    assert site.classify(rescued, user="bob").label == "spam"

@@ -11,6 +11,7 @@ import pytest
 from dovecot import Dovecot
 from hamwise import Filter, HamwiseError
 from hamwise.mail import identify
+from hamwise.mail.gtube import GTUBE
 from hamwise.settings.watch import WatchedAccount
 from mail_on_disk import make_maildirs
 from servers import eventually
@@ -50,6 +51,18 @@ def test_a_moved_file_keeps_its_bytes_name_mode_and_time(maildir):
     moved = maildir / f".Junk/cur/{original.name}z"
     assert (moved.read_bytes(), moved.stat().st_ino) == (spam, before.st_ino)
     assert (moved.stat().st_mode, moved.stat().st_mtime) == (before.st_mode, before.st_mtime)
+
+
+def test_gtube_is_moved_and_never_learned(tmp_path, trained):
+    top = make_maildirs(tmp_path / "Maildir", ".", ".Junk")
+    put(top / "cur/1:2,S", f"From: ann@home.example\nSubject: one\n\n{GTUBE}\n".encode())
+    run_once(str(top))
+    put(top / "new/2", f"From: ann@home.example\nSubject: two\n\n{GTUBE}\n".encode())
+    run_once(str(top))
+    [moved] = top.glob(".Junk/cur/*")
+    moved.rename(top / "cur/2:2,S")
+    run_once(str(top))
+    assert not taught()
 
 
 def test_mail_that_the_server_keeps_gzipped_is_judged_and_learned(maildir):

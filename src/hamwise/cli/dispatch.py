@@ -31,6 +31,7 @@ COMMANDS = {
     "web": ("web", "open the review page"),
     "setup": ("setup", "print configuration for a mail server"),
     "doctor": ("doctor", "check the store and each listener"),
+    "users": ("users", "list the named users, with their lessons and tokens"),
     "token": ("token", "issue or revoke a token that acts for one user"),
     "word": ("word", "work the textbook formula for some words"),
     "bayes": ("bayes", "apply Bayes' theorem to any hypotheses"),

@@ -18,7 +18,7 @@ from hamwise.store.ledger.notices import Notice, alias
 from hamwise.store.ledger.records import CorrespondentRow, LessonRow, Run, Tally
 from hamwise.store.ledger.teaching import RunWriter
 from hamwise.store.store import Store, unfinished
-from hamwise.store.users import plain_name
+from hamwise.store.users import plain_name, untagged
 
 
 class Admin:
@@ -66,13 +66,13 @@ class Admin:
 
     def forget_user(self, user: str, *, progress: Progress | None = None) -> int:
         """Erase a user's lessons, history, tokens, model and watched accounts."""
-        if not (user := self._store.user_named(user)):
+        if not (user := self._store.user_named_outright(user)):
             raise InputError("name the user to take out; to start afresh, delete the store")
         if self._store.folder:
             # First, so that a running watcher stops teaching in their name.
             for spelling in watch_file.users(self._store.folder):
                 if (
-                    plain_name(spelling) == plain_name(user)
+                    untagged(plain_name(spelling)) == untagged(plain_name(user))
                     and self._store.user_named(spelling) == user
                 ):
                     watch_file.forget_user(self._store.folder, spelling)

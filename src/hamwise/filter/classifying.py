@@ -10,9 +10,10 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from hamwise.filter.correspondents import is_from_correspondent
-from hamwise.filter.policy import Policy, check_settings, textbook_verdicts
+from hamwise.filter.policy import GTUBE_VERDICT, Policy, check_settings, textbook_verdicts
 from hamwise.fitted.models import Models
-from hamwise.mail import AnyMessage, Reading, prepare, read
+from hamwise.mail import AnyMessage, PreparedMessage, Reading, prepare, read
+from hamwise.mail.gtube import is_gtube
 from hamwise.parallel import Progress, batches
 from hamwise.settings import Settings
 from hamwise.store.ledger.head import read_head
@@ -29,6 +30,7 @@ _MESSAGES_PER_BATCH = 64
 class Classifier:
     def __init__(self, store: Store, models: Models) -> None:
         self._ledger, self._review_log, self._models = store.ledger, store.review_log, models
+        self._history = store.history
 
     def verdicts(
         self,
@@ -41,19 +43,19 @@ class Classifier:
         settings: Settings,
     ) -> Iterator[Verdict]:
         check_settings(method, threshold, prior)
-        classify = partial(
-            self._verdicts_of,
-            self._policy(settings, user, threshold),
-            method,
-            threshold,
-            prior,
-            user,
-        )
-        if seen_by and self._review_log.is_on:
-            prepared = batches(map(prepare, messages), _MESSAGES_PER_BATCH)
-            return self._review_log.noting(user, seen_by, prepared, classify)
-        readings = batches(map(read, messages), _MESSAGES_PER_BATCH)
-        return chain.from_iterable(map(classify, readings))
+        policy = self._policy(settings, user, threshold)
+        seen_by = seen_by if seen_by and self._review_log.is_on else None
+
+        def classify(batch: list[PreparedMessage]) -> Iterator[Verdict]:
+            verdicts = self._verdicts_of(policy, method, threshold, prior, user, batch)
+            for message, verdict in zip(batch, verdicts, strict=True):
+                verdict = GTUBE_VERDICT if is_gtube(message.reading) else verdict
+                if seen_by:
+                    self._review_log.note(user, seen_by, message, message.reading, verdict)
+                yield verdict
+
+        prepared = map(prepare if seen_by or policy.needs_identities else _unidentified, messages)
+        return chain.from_iterable(map(classify, batches(prepared, _MESSAGES_PER_BATCH)))
 
     def explanation(
         self,
@@ -65,13 +67,17 @@ class Classifier:
         settings: Settings,
     ) -> Explanation:
         check_settings("default", threshold, 0.5)
-        reading, policy = read(message), self._policy(settings, user, threshold)
+        policy = self._policy(settings, user, threshold)
+        prepared = prepare(message) if policy.needs_identities else _unidentified(message)
+        reading, taught_ham = prepared.reading, self._taught_ham(policy, user, [prepared])
         with self._models.current(user, policy.with_starter) as scorer:
             score, baseline, parts = scorer.parts(reading)
-            [verdict] = policy.verdicts(scorer, [reading], [score])
+            [verdict] = policy.verdicts(scorer, [reading], [score], taught_ham)
             if not scorer.can_classify(reading):
                 baseline, parts, strongest = 0.0, {}, 0
             clues = scorer.clues(reading) if strongest > 0 else []
+        if is_gtube(reading):
+            verdict, baseline, parts, clues = GTUBE_VERDICT, GTUBE_VERDICT.log_odds, {}, []
         if seen_by:
             self._review_log.note(user, seen_by, message, reading, verdict)
         return _explanation(verdict, baseline, parts, clues, strongest)
@@ -93,13 +99,21 @@ class Classifier:
         threshold: float | None,
         prior: float,
         user: str,
-        readings: list[Reading],
+        batch: list[PreparedMessage],
     ) -> list[Verdict]:
+        readings = [message.reading for message in batch]
         if method == "textbook":
             with self._textbook(user, None) as textbook:
                 return textbook_verdicts(textbook, readings, threshold, prior)
+        taught_ham = self._taught_ham(policy, user, batch)
         with self._models.current(user, policy.with_starter) as scorer:
-            return policy.verdicts(scorer, readings, scorer.scores(readings))
+            return policy.verdicts(scorer, readings, scorer.scores(readings), taught_ham)
+
+    def _taught_ham(self, policy: Policy, user: str, batch: list[PreparedMessage]) -> list[Reading]:
+        if not policy.needs_identities:
+            return []
+        given = self._history.labels_given([message.identity for message in batch], user=user)
+        return [reading for identity, reading in batch if given.get(identity) == "ham"]
 
     def _textbook(self, user: str, progress: Progress | None) -> AbstractContextManager["Textbook"]:
         return self._word_counts.current(read_head(self._ledger), user, progress)
@@ -110,6 +124,11 @@ class Classifier:
         from hamwise.fitted.word_counts import WordCounts
 
         return WordCounts(self._ledger)
+
+
+def _unidentified(message: AnyMessage) -> PreparedMessage:
+    """Its identity would take a pass over every byte, attachments included."""
+    return PreparedMessage("", read(message))
 
 
 def _explanation(

@@ -65,7 +65,7 @@ class Filter:
 
     def use_settings(self, settings: Settings) -> None:
         """From any thread. A call that is under way ends with the settings that it began with."""
-        self.settings = settings
+        self.settings, self.store.names.plus_addressing = settings, settings.plus_addressing
 
     def close(self) -> None:
         self._models.finish()
@@ -95,7 +95,7 @@ class Filter:
         return Admin(self.store, self._models, self._learner)
 
     def user_named(self, user: str) -> str:
-        """The name as it is stored. Every call takes it in any case, and with spaces around it."""
+        """The name as it is stored. Every call takes it in any case, and an address with a +tag."""
         return self.store.user_named(user)
 
     def classify(

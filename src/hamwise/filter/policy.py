@@ -1,7 +1,8 @@
 """From scores to verdicts, by either method."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _WELL_TAUGHT = 200
 _TEXTBOOK_CUTOFF = 0.9
+GTUBE_VERDICT = Verdict("spam", 1.0, 1000.0, "it is the GTUBE test message")
 
 
 class Policy:
@@ -34,34 +36,47 @@ class Policy:
     ) -> None:
         self.with_starter, self._is_from_correspondent = settings.starter, is_from_correspondent
         self._cutoffs = settings.cutoffs(threshold, user)
+        self._reasons = _reasons(self._cutoffs)
         self._senders = SenderLists(settings.rules_for(user), settings.authserv_id)
+
+    @property
+    def needs_identities(self) -> bool:
+        """To tell whether the user has taught as ham a message that a list would condemn."""
+        return self._senders.can_condemn
 
     def verdicts(
         self,
         scorer: "Scorer | PersonalScorer",
         readings: Sequence[Reading],
         scores: "Sequence[Score]",
+        taught_ham: Collection[Reading],
     ) -> list[Verdict]:
-        cutoffs, verdicts = self._cutoffs, []
-        reasons = _reasons(cutoffs)
+        verdicts = []
         for reading, score in zip(readings, scores, strict=True):
-            if not scorer.can_classify(reading):
-                verdicts.append(untrained_verdict(scorer.spams, scorer.hams))
-                continue
-            label = cutoffs.label(probability := logistic(score.log_odds))
-            reason, doubt = reasons[label], score.doubt
-            # However low the cut-off is set, it cannot stand in for ham that was never taught.
-            if doubt and label == "spam" and doubt.amount == math.inf:
-                label = "unsure"
-            if label == "unsure" and doubt and doubt.amount:
-                reason = f"it looks like spam, but {doubt.reason}"
-            elif label == "unsure" and (advice := _advice(scorer.spams, scorer.hams)):
-                reason = f"{reason}; {advice}"
-            elif label == "spam" and self._is_from_correspondent(reading):
-                label, reason = "unsure", "it looks like spam, but you have written to its sender"
-            label, reason = self._senders.overrule(reading, label) or (label, reason)
-            verdicts.append(Verdict(label, probability, score.log_odds, reason))
+            if scorer.can_classify(reading):
+                verdict = self._by_cutoffs(reading, score, scorer.spams, scorer.hams)
+            else:
+                verdict = untrained_verdict(scorer.spams, scorer.hams)
+            if listed := self._senders.overrule(reading, verdict.label):
+                label, reason = listed
+                if label != "spam" or reading not in taught_ham:
+                    verdict = replace(verdict, label=label, reason=reason)
+            verdicts.append(verdict)
         return verdicts
+
+    def _by_cutoffs(self, reading: Reading, score: "Score", spams: int, hams: int) -> Verdict:
+        label = self._cutoffs.label(probability := logistic(score.log_odds))
+        reason, doubt = self._reasons[label], score.doubt
+        # However low the cut-off is set, it cannot stand in for ham that was never taught.
+        if doubt and label == "spam" and doubt.amount == math.inf:
+            label = "unsure"
+        if label == "unsure" and doubt and doubt.amount:
+            reason = f"it looks like spam, but {doubt.reason}"
+        elif label == "unsure" and (advice := _advice(spams, hams)):
+            reason = f"{reason}; {advice}"
+        elif label == "spam" and self._is_from_correspondent(reading):
+            label, reason = "unsure", "it looks like spam, but you have written to its sender"
+        return Verdict(label, probability, score.log_odds, reason)
 
 
 def _advice(spams: int, hams: int) -> str:

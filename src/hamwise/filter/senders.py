@@ -1,5 +1,6 @@
 """The senders that the settings list, and how far a message can be taken to be from one."""
 
+import re
 from collections.abc import Sequence
 
 from hamwise.labels import VerdictLabel
@@ -16,14 +17,23 @@ class SenderLists:
         self._rules = [one for one in rules if one.never_spam or one.always_spam]
         self._authserv_id = (authserv_id or "").lower()
 
+    @property
+    def can_condemn(self) -> bool:
+        return any(rules.always_spam for rules in self._rules)
+
     def overrule(self, reading: Reading, label: VerdictLabel) -> tuple[VerdictLabel, str] | None:
-        """The label as the lists leave it, and the reason, if they change anything."""
+        """The label as the lists leave it, and the reason, if they apply."""
         if not self._rules or not (address := _sole_sender(reading)):
             return None
         listing = next(filter(None, (rules.listing(address) for rules in self._rules)), None)
-        if listing is None or listing[0] == label or listing[0] == "spam":
+        if listing is None or listing[0] == label:
             return None
-        return self._trusted(reading, address, listing[1])
+        listed_as, entry = listing
+        if listed_as == "ham":
+            return self._trusted(reading, address, entry)
+        if not _is_the_mailbox(address, reading.sender):
+            return None
+        return "spam", f"always_spam in the settings lists the sender, as {entry}"
 
     def _trusted(
         self, reading: Reading, address: str, entry: str
@@ -50,3 +60,9 @@ def _sole_sender(reading: Reading) -> str | None:
     if len(set(addresses)) != 1 or len(addresses) != reading.sender.count("@"):
         return None
     return addresses[0] if f"\n{reading.headers.lower()}".count("\nfrom:") == 1 else None
+
+
+def _is_the_mailbox(address: str, sender: str) -> bool:
+    """Not so in a bounce from `"ann@example.org" <MAILER-DAEMON>`, where it is only a name."""
+    mailbox = re.fullmatch(r"(?:.*<([^<>]*)>|([^<>\s\"(]+))\s*(?:\([^()<>]*\))?", sender)
+    return bool(mailbox and address in addresses_in(mailbox[1] or mailbox[2] or ""))

@@ -20,7 +20,7 @@ from hamwise.errors import StoreError
 from hamwise.filter import Filter
 from hamwise.store.files import explained, locked, replacing
 from hamwise.store.tokens import user_of_token
-from hamwise.store.users import plain_name
+from hamwise.store.users import plain_name, untagged
 
 TOKEN_FILE = "token"
 _SHORTEST_TOKEN = 16
@@ -38,7 +38,8 @@ class Caller(NamedTuple):
     def acting_for(self, asked: str | None) -> str:
         if self.only_user is None:
             return asked or ""
-        if asked is not None and plain_name(asked) != plain_name(self.only_user):
+        holder = plain_name(self.only_user)
+        if asked is not None and holder not in (name := plain_name(asked), untagged(name)):
             raise HTTPException(403, "this token acts for one user only; leave out `user`")
         return self.only_user
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Self
 
-from hamwise.errors import StoreError
+from hamwise.errors import InputError, StoreError
 from hamwise.store.ledger.database import AfterErasure, Database
 from hamwise.store.ledger.head import is_blank, read_head
 from hamwise.store.ledger.history import History
@@ -13,6 +13,7 @@ from hamwise.store.ledger.sqlite import FileDatabase, MemoryDatabase
 from hamwise.store.ledger.teaching import rehearse
 from hamwise.store.location import address_of, locate
 from hamwise.store.review_log import ReviewLog
+from hamwise.store.users import plain_name
 
 
 class Store:
@@ -21,7 +22,7 @@ class Store:
     def __init__(self, name: str, address: str, ledger: Database, folder: Path | None) -> None:
         self.name, self.address, self.ledger, self.folder = name, address, ledger, folder
         read_head(ledger)
-        self._names, self._is_closed = Names(ledger), False
+        self.names, self._is_closed = Names(ledger), False
         self.history = History(name, ledger, self.user_named)
         self.review_log = ReviewLog(ledger, folder)
 
@@ -47,7 +48,13 @@ class Store:
         """The name as it is stored. Every call begins with this, so a closed store refuses it."""
         if self._is_closed:
             raise StoreError("this Filter has been closed; open another")
-        return self._names.as_stored(user)
+        return self.names.as_stored(user)
+
+    def user_named_outright(self, user: str) -> str:
+        """For giving access to a user or erasing one, where a tag may be somebody else's name."""
+        if plain_name(name := self.user_named(user)) != plain_name(user):
+            raise InputError(f"{user!r} is an address of the user {name!r}; name that user")
+        return name
 
     def check_writing(self) -> None:
         """StoreError unless the ledger would take a lesson now. No store is created for this."""

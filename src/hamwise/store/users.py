@@ -7,6 +7,12 @@ from hamwise.errors import InputError
 LONGEST_NAME = 320
 
 
+class StoredName(str):
+    """A name read from the store. It means that user and no other, even once they are gone."""
+
+    __slots__ = ()
+
+
 def checked_user(user: str) -> str:
     if not isinstance(user, str):
         raise TypeError(f"user must be a str, not {type(user).__name__}")

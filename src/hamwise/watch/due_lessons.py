@@ -4,6 +4,7 @@ from collections import Counter
 
 from hamwise.lesson import Lesson
 from hamwise.mail import Headers, prepare
+from hamwise.mail.gtube import is_gtube
 from hamwise.parallel import batches
 from hamwise.sources.labelling import LIKE_SPAM, bears_our_spam_verdict, infer, signs_of
 from hamwise.watch.index import AccountIndex
@@ -39,9 +40,10 @@ class DueLessons:
                 done.append(record)
                 if record.lesson and self._holds(record, copy, data, like_spam):
                     origin = self._job.origin(copy.folder)
-                    lessons.append(
-                        Lesson(prepare(data), record.lesson, origin, bool(record.inferred))
-                    )
+                    if not is_gtube((message := prepare(data)).reading):
+                        lessons.append(
+                            Lesson(message, record.lesson, origin, bool(record.inferred))
+                        )
             self._learn(lessons)
             with self._index.transaction():
                 for record in done:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from hamwise.lesson import Lesson
 from hamwise.mail import Headers, PreparedMessage, read
+from hamwise.mail.gtube import is_gtube
 from hamwise.parallel import batches
 from hamwise.sources.folders import Role
 from hamwise.sources.labelling import NO_SIGNS, Inference, Labeller, Signs, infer, signs_of
@@ -124,9 +125,9 @@ class FirstRun:
         self._decided.add(identity)
         signs = signs_of(Headers(data), was_moved=self._journal.has_ever_moved(identity))
         label, _, place = self._label(identity, signs)
-        if label:
+        if label and not is_gtube(reading := read(data)):
             origin = self._job.origin(place.folder)
-            yield Lesson(PreparedMessage(identity, read(data)), label, origin, inferred=True)
+            yield Lesson(PreparedMessage(identity, reading), label, origin, inferred=True)
 
 
 def _size(arrival: Arrival) -> int:

@@ -107,6 +107,10 @@ class History:
         """How many addresses the user is known to write to."""
         return count(self._database, self._user_named(user))
 
+    def users(self) -> list[str]:
+        """The named users who have taught anything."""
+        return user_names(self._database)
+
     def status(self, *, user: str = "") -> Status:
         user = self._user_named(user)
         [(spams, hams, inferred, forgotten, waiting, latest)] = self._database.read(

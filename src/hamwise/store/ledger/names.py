@@ -1,4 +1,4 @@
-"""Which user a name means, whatever its case and the spaces around it.
+"""Which user a name means, whatever its case, the spaces around it and the tag after a plus.
 
 A new user is stored under the plain name. A store or an export may hold other spellings, even
 several of one name, and each of those keeps its own lessons.
@@ -7,16 +7,25 @@ several of one name, and each of those keeps its own lessons.
 from hamwise.errors import InputError
 from hamwise.store.ledger.database import Database
 from hamwise.store.ledger.head import read_head, user_names
-from hamwise.store.users import checked_user, plain_name
+from hamwise.store.users import StoredName, checked_user, plain_name, untagged
 
 
 class Names:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.plus_addressing = True
         self._as_of: tuple[int, str] | None = None
         self._spellings: dict[str, str] = {}
 
     def as_stored(self, user: str) -> str:
+        if isinstance(user, StoredName):
+            return user
+        name = self._spelt_as_stored(user)
+        if self.plus_addressing and untagged(name) != name and not self._is_stored(name):
+            return self._spelt_as_stored(untagged(user))
+        return name
+
+    def _spelt_as_stored(self, user: str) -> str:
         if not checked_user(user):
             return ""
         plain = plain_name(user)

@@ -2,12 +2,12 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from hamwise.labels import VerdictLabel
-from hamwise.mail import AnyMessage, PreparedMessage, Reading, identify
+from hamwise.mail import AnyMessage, Reading, identify
 from hamwise.store.files import PATIENCE_MS, ensure_in_store, explained
 from hamwise.store.ledger import notices
 from hamwise.store.ledger.database import Database
@@ -61,18 +61,6 @@ class ReviewLog:
         if self.is_on and not _is_probe(reading):
             seen = Seen(identify(message), time.time(), seen_by, verdict.label, verdict.log_odds)
             self._writer.hand_over(Note(user, seen, reading))
-
-    def noting(
-        self,
-        user: str,
-        seen_by: str,
-        batches: Iterable[list[PreparedMessage]],
-        judge: Callable[[list[Reading]], list[Verdict]],
-    ) -> Iterator[Verdict]:
-        for batch in batches:
-            for message, verdict in zip(batch, judge([one.reading for one in batch]), strict=True):
-                self.note(user, seen_by, message, message.reading, verdict)
-                yield verdict
 
     def tidy(self) -> None:
         """For a process that stays running to call often: erase, soon, whatever is due."""

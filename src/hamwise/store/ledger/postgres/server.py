@@ -133,7 +133,13 @@ class Server:
         )
 
     def listen(self) -> None:
-        self._connection.execute("LISTEN hamwise")
+        """Except through a pooler, which would lend out the session and warn of each notice.
+
+        A pooler is known by the process number that it makes up for each client.
+        """
+        execute, greeted_by = self._connection.execute, self._connection.info.backend_pid
+        if execute("SELECT WHERE pg_backend_pid() = %s", [greeted_by]).rowcount:
+            execute("LISTEN hamwise")
 
     def wait_for_news(self, seconds: float) -> None:
         for _ in self._connection.notifies(timeout=seconds, stop_after=1):
