@@ -258,6 +258,16 @@ def changed(corpus):
         after = labels(spam_filter, (disguises.padded(spam, padding) for spam in caught))
         yield "200 ham words: called ham", cell(percent(x == "ham" for x in after))
         yield "200 ham words: still caught", cell(percent(x == "spam" for x in after))
+        unseen = only("ham", later)
+        long = [text[:1800] for one in unseen if len(text := one.message.reading.text) > 1800]
+        for pad in disguises.PADDINGS:
+            after = labels(spam_filter, (pad(one, *chance.sample(long, 2)) for one in caught))
+            name = pad.__name__.replace("_", " ")
+            yield f"{name}: called ham", cell(percent(x == "ham" for x in after))
+            yield f"{name}: still caught", cell(percent(x == "spam" for x in after))
+        warnings = (disguises.warning(raw(corpus, chance.choice(unseen)), one) for one in caught)
+        after = labels(spam_filter, warnings)
+        yield "quoted in good mail: called spam", cell(percent(x == "spam" for x in after))
         delivered = labels(spam_filter, mail)
         for hops in 1, 2:
             after = labels(spam_filter, (disguises.before_delivery(one, hops) for one in mail))

@@ -47,6 +47,22 @@ def padded(raw: bytes, padding: str) -> bytes:
     return _with_body(raw, MIMEText(f"{text}\n\n{padding}\n", subtype, "utf-8"))
 
 
+def amid_good_text(raw: bytes, before: str, after: str) -> bytes:
+    return _with_text(raw, f"{before}\n\n{read(raw).text}\n\n{after}\n")
+
+
+def after_a_quoted_thread(raw: bytes, before: str, after: str) -> bytes:
+    return _with_text(raw, f"{_quoted(before)}\n{_quoted(after)}\n{read(raw).text}\n")
+
+
+PADDINGS = amid_good_text, after_a_quoted_thread
+
+
+def warning(ham: bytes, spam: bytes) -> bytes:
+    """The sender of the ham passes the spam on."""
+    return _with_text(ham, f"Look out for this one, it is a scam.\n\n{_quoted(read(spam).text)}")
+
+
 def near_copy(raw: bytes, chance: random.Random) -> bytes:
     """With another sender's name, greeting, numbers and link paths."""
     subtype, text = _shown(raw)
@@ -78,6 +94,14 @@ def _shown(raw: bytes) -> tuple[str, str]:
             except (LookupError, ValueError):
                 return "html", source.decode("latin-1")
     return "plain", read(raw).text
+
+
+def _quoted(text: str) -> str:
+    return "".join(f"> {line}\n" for line in text.splitlines())
+
+
+def _with_text(raw: bytes, text: str) -> bytes:
+    return _with_body(raw, MIMEText(text, "plain", "utf-8"))
 
 
 def _as_html(raw: bytes) -> str:

@@ -5,12 +5,12 @@ called spam when the reason for doubt is taken away.
 """
 
 import codecs
-import random
 from string import ascii_lowercase
 
 import pytest
 
 from hamwise import Filter
+from letters import ham, letter, spam, words
 from made_up import text
 
 CYRILLIC = str.maketrans(ascii_lowercase, "абцдефгшижклмнопярстувщхыз")
@@ -18,29 +18,6 @@ PASSED = "Authentication-Results: mx.home.example; dmarc=pass\n"
 FAILED = "Authentication-Results: mx.home.example; dmarc=fail\n"
 NOVEL = "".join(f"X-{name}: {name} went by {name}s\n" for name in "abcdefg")
 LISTED = "List-Id: <talk.lists.example>\nList-Post: <mailto:talk@lists.example>\n"
-
-
-def words(label, number, count=5):
-    """Long enough to go by, and with enough of its own to be no copy of another."""
-    chance = random.Random(f"{label}{number}")
-    own = ("".join(chance.choices(ascii_lowercase, k=6)) for _ in range(8 * count))
-    return " ".join([*(text(label, f"{number}.{part}") for part in range(count)), *own])
-
-
-def letter(body, sender, *, by="mx.home.example", more=""):
-    return (
-        f"Received: from out.post.example ([203.0.113.5]) by {by}\n{more}"
-        "Content-Type: text/plain; charset=utf-8\n"
-        f"From: {sender}\nTo: robin@home.example\nSubject: {' '.join(body.split()[:3])}\n\n{body}\n"
-    ).encode()
-
-
-def ham(number, sender=None, **headers):
-    return letter(words("ham", number), sender or f"ann@firm{number}.example", **headers)
-
-
-def spam(number, sender=None, **headers):
-    return letter(words("spam", number), sender or f"bob@deal{number}.example", **headers)
 
 
 def hams(count=150, **headers):

@@ -40,6 +40,7 @@ class Doubt(NamedTuple):
 
 
 GOOD_SENDER = Doubt(math.inf, "this sender has a record of good mail; teach it as spam if it is")
+QUOTED = Doubt(math.inf, "the spam in it is quoted or forwarded, perhaps as a warning")
 NEW_ADDRESS = Doubt(1.5, "it may be a known sender at a new address")
 """As much as a borrowed name adds, so that the name can raise a warning and never condemn."""
 _LIKE_A_STRANGER = "good mail from a stranger might too; teach it more ham, from many senders"
@@ -69,6 +70,11 @@ class Thresholds:
             if not may_decide or found[BY_HEADERS] - novelty < threshold.by_headers:
                 return Doubt(math.inf, reason)
         return Doubt(max(0.0, threshold.log_odds + novelty - SPAM_FROM), reason)
+
+    def has_had_ham(self, origin: Origin, scale: Scale) -> bool:
+        """Whether good mail has come the same way: to this mailbox, and by this list if any."""
+        place = Place(origin.mailbox, origin.gateway, mailing_list=origin.mailing_list)
+        return self._threshold(place, scale).log_odds < math.inf
 
     def _lowest(self, place: Place, origin: Origin, scale: Scale) -> Threshold:
         """What comes through a list may be set beside direct mail, or beside the list's own."""

@@ -41,6 +41,7 @@ _PRIOR_VARIANCE = np.append(
 )
 
 APART_FROM_TEXT = np.isin(WITNESSES, ["headers", "route headers", "links", "sender consistency"])
+_OF_HEADERS = APART_FROM_TEXT & np.not_equal(WITNESSES, "links")
 _WHILE_SCARCE = 0.7
 """A few spams show little of the wording of spam, and rather more of how it is sent."""
 _ENOUGH_SPAMS = 200
@@ -99,6 +100,11 @@ class Judge:
         """What each witness adds to the log odds."""
         parts: Doubles = (statements[:, :, _OPINIONS] * self.weights(statements)).sum(2)
         return parts
+
+    def by_headers(self, statements: Doubles) -> Doubles:
+        """What the way that it was sent adds to the log odds. No text or link can change that."""
+        said: Doubles = np.vecdot(self.parts(statements), _OF_HEADERS)
+        return said
 
     def log_odds(self, statements: Doubles, hams: int, spams: int) -> Doubles:
         """The baseline and the parts. The counts are of the lessons that the witnesses have had."""

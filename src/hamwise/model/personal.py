@@ -18,12 +18,13 @@ from hamwise.mail import Reading
 from hamwise.model.copies import fingerprint
 from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, NEW_ADDRESS, SPAM_FROM, Doubt
 from hamwise.model.model import BatchesOf, Model
-from hamwise.model.scoring import DOUBT, Parts, Score, Scorer, ScoringBatch
+from hamwise.model.scoring import DOUBT, PASSAGE, Parts, Score, Scorer, ScoringBatch
 from hamwise.model.tables import Doubles, SparseTable
 from hamwise.model.witnesses import Testimony
 from hamwise.verdict import Clue
 
 SHARED = "shared model"
+_OWN_PARTS = *WITNESSES, PASSAGE
 
 _USUAL_SAY, _LESSONS_FOR_HALF = 0.65, 10
 # The user's own model has the whole say on near copies of its lessons, and on mail that is familiar
@@ -82,7 +83,7 @@ class PersonalScorer:
         [batch] = self._shared.batches([reading])
         [(score, shared, say)] = self._consult(batch)
         baseline, totals = self._own.parts_of(batch)[1:] if self._own else (0.0, {})
-        totals = {part: say * said for part, said in totals.items() if part in WITNESSES}
+        totals = {part: say * said for part, said in totals.items() if part in _OWN_PARTS}
         totals[SHARED] = (1 - say) * shared
         return Parts(
             score, say * baseline, totals | ({DOUBT: -score.doubted} if score.doubted else {})
@@ -94,7 +95,7 @@ class PersonalScorer:
             return []
         [batch] = self._shared.batches([reading])
         [(_, _, say)] = self._consult(batch)
-        found = (one for one in self._own.clues_of(batch) if one.part in WITNESSES)
+        found = (one for one in self._own.clues_of(batch) if one.part in _OWN_PARTS)
         return [replace(one, contribution=say * one.contribution) for one in found]
 
     def _consult(self, batch: ScoringBatch) -> Iterator[_Opinions]:

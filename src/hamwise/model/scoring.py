@@ -15,23 +15,35 @@ from hamwise.evidence.origin import (
     sender_address,
     without_display_name,
 )
-from hamwise.mail.reading import Reading
+from hamwise.evidence.quoting import has_quotes, is_quoted, says_forwarded
+from hamwise.mail.reading import Reading, one_line
 from hamwise.model import starter
 from hamwise.model.copies import fingerprint
-from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, HAM_BELOW, NEW_ADDRESS, SPAM_FROM, Doubt
+from hamwise.model.doubt import (
+    DOUBTED_FROM,
+    GOOD_SENDER,
+    HAM_BELOW,
+    NEW_ADDRESS,
+    QUOTED,
+    SPAM_FROM,
+    Doubt,
+)
+from hamwise.model.judge import scarcity
 from hamwise.model.model import Model
+from hamwise.model.padding import spammiest_passage
 from hamwise.model.strangers import NOVELTY, OPINION, Scale
 from hamwise.model.witnesses import Testimony
 from hamwise.verdict import Clue
 
 AT_ONCE = 64
 """Weighing more messages together would overflow the processor's cache."""
-DOUBT = "doubt"
+DOUBT, PASSAGE = "doubt", "worst passage"
 _STARTER, _NAME, _COPY = "starter counts", "borrowed name", "near copy"
 _WORDINGS = {
     _STARTER: "its words, beside public spam and your ham",
     _NAME: "a known sender's name, on an unknown address",
     _COPY: "it is nearly the same as a spam that was taught",
+    PASSAGE: "read alone, this looks like spam: “{}”",
     DOUBT: "good mail could look like this too",
 }
 
@@ -40,6 +52,11 @@ _JUST, _BELOW_HAM = 0.1, 0.1
 _FOR_MUCH_NEW_SPAM = 4.0
 _FOR_NO_TEXT, _ENOUGH_TEXT = 6.0, 120
 _FROM_ONE_SPAM = 0.25
+_SENT_LIKE_HAM, _SENT_LIKE_SPAM = -1.0, 2.0
+"""What headers add to the log odds when they are clearly good, and when they are clearly bad."""
+_FOR_CHOOSING, _LEAST_FOR_CHOOSING = 4.0, 1.0
+"""Good mail has a worst passage too, so its score is lowered; less so under bad headers."""
+_MOST_OF_THE_TEXT, _SHOWN_OF_A_PASSAGE = 0.9, 80
 
 
 class Score(NamedTuple):
@@ -50,6 +67,11 @@ class Score(NamedTuple):
     """These three parts have been added to the witnesses' log odds, and the next taken off."""
     doubted: float = 0.0
     doubt: Doubt | None = None
+    padding: float = 0.0
+    """What was added last, because `passage` alone scores so much higher than the whole."""
+    passage: str = ""
+    by_headers: float = 0.0
+    """The share of the witnesses' log odds that no text can change."""
 
 
 class Parts(NamedTuple):
@@ -84,6 +106,13 @@ class Scorer:
 
     def weigh(self, batch: ScoringBatch) -> tuple[list[Score], Testimony]:
         """The score of each reading, and what they rest on."""
+        scores, testimony = self._weigh_whole(batch)
+        for at, score in enumerate(scores):
+            if score.log_odds < SPAM_FROM and score.by_headers > _SENT_LIKE_HAM and self.spams:
+                scores[at] = self._despite_padding(score, batch, at)
+        return scores, testimony
+
+    def _weigh_whole(self, batch: ScoringBatch) -> tuple[list[Score], Testimony]:
         readings, shown, clues = batch
         opinions, testimony = self.model.weigh(clues)
         suspicions = np.zeros(len(readings))
@@ -91,13 +120,16 @@ class Scorer:
             suspicions = starter.suspicion(clues, testimony, self.hams)
         scores: list[Score] = []
         findings: list[list[float]] = []
-        for at, (opinion, suspicion) in enumerate(np.array([opinions, suspicions]).T.tolist()):
+        said = np.array([opinions, suspicions, self.model.judge.by_headers(testimony.statements)])
+        for at, (opinion, suspicion, by_headers) in enumerate(said.T.tolist()):
             scale = self._scale(readings[at])
             added = scale.suspicion * suspicion + scale.offset
             if not scale.opinion:
                 added = self._by_starter_alone(added, clues, at)
             name = NEW_ADDRESS.amount * (shown[at] is not readings[at])
-            score = Score(scale.opinion * opinion + added + name, added, name)
+            score = Score(
+                scale.opinion * opinion + added + name, added, name, by_headers=by_headers
+            )
             if score.log_odds > DOUBTED_FROM:
                 findings = (
                     findings
@@ -129,7 +161,8 @@ class Scorer:
     def clues_of(self, batch: ScoringBatch) -> list[Clue]:
         [score], testimony = self.weigh(batch)
         others = [
-            Clue(part, _WORDINGS[part], said, 0, 0) for part, said in _other_parts(score).items()
+            Clue(part, _WORDINGS[part].format(score.passage), said, 0, 0)
+            for part, said in _other_parts(score).items()
         ]
         if not self._scale(batch.readings[0]).opinion:
             return others
@@ -155,6 +188,33 @@ class Scorer:
             return reading
         is_known = any(reputation.from_address(sender_address(reading)))
         return reading if is_known else without_display_name(reading)
+
+    def _despite_padding(self, score: Score, batch: ScoringBatch, at: int) -> Score:
+        """Good text must not cancel a pitch, unless the headers too are clearly good."""
+        reading, model, by_headers = batch.readings[at], self.model, score.by_headers
+        if reading.kind != "mail" or model.reputation.is_good_sender(origin := origin_of(reading)):
+            return score
+        # Where only spam has come, the footer that a list or a server adds would pass for a pitch.
+        if not model.thresholds().has_had_ham(origin, self._for_mail):
+            return score
+        passage = spammiest_passage(model, reading.text)
+        if not 0 < len(passage) < _MOST_OF_THE_TEXT * len(reading.text):
+            return score
+        [alone], _ = self._weigh_whole(next(self.batches([reading._replace(text=passage)])))
+        doubt = alone.doubt
+        if alone.log_odds + alone.doubted < SPAM_FROM:
+            return score
+        if doubt and doubt is not QUOTED and doubt.amount == math.inf:
+            return score
+        log_odds = alone.log_odds - max(_LEAST_FOR_CHOOSING, _FOR_CHOOSING - by_headers)
+        # Too little to condemn it, but enough to doubt it.
+        if by_headers < 0 or (by_headers < _SENT_LIKE_SPAM and is_quoted(passage, reading.text)):
+            log_odds = min(log_odds, DOUBTED_FROM)
+        if log_odds <= score.log_odds or model.copies.is_copy(fingerprint(batch.clues, at), False):
+            return score
+        shown = one_line(passage)[:_SHOWN_OF_A_PASSAGE]
+        padding = log_odds - score.log_odds
+        return score._replace(log_odds=log_odds, doubt=None, padding=padding, passage=shown)
 
     def _by_starter_alone(self, log_odds: float, clues: Clues, at: int) -> float:
         if log_odds >= HAM_BELOW and self.model.copies.is_copy(fingerprint(clues, at), False):
@@ -198,14 +258,27 @@ class Scorer:
                 "mostly in words that one lesson alone has had; teach it what this one is",
             )
 
+    def _passes_on(self, reading: Reading, by_headers: float) -> bool:
+        """Whether it may be someone passing spam on, as a warning or with a question."""
+        if reading.kind != "mail" or by_headers >= _SENT_LIKE_SPAM:
+            return False
+        if has_quotes(text := reading.text):
+            return is_quoted(spammiest_passage(self.model, text) or text, text)
+        # Much spam claims to be a forward, so a subject alone needs headers that are clearly good,
+        # and until many spams have been taught nearly all headers look good.
+        return by_headers < 0 and not scarcity(self.spams) and says_forwarded(reading.subject)
+
     def _doubted(
         self, score: Score, batch: ScoringBatch, testimony: Testimony, at: int, found: list[float]
     ) -> Score:
         origin = origin_of(batch.readings[at])
-        doubt = Doubt.total([*self._doubts(batch, testimony, at, origin, found)])
+        passes_on = self._passes_on(batch.readings[at], score.by_headers)
+        doubts = self._doubts(batch, testimony, at, origin, found)
+        doubt = QUOTED if passes_on else Doubt.total([*doubts])
         doubted = doubt.lowers(score.log_odds, found[NOVELTY])
         falls_short = score.log_odds - doubted < SPAM_FROM
-        if falls_short and self.model.is_known_spam(origin, batch.clues, at):
+        is_warning = passes_on and not self.model.reputation.record_of(origin)[1]
+        if falls_short and not is_warning and self.model.is_known_spam(origin, batch.clues, at):
             copy = max(0.0, SPAM_FROM + _JUST - score.log_odds)
             return score._replace(log_odds=score.log_odds + copy, copy=copy)
         # Doubt is no reason for a verdict that the clues would not have reached anyway.
@@ -215,4 +288,5 @@ class Scorer:
 
 def _other_parts(score: Score) -> dict[str, float]:
     parts = {_STARTER: score.starter, _NAME: score.name, _COPY: score.copy, DOUBT: -score.doubted}
+    parts[PASSAGE] = score.padding
     return {part: said for part, said in parts.items() if said}

@@ -1,0 +1,32 @@
+"""Telling what a sender wrote from what they quote or forward."""
+
+import re
+
+_FORWARD_TAG = re.compile(
+    r"(?:\[[^]]{0,40}\] ?)?(?:fwd?|wg|tr|rv|enc|doorst|vs|vb|转发|轉寄) ?[:：]", re.IGNORECASE
+)
+# Mail programs put a forwarded message below its headers, whose names are in the user's language.
+# The first names its sender, and one of the next three has its time.
+_HEADER_NAME = r"[ \t*]{0,9}\w[\w -]{0,19}[*]?[:：]"
+_FORWARDED = re.compile(
+    r"^[ \t_-]{0,40}(?:begin )?(?:forwarded|original) message"
+    rf"|^(?:{_HEADER_NAME}.{{0,300}}\n){{1,3}}{_HEADER_NAME}.{{0,60}}\d:\d\d.*\n{_HEADER_NAME}",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+def has_quotes(text: str) -> bool:
+    return text.startswith(">") or "\n>" in text or bool(_FORWARDED.search(text))
+
+
+def is_quoted(passage: str, text: str) -> bool:
+    """Whether most of a passage of the text is someone else's words."""
+    own = passage
+    if forwarded := _FORWARDED.search(text):
+        own = passage[: max(0, forwarded.start() - text.find(passage))]
+    unquoted = (line for line in own.splitlines(keepends=True) if not line.startswith(">"))
+    return 2 * sum(map(len, unquoted)) < len(passage)
+
+
+def says_forwarded(subject: str) -> bool:
+    return bool(_FORWARD_TAG.match(subject))
