@@ -1,6 +1,7 @@
 """A real `hamwise serve` for tests, and the smallest clients of its protocols."""
 
 import re
+import signal
 import socket
 import struct
 import subprocess
@@ -60,6 +61,26 @@ class Daemon:
     def log(self):
         return Path(self._log.name).read_text()
 
+    def logged(self, count):
+        """The fields of each message's line, once there are that many."""
+
+        def lines():
+            found = re.findall(r"(?m)^hamwise: (\w+): (queue=.*)\n", self.log)
+            return found if len(found) >= count else None
+
+        return [
+            {"protocol": protocol, **dict(field.split("=") for field in fields.split(" "))}
+            for protocol, fields in eventually(lines)
+        ]
+
+    def reload(self, settings):
+        """Returns the log's line about it."""
+        said = re.compile(r"the settings were (?:not )?reloaded.*")
+        before = len(said.findall(self.log))
+        (self.store / "settings.toml").write_text(settings)
+        self.process.send_signal(signal.SIGHUP)
+        return eventually(lambda: said.findall(self.log)[before:])[0]
+
     @property
     def token(self):
         return (self.store / "token").read_text().strip()
@@ -80,7 +101,7 @@ class Daemon:
         """Send it all and read to the end."""
         with self.connect(protocol) as link:
             link.sendall(request)
-            if protocol != "http":
+            if protocol not in ("http", "rspamd"):
                 link.shutdown(socket.SHUT_WR)
             return link.makefile("rb").read()
 
@@ -104,6 +125,11 @@ class Daemon:
 
 def spamd_request(verb, message, *headers, version="1.5"):
     lines = [f"{verb} SPAMC/{version}", f"Content-length: {len(message)}", *headers, "", ""]
+    return "\r\n".join(lines).encode() + message
+
+
+def rspamd_request(message, *headers, route="/checkv2"):
+    lines = [f"POST {route} HTTP/1.0", f"Content-Length: {len(message)}", *headers, "", ""]
     return "\r\n".join(lines).encode() + message
 
 

@@ -1,4 +1,4 @@
-"""Private Postfix and Exim instances: loopback only, with no DNS and no outbound delivery."""
+"""Private mail servers: loopback only, with no DNS and no outbound delivery."""
 
 import os
 import shutil
@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from servers import eventually, free_ports, open_folder
+from servers import eventually, free_ports, is_listening, open_folder
 
 DOMAIN = "example.test"
 EXIM = "/opt/exim-for-tests/usr/sbin/exim4"
+OPENSMTPD = "/opt/opensmtpd-for-tests/usr/sbin/smtpd"
 
 EXIM_AS_ON_DEBIAN = f"""
 MAIN_RELAY_NETS = 127.0.0.1
@@ -87,6 +88,21 @@ maildir:
   directory = {root}/spool/Maildir
   maildir_format
   user = Debian-exim
+"""
+_SMTPD_CONF = """
+filter hamwise proc-exec "{programs}/filter-rspamd -url http://{rspamd}"
+listen on 127.0.0.1 port {port} hostname mx.{domain} filter hamwise
+table everyone {{ "@" = nobody }}
+action keep mda "{programs}/mail.maildir -j {root}/mail/Maildir" virtual <everyone>
+match from any for domain {domain} action keep
+"""
+# OpenSMTPD's paths are fixed, so it gets mounts of its own. Names are looked up only in /etc/hosts.
+_SMTPD_START = """
+for place in /var/spool /var/lib /run; do mount -t tmpfs -o mode=755 none $place; done
+mkdir -p /var/lib/opensmtpd/empty
+mount --bind {root}/nsswitch.conf /etc/nsswitch.conf
+mount --bind {root}/resolv.conf /etc/resolv.conf
+exec {program} -d -f {root}/smtpd.conf
 """
 
 
@@ -182,3 +198,38 @@ class Exim:
         content = file.read_bytes()
         file.unlink()
         return content
+
+
+class OpenSmtpd:
+    """Asks filter-rspamd about each message, and delivers everything into one Maildir."""
+
+    def __init__(self, program, rspamd):
+        need_root("OpenSMTPD")
+        if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
+            pytest.skip("OpenSMTPD needs a mount namespace, which is not allowed here")
+        self.root, [self.port] = open_folder(), free_ports(1)
+        self.maildir = self.root / "mail" / "Maildir"
+        self.maildir.parent.mkdir()
+        shutil.chown(self.maildir.parent, "nobody")
+        programs = Path(program).parent.parent / "libexec" / "opensmtpd"
+        names = {"program": program, "programs": programs, "rspamd": rspamd, "domain": DOMAIN}
+        (self.root / "smtpd.conf").write_text(_SMTPD_CONF.format(**names, **vars(self)))
+        (self.root / "nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files\n")
+        (self.root / "resolv.conf").write_text("lookup file\nnameserver 127.0.0.1\n")
+        self._start = _SMTPD_START.format(**names, **vars(self))
+
+    def __enter__(self):
+        log = self.root / "log"
+        with log.open("wb") as output:
+            command = ["unshare", "--mount", "sh", "-ec", self._start]
+            self._process = subprocess.Popen(command, stderr=output, start_new_session=True)
+        eventually(lambda: is_listening(self.port) or self._process.poll() is not None)
+        assert self._process.poll() is None, log.read_text()
+        return self
+
+    def __exit__(self, *_):
+        self._process.terminate()
+        self._process.wait()
+        shutil.rmtree(self.root)
+
+    send = Postfix.send

@@ -25,6 +25,11 @@ def free_ports(count):
     return ports
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def open_folder():
     """Not pytest's folder, which the servers' own users cannot enter."""
     root = Path(tempfile.mkdtemp(prefix="mail"))

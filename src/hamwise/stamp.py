@@ -12,11 +12,14 @@ VERDICT_HEADERS = (
     "X-Spam-Status",
 )
 """Ours, and those that rules written for another filter would take for ours."""
+OWN_HEADERS = VERDICT_HEADERS[:1]
+"""Beside another filter, the others are that filter's to write and to remove."""
 SPAM_POINTS = 5.0
 
 _MOST_POINTS = 999.9
 _NEAREST_TO_CERTAIN = 1e-15
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_LONGEST_LINE = 998
 _FOLDING = (b" ", b"\t")
 
 
@@ -72,6 +75,20 @@ def stamp(
     if added and place and not block.endswith(line_end, 0, place):
         added = newline + added
     return b"".join((raw[:start], block[:place], added, block[place:], memoryview(raw)[end:]))
+
+
+def header_spellings(raw: bytes, names: tuple[str, ...], most: int) -> list[str]:
+    """How the message spells each header of these names, up to the colon."""
+    block = b"\n" + raw[: _header_block_end(raw, 0, b"\n")]
+    lowered = block.lower()
+    spellings: list[str] = []
+    for name in (name.lower().encode() for name in names):
+        start = 0
+        while len(spellings) < most and (start := lowered.find(b"\n" + name, start) + 1):
+            spelling, colon, _ = block[start : start + _LONGEST_LINE].partition(b":")
+            if colon and len(spelling.rstrip(b" \t")) == len(name):
+                spellings.append(spelling.decode())
+    return spellings
 
 
 def _header_block_end(raw: bytes, start: int, line_end: bytes) -> int:

@@ -288,7 +288,7 @@ def test_a_failure_lets_mail_through_without_forgeries_and_logs_none_of_it(store
         assert edits.endswith(packet(b"m", b"\0\0\0\1X-Spam-Flag\0\0") + packet(b"a"))
         assert daemon.exchange("http", post).startswith(b"HTTP/1.1 500")
         assert daemon.metrics()["failures_total"] == 22
-        assert "QUEUE1 went through unscored: ValueError at " in daemon.log
+        eventually(lambda: "QUEUE1 went through unscored: ValueError at " in daemon.log)
         assert "xylophone" not in daemon.log
 
 

@@ -17,6 +17,7 @@ _LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _CLIENTS = {
     "milter": "Postfix and Sendmail",
     "spamd": "spamc and Exim",
+    "rspamd": "rspamc, OpenSMTPD, Haraka and maddy",
     "http": "the review page, the JSON API and /metrics",
 }
 _AS_FOR_SERVE = "as for `hamwise serve` (default: the running daemon's, else the settings')"

@@ -1,7 +1,7 @@
 """The entry point.
 
 `hamwise filter` runs for every delivery, and importing argparse would nearly double its time. So
-its two options are recognised here, and every other command line goes on to `dispatch`.
+its three options are recognised here, and every other command line goes on to `dispatch`.
 """
 
 import atexit
@@ -20,7 +20,8 @@ def main(arguments: list[str] | None = None) -> int:
     tune_process()
     words = sys.argv[1:] if arguments is None else arguments
     others, common = _without_common_options(words)
-    if others == ["filter"]:
+    if others in (["filter"], ["filter", "--beside"]):
+        common.beside = "--beside" in others
         return filter_command.run(common)
     from hamwise.cli.dispatch import COMMANDS, run_command
 

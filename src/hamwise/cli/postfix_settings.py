@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 
-from hamwise.stamp import VERDICT_HEADERS
+from hamwise.stamp import OWN_HEADERS, VERDICT_HEADERS
 
 # Postfix parts a list at commas and spaces, except within braces.
 _ENTRY = re.compile(r"(?:[^\s,{}]|\{(?:[^{}]|\{[^{}]*\})*\})+")
@@ -13,8 +13,9 @@ _INLINE_TABLES_FROM = (3, 7)
 _RESULTS = "Authentication-Results"
 
 
-def postfix_settings(milter: str | tuple[str, int], authserv_id: str | None) -> list[str]:
-    return [*_header_removal(authserv_id), *_milters(_endpoint(milter))]
+def postfix_settings(milter: str | tuple[str, int], authserv_id: str | None, *, beside: bool) -> list[str]:
+    names = OWN_HEADERS if beside else VERDICT_HEADERS
+    return [*_header_removal(names, authserv_id), *_milters(_endpoint(milter), is_first=beside)]
 
 
 def _endpoint(place: str | tuple[str, int]) -> str:
@@ -26,22 +27,23 @@ def _endpoint(place: str | tuple[str, int]) -> str:
     return f"inet:[{host}]:{port}" if ":" in host else f"inet:{host}:{port}"
 
 
-def _milters(endpoint: str) -> list[str]:
+def _milters(endpoint: str, *, is_first: bool) -> list[str]:
     in_use = _entries("smtpd_milters")
     others = [milter for milter in in_use if endpoint not in re.split(r"[\s,{}]", milter)]
+    ours = f"{{ {endpoint}, default_action=accept }}"
     return [
         *_kept_apart("non_smtpd_milters", "smtpd_milters", others),
-        _line("smtpd_milters", [*others, f"{{ {endpoint}, default_action=accept }}"]),
+        _line("smtpd_milters", [ours, *others] if is_first else [*others, ours]),
     ]
 
 
-def _header_removal(authserv_id: str | None) -> list[str]:
+def _header_removal(names: tuple[str, ...], authserv_id: str | None) -> list[str]:
     version = tuple(map(int, re.findall(r"\d+", _postconf("mail_version"))))
     if version and version < _INLINE_TABLES_FROM:
-        dropped = [*_entries("message_drop_headers"), *VERDICT_HEADERS]
+        dropped = [*_entries("message_drop_headers"), *names]
         dropped += [_RESULTS] if authserv_id else []
         return [_line("message_drop_headers", [*dict.fromkeys(map(str.lower, dropped))])]
-    rules = [f"/^({'|'.join(VERDICT_HEADERS)}):/ IGNORE"]
+    rules = [f"/^({'|'.join(names)}):/ IGNORE"]
     if authserv_id:
         # RFC 8601 §5. One stays only if it plainly names another server.
         rules += (
@@ -50,7 +52,7 @@ def _header_removal(authserv_id: str | None) -> list[str]:
             f"/^{_RESULTS}:/ IGNORE",
         )
     ours = f"regexp:{{ {', '.join(f'{{ {rule} }}' for rule in rules)} }}"
-    others = [table for table in _entries("header_checks") if "^(X-Hamwise|" not in table]
+    others = [table for table in _entries("header_checks") if "^(X-Hamwise" not in table]
     return [
         _line("header_checks", [ours, *others]),
         # These would else change attached messages.

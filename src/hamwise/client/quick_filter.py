@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from hamwise.verdict import Explanation
 
 _PATIENCE_SECONDS = 5
-"""Dovecot gives a filter program 10 s, in which it must still be able to do the work itself."""
+"""Dovecot gives a program that learns 10 s, in which it must be able to do the work itself."""
 
 
 class QuickVerdict:
@@ -48,7 +48,11 @@ class Daemon:
 class QuickFilter:
     """Raises what `Filter` raises: whatever the daemon cannot do is tried again here."""
 
-    def __init__(self, store: "str | os.PathLike[str] | None" = None, jobs: int = 1) -> None:
+    def __init__(
+        self, store: "str | os.PathLike[str] | None" = None, jobs: int = 1, *, in_turn: bool = False
+    ) -> None:
+        """With `in_turn`, work that the daemon does not take waits for a free core."""
+        self._in_turn = in_turn
         self.store, self._folder = locate(store)
         self._given, self._jobs = store, jobs
         self._local: Filter | None = None
@@ -119,6 +123,14 @@ class QuickFilter:
         # Every operation is safe to repeat, so it does not matter how far the daemon got.
         if self._local is None and (reply := self._ask(operation, *arguments)):
             return reply
+        if not self._in_turn:
+            return self._perform_here(operation, arguments)
+        from hamwise.client.turns import turn
+
+        with turn(self._folder):
+            return self._perform_here(operation, arguments)
+
+    def _perform_here(self, operation: str, arguments: tuple[object, ...]) -> "list[Any]":
         from hamwise.client.operations import OPERATIONS
 
         return OPERATIONS[operation](self.local, *arguments)

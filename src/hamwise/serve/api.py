@@ -1,8 +1,9 @@
-"""The web application: the JSON API, the health check, the metrics and replies to failures."""
+"""The web application: the JSON API, the health checks, the metrics and replies to failures."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import asdict, replace
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -14,6 +15,7 @@ from starlette.routing import Route
 from hamwise.errors import InputError, MessageTooLargeError, StoreError
 from hamwise.mail import decode_text
 from hamwise.serve.access import Access, SameSiteOnly
+from hamwise.serve.health import HealthCheck
 from hamwise.serve.service import Service, Submitted
 from hamwise.verdict import Verdict
 
@@ -24,6 +26,7 @@ _MOST_CLUES = 1000
 class Api:
     def __init__(self, service: Service, access: Access) -> None:
         self._service, self._access = service, access
+        self._check = HealthCheck(service)
 
     def routes(self) -> list[Route]:
         return [
@@ -33,6 +36,7 @@ class Api:
             Route("/v1/forget", self.forget, methods=["POST"]),
             Route("/v1/status", self.status),
             Route("/healthz", self.health),
+            Route("/readyz", self.readiness),
             Route("/metrics", self.metrics),
         ]
 
@@ -88,8 +92,14 @@ class Api:
         self._service.filter.classify("")
         return JSONResponse({"status": "ok"})
 
+    async def readiness(self, request: Request) -> Response:
+        health = await self._check.health()
+        fields = {"ready": not health.problems, "problems": health.problems, **health._asdict()}
+        return JSONResponse(fields, 503 if health.problems else 200)
+
     async def metrics(self, request: Request) -> Response:
-        text = self._service.metrics.text()
+        health = await self._check.health()
+        text = self._service.metrics.text({"ready": not health.problems, **health._asdict()})
         return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
 
     async def _message(self, request: Request) -> Submitted:
@@ -98,7 +108,7 @@ class Api:
             raise HTTPException(415, "send the message without Content-Encoding")
         if kind == "multipart/form-data":
             raise HTTPException(415, "send the message itself as the body, not as an upload")
-        body = await _read_body(request, self._service)
+        body = await read_body(request, self._service)
         if not body:
             raise InputError("the body is empty; send the message in it")
         if kind == "application/json":
@@ -110,7 +120,7 @@ class Api:
         )
 
 
-async def _read_body(request: Request, service: Service) -> bytes:
+async def read_body(request: Request, service: Service) -> bytes:
     service.check_size(int(request.headers.get("content-length", 0)))
     body = bytearray()
     async for piece in request.stream():
@@ -158,17 +168,23 @@ def _number(request: Request, name: str) -> float | None:
 def build_app(
     service: Service, access: Access, hosts: Iterable[str], pages: list[Route]
 ) -> Starlette:
+    return Starlette(
+        routes=Api(service, access).routes() + pages,
+        middleware=[Middleware(SameSiteOnly, hosts)],
+        exception_handlers=failure_handlers(service),
+    )
+
+
+def failure_handlers(
+    service: Service,
+) -> dict[Any, Callable[[Request, Exception], Awaitable[Response]]]:
     async def reply_to_failure(request: Request, error: Exception) -> Response:
         status, words = status_and_words(error, service)
         headers = error.headers if isinstance(error, HTTPException) else None
         return JSONResponse({"error": words}, status, headers)
 
     failures = HTTPException, InputError, StoreError, ClientDisconnect, Exception
-    return Starlette(
-        routes=Api(service, access).routes() + pages,
-        middleware=[Middleware(SameSiteOnly, hosts)],
-        exception_handlers=dict.fromkeys(failures, reply_to_failure),
-    )
+    return dict.fromkeys(failures, reply_to_failure)
 
 
 def status_and_words(error: Exception, service: Service) -> tuple[int, str]:

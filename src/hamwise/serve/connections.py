@@ -18,6 +18,8 @@ from hamwise.serve.log import log
 from hamwise.serve.metrics import Metrics
 from hamwise.settings.serve import ServeSettings
 
+HTTP_PROTOCOLS = ("http", "rspamd")
+
 _STEPS_PER_TURN = 8
 _READ_AHEAD_BYTES = 65_536
 
@@ -255,7 +257,7 @@ class _Queue:
 
 class Connections:
     def __init__(self, settings: ServeSettings, metrics: Metrics) -> None:
-        self._settings, self._metrics = settings, metrics
+        self.settings, self._metrics = settings, metrics
         self._open: set[ClientConnection] = set()
         self._counts: Counter[str] = Counter()
         self._held_bytes = 0
@@ -267,7 +269,7 @@ class Connections:
 
     def admit(self, connection: ClientConnection) -> None:
         protocol = connection.protocol
-        if self._counts[protocol] >= self._settings.max_connections:
+        if self._counts[protocol] >= self.settings.max_connections:
             rivals = (other for other in self._open if other.protocol == protocol)
             quietest = min(rivals, key=lambda one: (self._queue.is_kept_waiting(one), one.heard_at))
             self.drop(quietest, "connections")
@@ -302,10 +304,11 @@ class Connections:
         now = monotonic()
         for connection in list(self._open):
             is_milter = connection.protocol == "milter"
-            allowed = MILTER_IDLE_SECONDS if is_milter else self._settings.idle_seconds
+            allowed = MILTER_IDLE_SECONDS if is_milter else self.settings.idle_seconds
             if now - connection.heard_at > allowed and not self._queue.is_kept_waiting(connection):
                 # HTTP clients keep a connection for later use, so closing one is no news.
-                is_spare = connection.protocol == "http" and not connection.has_work_in_hand()
+                is_http = connection.protocol in HTTP_PROTOCOLS
+                is_spare = is_http and not connection.has_work_in_hand()
                 if is_spare and not connection.transport.get_write_buffer_size():
                     connection.transport.close()
                 else:

@@ -2,23 +2,28 @@
 
 import os
 import resource
+import signal
 import socket
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from hamwise.client import wire
 from hamwise.errors import HamwiseError, InputError, StoreError
 from hamwise.filter import Filter
 from hamwise.parallel import cores
 from hamwise.serve.listeners import Listener, listening
-from hamwise.serve.log import log
+from hamwise.serve.log import log, relayed
 from hamwise.serve.metrics import Metrics
 from hamwise.serve.private_socket import Identity
 from hamwise.serve.supervisor import Supervisor
-from hamwise.serve.worker import WorkerPlan
-from hamwise.settings.serve import DEFAULT_ADDRESSES, ServeSettings
+from hamwise.serve.worker import Reload, WorkerPlan
+from hamwise.settings import Settings, load_settings
+from hamwise.settings.serve import DEFAULT_ADDRESSES, FIXED_AT_START, ServeSettings
 from hamwise.store.files import explained
 from hamwise.store.ledger.sqlite import FILE_NAME
 
@@ -32,11 +37,13 @@ _LATE_IMPORTS = (
 )
 
 
-def serve(spam_filter: Filter, settings: ServeSettings) -> None:
-    """Run until a signal asks to stop."""
+def serve(spam_filter: Filter, options: Mapping[str, Any]) -> None:
+    """Run until a signal asks to stop. `options` override the keys of [serve]."""
     folder = spam_filter.store.folder
     assert folder
-    _check(settings, spam_filter)
+    # Until the supervisor takes over, a request to reload must not end the process.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    settings = at_start = _with_options(spam_filter.settings, options)
     for module in _LATE_IMPORTS:
         import_module(module)
     with ExitStack() as sockets:
@@ -47,7 +54,7 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
             if (address := getattr(settings, protocol))
         }
         addresses = {protocol: listener.address for protocol, listener in listeners.items()}
-        token = _prepare_http(folder) if settings.http else ""
+        token = _prepare_http(folder, settings) if settings.http or settings.rspamd else ""
         try:
             listeners["private"] = _private_listener(folder, sockets)
         except HamwiseError as error:
@@ -61,25 +68,44 @@ def serve(spam_filter: Filter, settings: ServeSettings) -> None:
         _announce(plan, folder, workers)
         # Clients can queue from here on, however long the workers take to rebuild a model.
         _tell_systemd_ready()
-        supervisor = Supervisor(plan, workers, LedgerWatch(folder).check)
-        supervisor.run(lambda: log.info("ready"), sockets.close)
-    log.info("stopped")
+        reread = partial(_reread, folder, options, at_start, settings)
+        supervisor = Supervisor(plan, workers, LedgerWatch(folder).check, reread)
+        with relayed(partial(plan.metrics.add, "log_lines_lost_total")):
+            supervisor.run(lambda: log.info("ready"), sockets.close)
+            log.info("stopped")
 
 
-def _check(settings: ServeSettings, spam_filter: Filter) -> None:
-    spam_from = spam_filter.settings.cutoffs().spam_from
-    if settings.reject_cutoff is not None and settings.reject_cutoff < spam_from:
+def _with_options(settings: Settings, options: Mapping[str, Any]) -> ServeSettings:
+    serve, spam_from = replace(settings.serve, **options), settings.cutoffs().spam_from
+    if serve.reject_cutoff is not None and serve.reject_cutoff < spam_from:
         raise InputError(
-            f"the reject cut-off, {settings.reject_cutoff:g}, is under the spam cut-off, "
+            f"the reject cut-off, {serve.reject_cutoff:g}, is under the spam cut-off, "
             f"{spam_from:g}; only spam can be rejected, so raise it"
         )
+    return serve
 
 
-def _prepare_http(folder: Path) -> str:
-    """Load the web application for the workers to share, and return the operator's token."""
+def _reread(
+    folder: Path, options: Mapping[str, Any], at_start: ServeSettings, in_force: ServeSettings
+) -> Reload:
+    """`in_force` has the values that `at_start` asked for, as far as the system allowed."""
+    # In this order, a file that changes meanwhile makes commands do their own work.
+    fingerprint, settings = wire.fingerprint(str(folder)), load_settings(folder)
+    serve = _with_options(settings, options)
+    for key in FIXED_AT_START:
+        if getattr(serve, key) != getattr(at_start, key):
+            log.warning("serve.%s has changed, which takes effect only after a restart", key)
+    serve = replace(serve, **{key: getattr(in_force, key) for key in FIXED_AT_START})
+    return Reload(settings, serve, fingerprint)
+
+
+def _prepare_http(folder: Path, settings: ServeSettings) -> str:
+    """Load the web applications for the workers to share, and return the operator's token."""
     from hamwise.serve.access import operator_token
 
-    import_module("hamwise.serve.pages.site")
+    import_module("hamwise.serve.rspamd")
+    if settings.http:
+        import_module("hamwise.serve.pages.site")
     return operator_token(folder)
 
 
@@ -118,7 +144,7 @@ def _announce(plan: WorkerPlan, folder: Path, workers: int) -> None:
 
         log.info("the token for HTTP is in %s", folder / TOKEN_FILE)
     if not plan.identity.listeners:
-        log.info("only hamwise commands can connect; add --milter, --spamd or --http for others")
+        log.info("only hamwise commands can connect; `hamwise serve --help` lists the listeners")
     status = plan.filter.store.history.status()
     if not status.users and (lacking := status.lacking(starter=plan.filter.settings.starter)):
         log.warning("every verdict is unsure until it learns some %s", " and some ".join(lacking))

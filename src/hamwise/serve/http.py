@@ -20,6 +20,8 @@ from hamwise.settings.serve import ServeSettings
 
 MAX_HEAD_BYTES = 65_536
 MAX_HEADERS = 200
+MAX_RSPAMD_HEADERS = 1200
+"""Each recipient takes one, and mail servers allow a message 1,000 of them."""
 FORM_ROOM_BYTES = 10_000
 """How much larger than the largest message a body may be, for the form around it."""
 
@@ -89,7 +91,10 @@ class _Exchange:
 class HttpDialogue:
     """httptools calls the `on_` methods as it parses."""
 
-    def __init__(self, app: ASGIApp, settings: ServeSettings) -> None:
+    def __init__(
+        self, app: ASGIApp, settings: ServeSettings, most_headers: int = MAX_HEADERS
+    ) -> None:
+        self._most_headers = most_headers
         self._app, self._most_body_bytes = app, settings.max_message_bytes + FORM_ROOM_BYTES
         self._parser = httptools.HttpRequestParser(self)
         self._arriving = _Exchange()
@@ -135,7 +140,10 @@ class HttpDialogue:
             self._parser.feed_data(piece)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             self._is_malformed = True
-        if self._bytes_outside_body > MAX_HEAD_BYTES or len(self._arriving.headers) > MAX_HEADERS:
+        if (
+            self._bytes_outside_body > MAX_HEAD_BYTES
+            or len(self._arriving.headers) > self._most_headers
+        ):
             raise PeerError
 
     def on_url(self, url: bytes) -> None:
@@ -148,7 +156,7 @@ class HttpDialogue:
 
     def on_headers_complete(self) -> None:
         arriving, parser = self._arriving, self._parser
-        if len(arriving.headers) > MAX_HEADERS:
+        if len(arriving.headers) > self._most_headers:
             # This stops the parser, and `_parse` then finds the same fault.
             raise PeerError
         url, version = httptools.parse_url(arriving.url), parser.get_http_version()

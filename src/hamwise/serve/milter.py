@@ -9,12 +9,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from ipaddress import ip_address
 
-from hamwise.errors import InputError
 from hamwise.serve.connections import Answer, PeerError, Reply
+from hamwise.serve.delivery import DEFERRAL, REJECTION, Envelope, decide
 from hamwise.serve.service import Service
 from hamwise.stamp import VERDICT_HEADERS
-from hamwise.store.users import checked_user
-from hamwise.verdict import Verdict
 
 _MACROS = (b"i", b"j", b"v", b"tls_version", b"auth_authen", b"rcpt_mailer")
 _ONWARD_MAILERS = (b"smtp", b"esmtp")
@@ -23,8 +21,6 @@ _WORD = re.compile(rb"[!-~]{1,320}")
 
 MAX_PACKET_BYTES = 2_000_000
 """Sendmail sends up to 1 MB of body at once; Postfix cuts a header at 100 KB by default."""
-MAX_FORGED_HEADERS = 1000
-"""The mail server searches the message afresh for each that it is told to delete."""
 
 _PACKETS_PER_STEP = 64
 _PREFACE = struct.Struct("!Ic")
@@ -37,11 +33,10 @@ _LEADING_SPACE = 0x100000
 _NO_REPLY = {b"C": 0x1000, b"H": 0x2000, b"M": 0x4000, b"R": 0x8000, b"L": 0x80, b"B": 0x80000}
 _WANTED = _OMIT_UNUSED_STEPS | _LEADING_SPACE | sum(_NO_REPLY.values())
 
-_FORGEABLE = {name.lower().encode(): name.encode() for name in VERDICT_HEADERS}
+_FORGEABLE = {name.lower().encode(): name for name in VERDICT_HEADERS}
 _LONE_CR = re.compile(rb"\r(?!\n)")
 _QUEUE_ID = re.compile(rb"\w{1,40}")
-_DEFERRAL = b"451 4.7.1 This message has too many spam verdict headers\0"
-_REJECTION = b"550 5.7.1 This message was judged to be spam\0"
+_REFUSALS = {"defer": f"451 4.7.1 {DEFERRAL}\0", "reject": f"550 5.7.1 {REJECTION}\0"}
 
 
 @dataclass(slots=True)
@@ -73,6 +68,10 @@ class SmtpSession:
     def take(self, macro: bytes) -> bytes:
         """A macro that is true of one message only."""
         return self.macros.pop(macro, b"")
+
+    def take_queue_id(self) -> str:
+        found = _QUEUE_ID.fullmatch(self.take(b"i"))
+        return found[0].decode() if found else ""
 
     def is_sending_out(self) -> bool:
         """Whether a client on our own network is writing to a recipient elsewhere.
@@ -122,29 +121,29 @@ _ACCEPT = _packet(b"a")
 @dataclass(slots=True)
 class _Message:
     size: int = 0
+    is_whole: bool = True
     headers: bytearray = field(default_factory=bytearray)
     body: bytearray = field(default_factory=bytearray)
-    forged: Counter[bytes] = field(default_factory=Counter)
-    recipients: int = 0
-    recipient: bytes = b""
-    is_outgoing: bool = False
+    forged: Counter[str] = field(default_factory=Counter)
+    envelope: Envelope = field(default_factory=lambda: Envelope("milter"))
 
 
 class MilterDialogue:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._limit = service.settings.max_message_bytes
         self._agreed = 0
         self._message = _Message()
         self._session = SmtpSession()
 
     @property
     def held_bytes(self) -> int:
-        return min(self._message.size, self._limit)
+        return min(self._message.size, self._service.settings.max_message_bytes)
 
     def cut(self) -> None:
-        if self._message.size and not self._message.is_outgoing:
-            self._service.cut_short("milter")
+        envelope = self._message.envelope
+        if self._message.size and not envelope.is_outgoing:
+            queue_id = envelope.queue_id or self._session.take_queue_id()
+            self._service.unscored("milter", queue_id, "", "none")
 
     def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
         for _ in range(_PACKETS_PER_STEP):
@@ -169,16 +168,15 @@ class MilterDialogue:
             case b"B":
                 self._keep(message.body, data)
             case b"M":
-                is_outgoing = bool(self._session.take(b"auth_authen"))
-                self._message = _Message(size=1, is_outgoing=is_outgoing)
+                self._message = _Message(size=1)
+                self._message.envelope.is_outgoing = bool(self._session.take(b"auth_authen"))
             case b"R":
-                message.recipients += 1
-                message.is_outgoing |= self._session.is_sending_out()
-                message.recipient = data.partition(b"\0")[0]
+                message.envelope.is_outgoing |= self._session.is_sending_out()
+                message.envelope.add_recipient(data.partition(b"\0")[0])
             case b"E":
                 self._keep(message.body, data)
-                queue_id = _QUEUE_ID.fullmatch(self._session.take(b"i"))
-                return self._finish(queue_id[0].decode() if queue_id else "")
+                message.envelope.queue_id = self._session.take_queue_id()
+                return self._finish(message)
             case b"C":
                 self._session.note_client(data)
             case b"H":
@@ -222,46 +220,37 @@ class MilterDialogue:
         self._keep(self._message.headers, b"%b%b%b\r\n" % (name, colon, value))
 
     def _keep(self, kept: bytearray, piece: bytes) -> None:
-        self._message.size += len(piece)
-        if self._message.size <= self._limit and not self._message.is_outgoing:
+        message = self._message
+        message.size += len(piece)
+        # A reload may raise the limit after a piece was dropped.
+        message.is_whole &= message.size <= self._service.settings.max_message_bytes
+        if message.is_whole and not message.envelope.is_outgoing:
             kept += piece
 
-    async def _finish(self, queue_id: str) -> Reply:
-        message = self._message
-        reply = Reply(_ACCEPT) if message.is_outgoing else await self._classify(message, queue_id)
+    async def _finish(self, message: _Message) -> Reply:
+        service, envelope = self._service, message.envelope
+        forged = {name: message.forged[name] for name in service.verdict_names}
+        raw = self._as_delivered(message) if message.is_whole else service.too_large()
+        action, verdict, user = await decide(service, envelope, raw, sum(forged.values()))
         self._message = _Message()
-        return reply
+        if refusal := _REFUSALS.get(action):
+            return Reply(_packet(b"y", refusal.encode()))
+        if envelope.is_outgoing:
+            return Reply(_ACCEPT)
+        return Reply(self._edits(forged, service.headers(verdict, user)) + _ACCEPT)
 
-    async def _classify(self, message: _Message, queue_id: str) -> Reply:
-        if message.forged.total() > MAX_FORGED_HEADERS:
-            return Reply(_packet(b"y", _DEFERRAL))
-        service, verdict = self._service, None
-        recipient, user = message.recipient if message.recipients == 1 else None, ""
-        if recipient:
-            # An address that cannot be a user's name must not be a way round the filter.
-            with suppress(InputError, UnicodeDecodeError):
-                user = checked_user(recipient.decode().strip("<>").lower())
-        try:
-            service.check_size(message.size)
-            received = self._session.received(queue_id, recipient)
-            raw = b"".join([received, message.headers, b"\r\n", message.body])
-            message.body.clear()
-            verdict = await service.classify(raw, "milter", user, seen_by="milter")
-        except Exception as error:
-            service.let_through("milter", error, queue_id)
-        if verdict and self._is_rejected(verdict):
-            service.metrics.add("rejected_total")
-            return Reply(_packet(b"y", _REJECTION))
-        return Reply(self._edits(message.forged, service.headers(verdict)) + _ACCEPT)
+    def _as_delivered(self, message: _Message) -> bytes:
+        envelope = message.envelope
+        recipient = envelope.recipients[0] if len(envelope.recipients) == 1 else None
+        received = self._session.received(envelope.queue_id, recipient)
+        raw = b"".join([received, message.headers, b"\r\n", message.body])
+        message.body.clear()
+        return raw
 
-    def _is_rejected(self, verdict: Verdict) -> bool:
-        cutoff = self._service.settings.reject_cutoff
-        return cutoff is not None and verdict.label == "spam" and verdict.probability >= cutoff
-
-    def _edits(self, forged: Counter[bytes], headers: list[tuple[str, str]]) -> bytes:
+    def _edits(self, forged: dict[str, int], headers: list[tuple[str, str]]) -> bytes:
         # The mail server renumbers a header's copies after each deletion, so the last goes first.
         deletions = [
-            _packet(b"m", number.to_bytes(4) + name + b"\0\0")
+            _packet(b"m", number.to_bytes(4) + name.encode() + b"\0\0")
             for name, copies in forged.items()
             for number in range(copies, 0, -1)
         ]

@@ -1,5 +1,6 @@
 """The daemon's side of the owner-only socket. An empty reply leaves the work to the client."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hamwise.client import operations, wire
@@ -20,7 +21,8 @@ class Identity(NamedTuple):
 class PrivateDialogue:
     held_bytes = 0
 
-    def __init__(self, service: Service, identity: Identity) -> None:
+    def __init__(self, service: Service, identity: Callable[[], Identity]) -> None:
+        """A reload changes the identity, and a command may keep its connection for long."""
         self._service, self._identity = service, identity
 
     def cut(self) -> None:
@@ -37,9 +39,10 @@ class PrivateDialogue:
         except wire.BAD_FRAME as error:
             raise PeerError from error
         del buffer[:end]
-        matches = fingerprint == self._identity.fingerprint
+        identity = self._identity()
+        matches = fingerprint == identity.fingerprint
         if operation == "describe":
-            return Reply(wire.pack([matches, self._identity.pid, self._identity.listeners]))
+            return Reply(wire.pack([matches, identity.pid, identity.listeners]))
         return self._answer(operation, arguments) if matches else Reply(wire.pack([]))
 
     async def _answer(self, operation: str, arguments: list[Any]) -> Reply:

@@ -1,8 +1,9 @@
 """What every protocol asks of the filter, arranged so that no request holds up another."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import AsyncIterator, Callable, Mapping, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from functools import partial
 from time import perf_counter
 from typing import ParamSpec, TypeVar
@@ -12,15 +13,17 @@ from hamwise.errors import InputError, MessageTooLargeError
 from hamwise.filter import Filter
 from hamwise.labels import Label
 from hamwise.serve.batching import Batcher, Terms
-from hamwise.serve.log import log
+from hamwise.serve.log import Action, log, message_line, write_line
 from hamwise.serve.metrics import Metrics
 from hamwise.settings.serve import ServeSettings
-from hamwise.stamp import points, verdict_headers
+from hamwise.stamp import OWN_HEADERS, VERDICT_HEADERS, points, verdict_headers
 from hamwise.verdict import Explanation, Verdict
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Submitted = bytes | str | Mapping[str, object]
+Inflater = Callable[[bytes, int], bytes]
+"""Decompresses at most one byte more than the limit that it is given."""
 
 QUICK_BYTES = 200_000
 """A message up to this size takes a few milliseconds at most, and is classified on the loop."""
@@ -40,6 +43,7 @@ class Service:
         # Apart, so that writers waiting for the disk or for each other leave readers a thread.
         self._readers, self._writers = ThreadPoolExecutor(4), ThreadPoolExecutor(4)
         self._chores = ThreadPoolExecutor(1)
+        self._inflating = asyncio.Lock()
 
     async def read(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Do slow work that changes nothing, off the event loop."""
@@ -68,6 +72,27 @@ class Service:
             return work(*args, **kwargs)
         return await self.read(work, *args, **kwargs)
 
+    @asynccontextmanager
+    async def inflated(self, body: bytes, inflate: Inflater | None) -> AsyncIterator[bytes]:
+        """A few kilobytes can inflate to the size limit, so such messages go one at a time."""
+        message = inflate(body, QUICK_BYTES) if inflate else body
+        if not inflate or len(message) <= QUICK_BYTES:
+            yield message
+        else:
+            async with self._inflating:
+                yield await self.read(inflate, body, self.settings.max_message_bytes)
+
+    async def verdict(
+        self, message: Submitted, user: str, threshold: float | None = None, *, seen_by: str | None
+    ) -> Verdict:
+        """The caller is to `record` it."""
+        alone = partial(self.filter.classify, threshold=threshold, user=user, seen_by=seen_by)
+        if not _is_small(message):
+            return await self.read(alone, message)
+        if len(self._connections) > 1:
+            return await self._batcher.classify(message, Terms(user, threshold, seen_by))
+        return alone(message)
+
     async def classify(
         self,
         message: Submitted,
@@ -77,15 +102,10 @@ class Service:
         *,
         seen_by: str | None,
     ) -> Verdict:
+        """For a client that decides for itself what to do with the message."""
         started = perf_counter()
-        alone = partial(self.filter.classify, threshold=threshold, user=user, seen_by=seen_by)
-        if not _is_small(message):
-            verdict = await self.read(alone, message)
-        elif len(self._connections) > 1:
-            verdict = await self._batcher.classify(message, Terms(user, threshold, seen_by))
-        else:
-            verdict = alone(message)
-        self.metrics.classified(protocol, verdict.label, perf_counter() - started)
+        verdict = await self.verdict(message, user, threshold, seen_by=seen_by)
+        self.record(protocol, "", user, verdict, "answer", started)
         return verdict
 
     async def witnesses(
@@ -95,7 +115,7 @@ class Service:
         started = perf_counter()
         work = partial(self.filter.explain, message, strongest=0, user=user, seen_by=seen_by)
         told = await self.run_by_size(message, work)
-        self.metrics.classified(protocol, told.verdict.label, perf_counter() - started)
+        self.record(protocol, "", user, told.verdict, "answer", started)
         return told
 
     async def learn(self, message: Submitted, label: Label, user: str, origin: str) -> str:
@@ -110,32 +130,67 @@ class Service:
         self.metrics.add("lessons_total", "forgotten", amount=forgotten)
         return bool(forgotten)
 
-    def points(self, verdict: Verdict) -> float:
-        return points(verdict.log_odds, verdict.label, self.filter.settings.cutoffs().spam_from)
+    def points(self, verdict: Verdict, user: str) -> float:
+        spam_from = self.filter.settings.cutoffs(user=user).spam_from
+        return points(verdict.log_odds, verdict.label, spam_from)
 
-    def headers(self, verdict: Verdict | None) -> list[tuple[str, str]]:
+    @property
+    def verdict_names(self) -> tuple[str, ...]:
+        """The headers that are ours to write, and so to remove from what a sender wrote."""
+        return OWN_HEADERS if self.settings.beside else VERDICT_HEADERS
+
+    def headers(self, verdict: Verdict | None, user: str) -> list[tuple[str, str]]:
         if verdict is None:
             return []
-        return verdict_headers(verdict.label, verdict.probability, self.points(verdict))
+        headers = verdict_headers(verdict.label, verdict.probability, self.points(verdict, user))
+        return [header for header in headers if header[0] in self.verdict_names]
 
     def check_size(self, size: int) -> None:
         if size > self.settings.max_message_bytes:
-            raise MessageTooLargeError(
-                f"the message is over the limit of {self.settings.max_message_mb} MB"
-            )
+            raise self.too_large()
+
+    def too_large(self) -> MessageTooLargeError:
+        limit = self.settings.max_message_mb
+        return MessageTooLargeError(f"the message is over the limit of {limit} MB")
 
     def failed(self, doing: str, error: Exception) -> None:
         if not isinstance(error, InputError):
             self.metrics.add("failures_total")
         log.warning(doing, exc_info=error)
 
-    def let_through(self, protocol: str, error: Exception, queue_id: str = "") -> None:
-        self.metrics.add("messages_total", protocol, "unscored")
-        self.failed(f"{protocol}: {queue_id or 'a message'} went through unscored", error)
+    def record(
+        self,
+        protocol: str,
+        queue_id: str,
+        user: str,
+        verdict: Verdict,
+        action: Action,
+        started: float,
+    ) -> None:
+        self.metrics.classified(protocol, verdict.label, perf_counter() - started)
+        self.metrics.add("rejected_total", amount=action == "reject")
+        chance = f"{verdict.probability:.6f}"
+        self.log_message(protocol, queue_id, user, verdict.label, action, chance)
 
-    def cut_short(self, protocol: str) -> None:
-        """The client decides what becomes of a message whose connection ended with no verdict."""
+    def unscored(self, protocol: str, queue_id: str, user: str, action: Action) -> None:
         self.metrics.add("messages_total", protocol, "unscored")
+        self.log_message(protocol, queue_id, user, "unscored", action)
+
+    def let_through(self, protocol: str, error: Exception, queue_id: str, user: str) -> None:
+        self.failed(f"{protocol}: {queue_id or 'a message'} went through unscored", error)
+        self.unscored(protocol, queue_id, user, "accept")
+
+    def log_message(
+        self,
+        protocol: str,
+        queue_id: str,
+        user: str,
+        verdict: str,
+        action: Action,
+        chance: str = "-",
+    ) -> None:
+        if self.settings.log_messages:
+            write_line(message_line(protocol, queue_id, user, verdict, chance, action))
 
 
 def _log_failure(chore: Future[None]) -> None:

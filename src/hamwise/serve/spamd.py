@@ -1,6 +1,5 @@
 """SpamAssassin's spamd protocol, as spamc and Exim's `spam =` speak it."""
 
-import asyncio
 import os
 import pwd
 import re
@@ -13,7 +12,7 @@ from hamwise.client.address import parse_address
 from hamwise.errors import InputError
 from hamwise.labels import Label
 from hamwise.serve.connections import Answer, Reply
-from hamwise.serve.service import QUICK_BYTES, Service
+from hamwise.serve.service import Service
 from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import SPAM_POINTS, stamp, verdict_headers
 from hamwise.store.users import checked_user
@@ -35,9 +34,6 @@ _END_OF_HEADERS = re.compile(rb"\r\n\r\n|\n\n")
 _ABOVE_RECEIVED = re.compile(rb"(?:.+\n){0,200}?(?=Received:)")
 _MOST_STARS = 50
 
-# A few kilobytes can inflate to the size limit, so such messages are handled one at a time.
-_inflating = asyncio.Lock()
-
 
 class SpamdError(Exception):
     """A request that gets one line in reply: a code from sysexits.h and why."""
@@ -52,6 +48,11 @@ class SpamdRequest(NamedTuple):
     headers: dict[str, str]
     """By lower-case name."""
     length: int | None
+
+    @property
+    def user(self) -> str:
+        named = self.headers.get("user", "")
+        return "" if named in _names_of_the_owner() else named
 
     def listed(self, header: str) -> set[str]:
         return set(self.headers.get(header, "").lower().replace(",", " ").split())
@@ -117,7 +118,7 @@ class SpamdDialogue:
 
     def cut(self) -> None:
         if self._request and self._request.verb not in _NOT_CLASSIFYING and self._awaits_verdict:
-            self._service.cut_short("spamd")
+            self._service.unscored("spamd", "", self._request.user, "none")
 
     def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
         try:
@@ -143,23 +144,13 @@ class SpamdDialogue:
         return ended or self._size == length
 
     async def _answer(self, request: SpamdRequest, body: bytes) -> Reply:
-        service = self._service
+        respond = self._tell if request.verb == "TELL" else self._classify
+        inflate = _inflate if "compress" in request.headers else None
         try:
-            if "compress" in request.headers:
-                if len(small := _inflate(body, QUICK_BYTES)) > QUICK_BYTES:
-                    async with _inflating:
-                        limit = service.settings.max_message_bytes
-                        return await self._reply(request, await service.read(_inflate, body, limit))
-                body = small
-            return await self._reply(request, body)
+            async with self._service.inflated(body, inflate) as message:
+                return Reply(await respond(request, message, request.user), last=True)
         except SpamdError as refusal:
             return Reply(str(refusal).encode(), last=True)
-
-    async def _reply(self, request: SpamdRequest, message: bytes) -> Reply:
-        user = request.headers.get("user", "")
-        user = "" if user in _names_of_the_owner() else user
-        respond = self._tell if request.verb == "TELL" else self._classify
-        return Reply(await respond(request, message, user), last=True)
 
     async def _classify(self, request: SpamdRequest, raw: bytes, user: str) -> bytes:
         service, verb = self._service, request.verb
@@ -177,7 +168,7 @@ class SpamdDialogue:
             else:
                 verdict = await service.classify(message, "spamd", user, seen_by=seen_by)
         except Exception as error:
-            service.let_through("spamd", error)
+            service.let_through("spamd", error, "", user)
         self._awaits_verdict = False
         if verb == "HEADERS" and (
             blank := await service.run_by_size(raw, _END_OF_HEADERS.search, raw)
@@ -186,7 +177,7 @@ class SpamdDialogue:
         if verb in ("PROCESS", "HEADERS") and len(raw) > service.settings.max_message_bytes:
             raise SpamdError("the message is over the size limit", os.EX_DATAERR)
         is_spam = verdict is not None and verdict.label == "spam"
-        points = service.points(verdict) if verdict else 0.0
+        points = service.points(verdict, user) if verdict else 0.0
         word = ("No", "Yes")[is_spam] if verb == "REPORT_IFSPAM" else is_spam
         head = f"Spam: {word} ; {points:.1f} / {SPAM_POINTS:.1f}\r\n\r\n"
         if verb == "CHECK" or (verb == "REPORT_IFSPAM" and not is_spam):
@@ -194,15 +185,17 @@ class SpamdDialogue:
         elif verb in _NAMING_WITNESSES:
             body = (_symbols(told) if verb == "SYMBOLS" else _report(told, points)).encode()
         else:
-            body = await service.run_by_size(raw, self._stamped, raw, verdict, points)
+            body = await service.run_by_size(raw, self._stamped, raw, verdict, user, points)
         # Exim, which speaks 1.2, matches the reply by position and allows no other header.
         if verb != "CHECK" and (request.version >= (1, 3) or verb not in _NAMING_WITNESSES):
             head = f"Content-length: {len(body)}\r\n{head}"
         return (_OK + head).encode() + body
 
-    def _stamped(self, raw: bytes, verdict: Verdict | None, points: float) -> bytes:
-        stars = [("X-Spam-Level", "*" * min(int(points), _MOST_STARS))] if verdict else []
-        return stamp(raw, self._service.headers(verdict) + stars)
+    def _stamped(self, raw: bytes, verdict: Verdict | None, user: str, points: float) -> bytes:
+        headers, names = self._service.headers(verdict, user), self._service.verdict_names
+        if verdict and "X-Spam-Level" in names:
+            headers.append(("X-Spam-Level", "*" * min(int(points), _MOST_STARS)))
+        return stamp(raw, headers, replacing=names)
 
     async def _tell(self, request: SpamdRequest, message: bytes, user: str) -> bytes:
         service = self._service
@@ -263,7 +256,6 @@ def _names_of_the_owner() -> set[str]:
 
 
 def _inflate(data: bytes, limit: int) -> bytes:
-    """At most one byte more than the limit."""
     inflater = zlib.decompressobj()
     with suppress(zlib.error):
         message = inflater.decompress(data, limit + 1)

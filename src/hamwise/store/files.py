@@ -12,6 +12,7 @@ import apsw
 from hamwise.errors import StoreError
 
 PARTIAL_SUFFIX = ".partial"
+_SPARE_BYTES = 2**20
 
 
 def _create_private(path: Path, *, in_store: bool) -> BinaryIO:
@@ -68,6 +69,15 @@ def output_file(path: Path) -> AbstractContextManager[BinaryIO]:
     if path.exists() and not path.is_file():
         return path.open("wb")
     return replacing(path.resolve())
+
+
+def room_needed(folder: Path) -> int:
+    """A refit writes a second snapshot, and a removal a second copy of the ledger."""
+    needed = _SPARE_BYTES
+    for path in *folder.glob("*.snapshot"), *folder.glob("*.sqlite3"):
+        with suppress(FileNotFoundError):
+            needed += path.stat().st_size
+    return needed
 
 
 PATIENCE_MS = 3_600_000

@@ -12,7 +12,7 @@ import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hamwise.cli import installation
 from hamwise.cli.options import open_filter
@@ -22,9 +22,8 @@ from hamwise.client.address import ShortPath
 from hamwise.client.quick_filter import QuickFilter
 from hamwise.errors import HamwiseError
 from hamwise.filter import Filter
+from hamwise.store.files import room_needed
 from hamwise.store.review_log.probe import HEADERS, TEXT
-
-_SPARE_BYTES = 2**20
 
 _BODY = f"{TEXT}\r\n".encode()
 TEST_MESSAGE = "".join(f"{name}: {value}\r\n" for name, value in HEADERS.items()).encode()
@@ -100,7 +99,7 @@ def _store(args: argparse.Namespace, spam_filter: Filter, folder: Path) -> Findi
             f"{nearest} cannot be written, so nothing can be learned",
             f"run hamwise as {installation.owner_of(nearest)}, or choose another store",
         )
-    if (free := shutil.disk_usage(nearest).free) < (needed := _room_needed(folder)):
+    if (free := shutil.disk_usage(nearest).free) < (needed := room_needed(folder)):
         return Finding(
             "store",
             False,
@@ -114,15 +113,6 @@ def _store(args: argparse.Namespace, spam_filter: Filter, folder: Path) -> Findi
         return Finding("store", False, text, on_this_store(args, "hamwise settle"))
     name = spam_filter.store.name
     return Finding("store", True, name if nearest == folder else f"{name} (not made yet)")
-
-
-def _room_needed(folder: Path) -> int:
-    """A refit writes a second snapshot, and a removal a second copy of the ledger."""
-    needed = _SPARE_BYTES
-    for path in *folder.glob("*.snapshot"), *folder.glob("*.sqlite3"):
-        with suppress(FileNotFoundError):
-            needed += path.stat().st_size
-    return needed
 
 
 def _ownership(folder: Path) -> Finding:
@@ -193,7 +183,8 @@ def _daemon(args: argparse.Namespace, *, needed: bool) -> Finding:
         return Finding("daemon", False, "none is serving this store", remedy)
     if not daemon.matches:
         text = f"process {daemon.pid} has other settings, or runs another installation"
-        return Finding("daemon", False, text, "restart it: systemctl restart hamwise")
+        remedy = "systemctl reload hamwise; or, after an upgrade, systemctl restart hamwise"
+        return Finding("daemon", False, text, remedy)
     return Finding("daemon", True, f"process {daemon.pid}")
 
 
@@ -270,10 +261,18 @@ def _probe_spamd(link: socket.socket) -> str:
 
 
 def _probe_http(link: socket.socket) -> str:
+    return str(_post(link, "/v1/classify")["label"])
+
+
+def _probe_rspamd(link: socket.socket) -> str:
+    return str(_post(link, "/checkv2")["milter"]["add_headers"]["X-Hamwise"]).partition(";")[0]
+
+
+def _post(link: socket.socket, route: str) -> Any:
     connection = http.client.HTTPConnection("localhost")
     connection.sock = link
-    connection.request("POST", "/v1/classify", TEST_MESSAGE, {"Content-Type": "message/rfc822"})
-    return str(json.loads(connection.getresponse().read(_LONGEST_REPLY))["label"])
+    connection.request("POST", route, TEST_MESSAGE, {"Content-Type": "message/rfc822"})
+    return json.loads(connection.getresponse().read(_LONGEST_REPLY))
 
 
 def _until_closed(link: socket.socket) -> bytes:
@@ -284,5 +283,6 @@ def _until_closed(link: socket.socket) -> bytes:
 _PROBES: dict[str, Callable[[socket.socket], str]] = {
     "milter": _probe_milter,
     "spamd": _probe_spamd,
+    "rspamd": _probe_rspamd,
     "http": _probe_http,
 }

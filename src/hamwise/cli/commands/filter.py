@@ -23,6 +23,11 @@ def configure(parser: "ArgumentParser") -> None:
         "X-Spam-Status and, for spam, X-Spam-Flag. On any failure it writes the message "
         f"with no verdict headers and exits {_TRY_LATER}."
     )
+    parser.add_argument(
+        "--beside",
+        action="store_true",
+        help="write only X-Hamwise, and leave the X-Spam headers to another filter",
+    )
 
 
 def run(args: "Namespace | SimpleNamespace") -> int:
@@ -37,7 +42,7 @@ def run(args: "Namespace | SimpleNamespace") -> int:
         stamped = _stamped(raw, args)
     except BaseException as error:
         report(error)
-        return give_back(raw)
+        return give_back(raw, "X-Hamwise" if args.beside else None)
     return 0 if _pass_on(stamped) else _TRY_LATER
 
 
@@ -74,15 +79,17 @@ def report(error: BaseException) -> None:
 def _stamped(raw: bytes, args: "Namespace | SimpleNamespace") -> bytes:
     from hamwise.client.quick_filter import QuickFilter
     from hamwise.errors import MessageTooLargeError
-    from hamwise.stamp import points, stamp, verdict_headers
+    from hamwise.stamp import OWN_HEADERS, VERDICT_HEADERS, points, stamp, verdict_headers
 
+    names = OWN_HEADERS if args.beside else VERDICT_HEADERS
     try:
-        with QuickFilter(args.store) as spam_filter:
+        with QuickFilter(args.store, in_turn=True) as spam_filter:
             score = spam_filter.classify(raw, user=args.user, seen_by="filter")
     except MessageTooLargeError:
-        return stamp(raw, [])
+        return stamp(raw, [], replacing=names)
     scaled = points(score.log_odds, score.label, score.spam_from)
-    return stamp(raw, verdict_headers(score.label, score.probability, scaled))
+    headers = verdict_headers(score.label, score.probability, scaled)
+    return stamp(raw, [header for header in headers if header[0] in names], replacing=names)
 
 
 def _pass_on(start: bytes) -> bool:

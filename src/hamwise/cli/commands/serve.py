@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from dataclasses import replace
 
 from hamwise.cli import options
 from hamwise.cli.installation import add_listener_options
@@ -14,7 +13,7 @@ from hamwise.settings.serve import DEFAULT_ADDRESSES
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "ADDR is host:port, a port on loopback, or a socket's path. Each option overrides "
-        "the key of the same name under [serve] in the settings."
+        "the key of the same name under [serve] in the settings. SIGHUP reloads the settings."
     )
     add_listener_options(parser, "listen for {clients} ({default})")
     parser.add_argument(
@@ -30,7 +29,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--reject-cutoff",
         type=options.chance,
         metavar="P",
-        help="have the milter reject spam from this probability up (default: only tag)",
+        help="have the mail server reject spam from this probability up (default: only tag)",
+    )
+    parser.add_argument(
+        "--beside",
+        action="store_true",
+        default=None,
+        help="write only X-Hamwise, and leave the X-Spam headers to another filter",
     )
 
 
@@ -43,9 +48,9 @@ def run(args: argparse.Namespace) -> int:
     from hamwise.serve.daemon import serve
     from hamwise.serve.log import log_to_stderr
 
-    keys = *DEFAULT_ADDRESSES, "workers", "allow_tell", "reject_cutoff"
+    keys = *DEFAULT_ADDRESSES, "workers", "allow_tell", "reject_cutoff", "beside"
     given = {key: value for key in keys if (value := getattr(args, key)) is not None}
     log_to_stderr()
     with Filter(args.store, upkeep="daemon") as spam_filter:
-        serve(spam_filter, replace(spam_filter.settings.serve, **given))
+        serve(spam_filter, given)
     return 0

@@ -53,6 +53,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--junk", default="Junk", metavar="NAME", help="dovecot, procmail: the spam folder (Junk)"
     )
+    parser.add_argument(
+        "--beside",
+        action="store_true",
+        help="postfix, systemd: hamwise writes only X-Hamwise, for another filter to score",
+    )
     whose = parser.add_mutually_exclusive_group()
     whose.add_argument(
         "--per-mailbox",
@@ -73,6 +78,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.beside and args.program not in ("postfix", "systemd"):
+        args.parser.error("--beside is for postfix and systemd")
     values = _RECIPES[args.program](args)
     recipe = (files("hamwise.cli") / "recipes" / f"{args.program}.txt").read_text("utf-8")
     text = re.sub("@([A-Z]+)@", lambda name: values[name[1]], recipe)
@@ -82,8 +89,15 @@ def run(args: argparse.Namespace) -> int:
 
 def _postfix(args: argparse.Namespace) -> dict[str, str]:
     listener, place = _listener(args, "milter")
-    lines = postfix_settings(place, _authserv_id(args))
-    return {"LISTENER": listener, "SETTINGS": "\n".join(lines)}
+    beside = args.beside or load_settings(installation.folder_of(args)).serve.beside
+    return {
+        "LISTENER": listener,
+        "BESIDE": " --beside" if beside else "",
+        "ORDER": "after hamwise, so that they see its verdict."
+        if beside
+        else "ahead of hamwise. Take out the filter that it replaces.",
+        "SETTINGS": "\n".join(postfix_settings(place, _authserv_id(args), beside=beside)),
+    }
 
 
 def _spamc(args: argparse.Namespace) -> dict[str, str]:
@@ -153,7 +167,7 @@ def _procmail(args: argparse.Namespace) -> dict[str, str]:
 def _systemd(args: argparse.Namespace) -> dict[str, str]:
     named = installation.listeners(args)
     wanted = named or {protocol: DEFAULT_ADDRESSES[protocol] for protocol in ("milter", "spamd")}
-    command = [*_command(args), "serve"]
+    command = [*_command(args), "serve", *["--beside"] * args.beside]
     for protocol, address in wanted.items():
         place = parse_address(address)
         command += f"--{protocol}", place if isinstance(place, str) else address
@@ -171,6 +185,8 @@ _RECIPES: dict[str, Callable[[argparse.Namespace], dict[str, str]]] = {
     "procmail": _procmail,
     "spamc": _spamc,
     "systemd": _systemd,
+    "rspamd": lambda _: {},
+    "spamassassin": lambda _: {},
 }
 
 

@@ -1,0 +1,92 @@
+"""What becomes of a message that a mail server is receiving, by the milter or rspamd's protocol."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import NamedTuple
+
+from hamwise.errors import InputError
+from hamwise.serve.log import Action
+from hamwise.serve.service import Service
+from hamwise.verdict import Verdict
+
+MAX_FORGED_HEADERS = 1000
+"""The mail server searches the message afresh for each that it is told to delete."""
+MAX_RECIPIENTS = 100
+"""A rejection takes a verdict for each recipient, so a message for more is never rejected."""
+
+REJECTION = "This message was judged to be spam"
+DEFERRAL = "This message has too many spam verdict headers"
+
+
+@dataclass(slots=True)
+class Envelope:
+    """What the mail server says about a message."""
+
+    protocol: str
+    queue_id: str = ""
+    recipients: list[bytes] = field(default_factory=list)
+    is_outgoing: bool = False
+
+    def add_recipient(self, address: bytes) -> None:
+        if len(self.recipients) <= MAX_RECIPIENTS:
+            self.recipients.append(address[:1000])
+
+
+class Decision(NamedTuple):
+    action: Action
+    verdict: Verdict | None = None
+    user: str = ""
+
+
+async def decide(
+    service: Service, envelope: Envelope, message: bytes | Exception, forged_headers: int
+) -> Decision:
+    """`message` may be the reason why there is none to classify. The decision is logged."""
+    protocol, queue_id, started = envelope.protocol, envelope.queue_id, perf_counter()
+    if envelope.is_outgoing:
+        service.log_message(protocol, queue_id, "", "outgoing", "accept")
+        return Decision("accept")
+    if forged_headers > MAX_FORGED_HEADERS:
+        service.unscored(protocol, queue_id, "", "defer")
+        return Decision("defer")
+    user = ""
+    try:
+        users = {_user_at(service, address) for address in envelope.recipients}
+        user = next(iter(users)) if len(users) == 1 else ""
+        if isinstance(message, Exception):
+            raise message
+        verdict = await service.verdict(message, user, seen_by=protocol)
+        action: Action = "tag" if verdict.label == "spam" else "accept"
+        if (
+            _calls_for_rejection(service, verdict)
+            and len(envelope.recipients) <= MAX_RECIPIENTS
+            and await _all_would_reject(service, message, users - {user})
+        ):
+            action = "reject"
+    except Exception as error:
+        service.let_through(protocol, error, queue_id, user)
+        return Decision("accept")
+    service.record(protocol, queue_id, user, verdict, action, started)
+    return Decision(action, verdict, user)
+
+
+async def _all_would_reject(service: Service, message: bytes, users: set[str]) -> bool:
+    """SMTP has one answer for all recipients, so any one of them can keep a message."""
+    for user in users:
+        verdict = await service.read(service.filter.classify, message, user=user)
+        if not _calls_for_rejection(service, verdict):
+            return False
+    return True
+
+
+def _calls_for_rejection(service: Service, verdict: Verdict) -> bool:
+    cutoff = service.settings.reject_cutoff
+    return cutoff is not None and verdict.label == "spam" and verdict.probability >= cutoff
+
+
+def _user_at(service: Service, address: bytes) -> str:
+    # An address that cannot be a user's name must not be a way round the filter.
+    with suppress(InputError, UnicodeDecodeError):
+        return service.filter.user_named(address.decode().strip("<> ").lower())
+    return ""
