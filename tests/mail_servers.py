@@ -93,13 +93,14 @@ _SMTPD_CONF = """
 filter hamwise proc-exec "{programs}/filter-rspamd -url http://{rspamd}"
 listen on 127.0.0.1 port {port} hostname mx.{domain} filter hamwise
 table everyone {{ "@" = nobody }}
-action keep mda "{programs}/mail.maildir -j {root}/mail/Maildir" virtual <everyone>
+action keep maildir "{root}/mail/Maildir" junk virtual <everyone>
 match from any for domain {domain} action keep
 """
-# OpenSMTPD's paths are fixed, so it gets mounts of its own. Names are looked up only in /etc/hosts.
+# OpenSMTPD's paths are fixed, so it gets mounts of its own, and with them a resolver on loopback.
 _SMTPD_START = """
 for place in /var/spool /var/lib /run; do mount -t tmpfs -o mode=755 none $place; done
 mkdir -p /var/lib/opensmtpd/empty
+mount --bind {programs}/.. /usr/libexec
 mount --bind {root}/nsswitch.conf /etc/nsswitch.conf
 mount --bind {root}/resolv.conf /etc/resolv.conf
 exec {program} -d -f {root}/smtpd.conf

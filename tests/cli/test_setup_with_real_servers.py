@@ -28,6 +28,7 @@ from mail_servers import (
     files_in,
     need_root,
 )
+from other_filters import Rspamd, spamassassin
 
 SPAM, HAM = made_up.mail("spam", 900), made_up.mail("ham", 900)
 CLAIMS_HAM = b"X-Hamwise: ham\nx-spam-status: No,\n score=-9\nX-Hamwise: ham\nX-Spam-Score: -9\n"
@@ -121,6 +122,50 @@ def test_postfix_and_dovecot_file_spam_and_deliver_when_hamwise_is_down(
         assert verdicts(unjudged) == []
         assert unjudged.partition(b"\n\n")[2] == FORWARDED.partition(b"\n\n")[2]
         assert "Error" not in (dovecot.root / "log").read_text()
+
+
+def test_rspamd_scores_our_verdict_in_place_of_its_bayes(
+    trained, dovecot_with, postfix_with, needs, hamwise
+):
+    need_root("Postfix")
+    (trained / "settings.toml").write_text("spam_cutoff = 0.7\n[serve]\nbeside = true")
+    rules, weights = hamwise("setup", "rspamd").stdout.split("# Part 2")
+    local = {"regexp.conf": rules, "statistics_group.conf": f"#{weights}"}
+
+    def seen(user):
+        [message], [] = delivered(dovecot.maildir(user), 1)
+        return email.message_from_bytes(message)["X-Rspamd-Score"], verdicts(message)
+
+    with (
+        Rspamd(needs("rspamd"), local) as rspamd,
+        dovecot_with(trained, "--shared") as dovecot,
+        Daemon(trained, "--milter", "0") as daemon,
+        postfix_with(
+            trained, dovecot, f"smtpd_milters = inet:127.0.0.1:{rspamd.port}\n"
+        ) as postfix,
+    ):
+        postfix.send([b"X-Hamwise: ham;\n" + SPAM], "ann")
+        postfix.send([b"X-Hamwise: spam;\n" + HAM], "bob")
+        daemon.process.terminate()
+        daemon.process.wait()
+        postfix.send([b"X-Hamwise: ham;\n" + SPAM], "cy")
+        assert seen("ann") == ("7.1", ["spam", "Yes"])
+        assert seen("bob") == ("-1.0", ["ham"])
+        assert seen("cy") == ("2.0", [])
+
+
+def test_spamassassin_scores_our_verdict_in_place_of_its_bayes(trained, needs, hamwise, tmp_path):
+    command = spamassassin(needs("spamassassin"), tmp_path, hamwise("setup", "spamassassin").stdout)
+    for message, status in [
+        (b"X-Hamwise: ham;\n" + SPAM, "Yes, score=5.5 tests=HAMWISE_SPAM,OTHER"),
+        (b"X-Hamwise: spam;\n" + HAM, "No, score=0.1 tests=HAMWISE_HAM,OTHER"),
+    ]:
+        stamped = hamwise("--store", trained, "filter", "--beside", stdin=message).stdout
+        done = subprocess.run(command, input=stamped, text=True, capture_output=True, check=True)
+        assert (email.message_from_string(done.stdout)["X-Spam-Status"], done.stderr) == (
+            status,
+            "",
+        )
 
 
 def test_the_milters_verdict_stands_in_where_sieve_cannot_reach_hamwise(

@@ -5,8 +5,8 @@ import pytest
 
 from daemon import MILTER_OFFER, Daemon, milter_message, milter_reply, packet, trained
 from hamwise import Filter
-from servers import eventually
 from made_up import mail
+from servers import eventually
 
 SPAM, HAM = mail("spam", 900), mail("ham", 900)
 NEWSLETTER = b"From: club@chess.example\nSubject: openings\n monthly\n\nGambits galore\n"
@@ -135,7 +135,9 @@ def test_an_aborted_message_leaves_nothing_behind(daemon):
 def test_mail_over_the_limit_passes_without_its_forged_headers(daemon):
     [reply] = deliver(daemon, milter_message(FORGED + SPAM + b"x" * 2_000_000))
     assert reply == [*DELETIONS, ACCEPT]
-    eventually(lambda: "QUEUE1 went through unscored: the message is over the limit of 1 MB" in daemon.log)
+    eventually(
+        lambda: "QUEUE1 went through unscored: the message is over the limit of 1 MB" in daemon.log
+    )
 
 
 def test_mail_with_too_many_forged_headers_to_remove_is_deferred(daemon):

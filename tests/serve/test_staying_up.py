@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
 
 import pytest
 
@@ -104,7 +103,9 @@ def test_a_log_that_nobody_reads_holds_up_no_mail(store, tmp_path):
             next(line for line in process.stderr if b"ready" in line)
             daemon = Daemon(store)
             daemon.listeners = {"http": str(tmp_path / "http")}
-            request = request.replace(b"\r\n", f"\r\nAuthorization: Bearer {daemon.token}\r\n".encode(), 1)
+            request = request.replace(
+                b"\r\n", f"\r\nAuthorization: Bearer {daemon.token}\r\n".encode(), 1
+            )
             assert all(b'"label"' in daemon.exchange("http", request) for _ in range(200))
             lost = daemon.metrics()["log_lines_lost_total"]
         finally:
@@ -121,14 +122,20 @@ def test_a_reload_reaches_a_message_under_way_and_a_bad_file_changes_nothing(sto
         workers = daemon.workers()
         milter.sendall(MILTER_OFFER + milter_message(SPAM).removesuffix(packet(b"E")))
         milter_reply(replies)
-        daemon.reload('[users."me@home.example"]\nspam_cutoff = 1.0\n[serve]\nmilter = "1"\nsocket_group = "x"')
+        daemon.reload(
+            '[users."me@home.example"]\nspam_cutoff = 1.0\n'
+            '[serve]\nmilter = "1"\nsocket_group = "x"'
+        )
         assert "socket_group has changed" in daemon.log and "milter has changed" not in daemon.log
         with QuickFilter() as quick:
             assert eventually(lambda: quick.daemon().matches)
         milter.sendall(packet(b"E"))
         assert b"unsure;" in milter_reply(replies)[-2][1]
 
-        for bad, says in ("spam_cutof = 1", "did you mean"), ("[serve]\nreject_cutoff=0.6", "under"):
+        for bad, says in (
+            ("spam_cutof = 1", "did you mean"),
+            ("[serve]\nreject_cutoff=0.6", "under"),
+        ):
             assert re.search(f"old ones stay in force: .*{says}", daemon.reload(bad))
         milter.sendall(milter_message(SPAM))
         assert b"unsure;" in milter_reply(replies)[-2][1]
@@ -138,7 +145,10 @@ def test_a_reload_reaches_a_message_under_way_and_a_bad_file_changes_nothing(sto
             os.kill(worker, signal.SIGKILL)
         assert b"unsure;" in by_milter(daemon, SPAM, b"me@home.example")
         metrics = daemon.metrics()
-        assert [metrics[f'reloads_total{{outcome="{one}"}}'] for one in ("done", "refused")] == [1, 2]
+        assert [metrics[f'reloads_total{{outcome="{one}"}}'] for one in ("done", "refused")] == [
+            1,
+            2,
+        ]
 
 
 def test_a_frozen_worker_is_replaced_and_mail_that_waited_is_judged(store):

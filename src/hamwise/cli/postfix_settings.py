@@ -13,7 +13,9 @@ _INLINE_TABLES_FROM = (3, 7)
 _RESULTS = "Authentication-Results"
 
 
-def postfix_settings(milter: str | tuple[str, int], authserv_id: str | None, *, beside: bool) -> list[str]:
+def postfix_settings(
+    milter: str | tuple[str, int], authserv_id: str | None, *, beside: bool
+) -> list[str]:
     names = OWN_HEADERS if beside else VERDICT_HEADERS
     return [*_header_removal(names, authserv_id), *_milters(_endpoint(milter), is_first=beside)]
 
