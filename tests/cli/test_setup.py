@@ -81,7 +81,7 @@ def test_systemd_accepts_the_unit_and_reads_an_odd_path_as_text(hamwise, needs, 
     assert checked.returncode == 0 and not any("hamwise" in line for line in remarks)
     debug = {**os.environ, "SYSTEMD_LOG_LEVEL": "debug"}
     parsed = subprocess.run(verify, capture_output=True, text=True, env=debug).stdout
-    [line] = (line for line in parsed.splitlines() if "Command Line:" in line)
+    [line] = (line for line in parsed.splitlines() if "Command Line:" in line and "serve" in line)
     # It shows the command as a shell would take it, before $$ becomes $.
     assert str(odd) in shlex.split(line.replace("\\$\\$", "$"))
 

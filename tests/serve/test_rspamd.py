@@ -58,7 +58,8 @@ def test_rspamc_shows_spam_as_spam_and_nothing_else(rspamc):
         assert ("Spam: true" in shown) == (score >= 5) == (symbol == "SPAM")
 
 
-def test_rspamc_teaches_only_with_a_token_and_only_its_holder(rspamc, daemon, hamwise):
+def test_rspamc_teaches_only_with_a_token_and_only_its_holder(rspamc, daemon, hamwise, tmp_path):
+    (tmp_path / "password").write_text(daemon.token)
     issued = hamwise("--store", daemon.store, "token", "issue", "--user", "ann").stdout.strip()
     message = mail("spam", 901)
     with Filter(daemon.store) as library:
@@ -67,7 +68,7 @@ def test_rspamc_teaches_only_with_a_token_and_only_its_holder(rspamc, daemon, ha
             (["-P", "wrong", "learn_spam"], "", None),
             (["-P", issued, "-d", "bob", "learn_spam"], "bob", None),
             (["-P", issued, "learn_spam"], "ann", "spam"),
-            (["-P", daemon.token, "-d", "ann", "learn_ham"], "ann", "ham"),
+            (["-P", tmp_path / "password", "-d", "ann", "learn_ham"], "ann", "ham"),
             (["-P", daemon.token, "-d", "ann", "learn_ham"], "ann", "ham"),
         ]:
             done = rspamc(*words, message=message)

@@ -25,6 +25,9 @@ from made_up import mail
 from servers import eventually
 
 SPAM, HAM = mail("spam", 900), mail("ham", 900)
+GTUBE = HAM.partition(b"\n\n")[0] + (
+    b"\n\nXJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X\n"
+)
 CHECK = spamd_request("CHECK", SPAM)
 LISTENERS = "--milter", "0", "--spamd", "0", "--rspamd", "0", "--http", "0"
 ANN, BOB = b"ann@example.org", b"bob@example.org"
@@ -44,7 +47,12 @@ def test_every_protocol_gives_one_verdict_with_the_users_cutoffs(store, needs, h
     with Daemon(store, *LISTENERS) as daemon, daemon.http_client(daemon.token) as http:
         spamc = [needs("spamc"), "-d", "127.0.0.1", "-p", str(daemon.port("spamd")), "-u"]
         rspamc = [needs("rspamc"), "-h", daemon.listeners["rspamd"], "--json", "--rcpt"]
-        for message, user, label in (SPAM, BOB, "spam"), (SPAM, ANN, "unsure"), (HAM, ANN, "ham"):
+        for message, user, label in [
+            (SPAM, BOB, "spam"),
+            (SPAM, b"Ann+shop@example.org", "unsure"),
+            (HAM, ANN, "ham"),
+            (GTUBE, ANN, "spam"),
+        ]:
             name = user.decode()
             scanned = json.loads(subprocess.check_output([*rspamc, name], input=message))
             stamped = [
@@ -57,7 +65,7 @@ def test_every_protocol_gives_one_verdict_with_the_users_cutoffs(store, needs, h
             assert told["label"] == label
             assert scanned["milter"]["add_headers"]["X-Hamwise"] == verdict
             assert all(verdict in text and f"={scanned['score']:.1f} " in text for text in stamped)
-        protocols = {line["protocol"] for line in daemon.logged(15)}
+        protocols = {line["protocol"] for line in daemon.logged(20)}
         assert protocols == {"milter", "spamd", "rspamd", "http", "private"}
         assert hamwise("doctor").stdout.count("judged a test message") == 4
 
@@ -69,7 +77,7 @@ def test_what_ann_rescued_is_not_rejected_because_it_also_went_to_bob(store, sen
         with Filter() as library:
             library.learn(SPAM, "ham", user=ANN.decode())
         crowd = [b"%d@example.org" % number for number in range(300)]
-        for recipients in [BOB], [BOB, ANN], [ANN.upper(), BOB], [*crowd, ANN], [ANN]:
+        for recipients in [BOB], [BOB, ANN], [b"ANN+x@example.org", BOB], [*crowd, ANN], [ANN]:
             send(daemon, SPAM, *recipients)
         actions = [line["action"] for line in daemon.logged(6)]
         assert actions == ["reject", "reject", "tag", "tag", "tag", "accept"]

@@ -61,7 +61,7 @@ async def decide(
         if (
             _calls_for_rejection(service, verdict)
             and len(envelope.recipients) <= MAX_RECIPIENTS
-            and await _all_would_reject(service, message, users - {user})
+            and not await service.read(_is_wanted, service, message, users, user)
         ):
             action = "reject"
     except Exception as error:
@@ -71,13 +71,13 @@ async def decide(
     return Decision(action, verdict, user)
 
 
-async def _all_would_reject(service: Service, message: bytes, users: set[str]) -> bool:
+def _is_wanted(service: Service, message: bytes, users: set[str], judged_for: str) -> bool:
     """SMTP has one answer for all recipients, so any one of them can keep a message."""
-    for user in users:
-        verdict = await service.read(service.filter.classify, message, user=user)
-        if not _calls_for_rejection(service, verdict):
-            return False
-    return True
+    spam_filter = service.filter
+    if any(spam_filter.store.history.label_of(message, user=user) == "ham" for user in users):
+        return True
+    verdicts = (spam_filter.classify(message, user=user) for user in users - {judged_for})
+    return not all(_calls_for_rejection(service, verdict) for verdict in verdicts)
 
 
 def _calls_for_rejection(service: Service, verdict: Verdict) -> bool:

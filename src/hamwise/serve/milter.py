@@ -229,7 +229,8 @@ class MilterDialogue:
 
     async def _finish(self, message: _Message) -> Reply:
         service, envelope = self._service, message.envelope
-        forged = {name: message.forged[name] for name in service.verdict_names}
+        ours = service.verdict_names
+        forged = {name: copies for name, copies in message.forged.items() if name in ours}
         raw = self._as_delivered(message) if message.is_whole else service.too_large()
         action, verdict, user = await decide(service, envelope, raw, sum(forged.values()))
         self._message = _Message()
