@@ -377,7 +377,7 @@ def test_sieve_gives_each_mailbox_its_own_verdict_and_keeps_mail_on_failure(trai
         lmtp(dovecot, CLAIMS_SPAM + SPAM, "cat")
         # Dovecot drops the delivery if a program that fails at once leaves its input unread.
         wrapper = dovecot.root / "hamwise" / "filter"
-        wrapper.write_text(wrapper.read_text().replace("KILL 8 ", "KILL 8 /uninstalled "))
+        wrapper.write_text(wrapper.read_text().replace("KILL 110 ", "KILL 110 /uninstalled "))
         for _ in range(20):
             lmtp(dovecot, CLAIMS_HAM + SPAM, "cat")
         inbox, [] = delivered(dovecot.maildir("cat"), 21)
