@@ -8,16 +8,18 @@ if TYPE_CHECKING:
     from hamwise.errors import HamwiseError, InputError, MessageTooLargeError, StoreError
     from hamwise.filter import Filter
     from hamwise.lesson import Lesson
-    from hamwise.verdict import Clue, Explanation, Verdict
+    from hamwise.verdict import Clue, Explanation, Factor, SimilarLesson, Verdict
 
 __all__ = [
     "Clue",
     "Explanation",
+    "Factor",
     "Filter",
     "HamwiseError",
     "InputError",
     "Lesson",
     "MessageTooLargeError",
+    "SimilarLesson",
     "StoreError",
     "Verdict",
 ]

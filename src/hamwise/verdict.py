@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hamwise.errors import InputError
-from hamwise.labels import VerdictLabel
+from hamwise.labels import Label, VerdictLabel
 
 Method = Literal["default", "textbook"]
 
@@ -52,11 +52,41 @@ class Clue:
     contribution: float
     spams: int
     hams: int
+    """The model's tallies for the clue's slot. Other clues share it, so they count no lessons."""
+
+
+@dataclass(frozen=True, slots=True)
+class Factor:
+    """The clues that came from one thing that a person can see, added up."""
+
+    kind: Literal["words", "link", "attachment", "other"]
+    text: str
+    """The words, the link's host or the file's name; or else a description."""
+    contribution: float
+
+    def __str__(self) -> str:
+        forms = {"words": "“{}”", "link": "a link to {}", "attachment": "the attachment “{}”"}
+        return forms.get(self.kind, "{}").format(self.text)
+
+
+@dataclass(frozen=True, slots=True)
+class SimilarLesson:
+    id: str
+    label: Label
+    sender: str
+    subject: str
+    """Or the start of its text, if it has none."""
+    date: str
+    """The day it was sent, or else taught, as YYYY-MM-DD."""
+    likeness: float
+    """From 0 to 1: how much the two messages have in common, rare clues counting most."""
+    user: str
+    """Who taught it. Empty for the store's owner."""
 
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """A score taken apart twice.
+    """A verdict in plain words, and its score taken apart twice.
 
     `baseline` and the values of `parts` add up to `verdict.log_odds`. So do `remainder`
     and the contributions of `for_spam` and `for_ham`.
@@ -68,3 +98,8 @@ class Explanation:
     for_spam: tuple[Clue, ...]
     for_ham: tuple[Clue, ...]
     remainder: float
+    sentences: tuple[str, ...] = ()
+    factors: tuple[Factor, ...] = ()
+    """The strongest for spam and for ham together, strongest first."""
+    similar: tuple[SimilarLesson, ...] = ()
+    """The most alike first."""

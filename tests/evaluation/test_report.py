@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from browser import chromium
 from hamwise import Filter
-from hamwise.rendering import percent
+from hamwise.percentages import percent
 from made_up import from_regulars, mail, write_folder
 
 HOSTILE = "<script>alert(1)</script><img src=planted>"

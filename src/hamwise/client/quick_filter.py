@@ -96,11 +96,14 @@ class QuickFilter:
     ) -> "Explanation":
         import json
 
-        from hamwise.verdict import Clue, Explanation, Verdict
+        from hamwise.verdict import Clue, Explanation, Factor, SimilarLesson, Verdict
 
         told = json.loads(self._perform("explain", message, user, threshold, strongest)[0])
         for side in "for_spam", "for_ham":
             told[side] = tuple(Clue(**clue) for clue in told[side])
+        told["sentences"] = tuple(told["sentences"])
+        told["factors"] = tuple(Factor(**factor) for factor in told["factors"])
+        told["similar"] = tuple(SimilarLesson(**lesson) for lesson in told["similar"])
         return Explanation(Verdict(**told.pop("verdict")), **told)
 
     def learn(

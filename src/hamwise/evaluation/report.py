@@ -12,7 +12,8 @@ from hamwise.evaluation.own_mail import OwnMail
 from hamwise.evaluation.replay import Outcome
 from hamwise.evaluation.suspects import Suspect
 from hamwise.labels import LABELS, Label
-from hamwise.rendering import percent, templates, theme
+from hamwise.percentages import percent
+from hamwise.rendering import templates, theme
 from hamwise.rendering.charts import Axis, Chart, Point, Tick, counting_axis
 from hamwise.verdict import Cutoffs
 

@@ -64,6 +64,7 @@ class Classifier:
         threshold: float | None,
         user: str,
         seen_by: str | None,
+        show_shared: bool,
         settings: Settings,
     ) -> Explanation:
         check_settings("default", threshold, 0.5)
@@ -138,4 +139,7 @@ def _explanation(
     for_spam = heapq.nlargest(strongest, (c for c in clues if c.contribution > 0), strength)
     for_ham = heapq.nsmallest(strongest, (c for c in clues if c.contribution < 0), strength)
     remainder = verdict.log_odds - math.fsum(map(strength, for_spam + for_ham))
-    return Explanation(verdict, baseline, parts, tuple(for_spam), tuple(for_ham), remainder)
+    sentences = (f"{verdict.reason[0].upper()}{verdict.reason[1:]}.",)
+    return Explanation(
+        verdict, baseline, parts, tuple(for_spam), tuple(for_ham), remainder, sentences
+    )

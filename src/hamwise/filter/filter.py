@@ -139,11 +139,16 @@ class Filter:
         threshold: float | None = None,
         user: str = "",
         seen_by: str | None = None,
+        show_shared: bool = False,
     ) -> Explanation:
-        """The verdict, what each part of the message said, and the strongest clues each way."""
+        """The verdict in plain words, the lessons most like the message, and the exact sums.
+
+        With `strongest=0` it gives only the totals, at about the cost of `classify`.
+        `show_shared` is for the operator: it draws on the shared model, which is others' mail.
+        """
         user = self.user_named(user)
         return self._classifier.explanation(
-            message, strongest, threshold, user, seen_by, self.settings
+            message, strongest, threshold, user, seen_by, show_shared, self.settings
         )
 
     def words(

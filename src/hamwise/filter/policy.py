@@ -10,6 +10,7 @@ from hamwise.errors import InputError
 from hamwise.filter.senders import SenderLists
 from hamwise.labels import VerdictLabel
 from hamwise.mail import Reading
+from hamwise.percentages import exact_percent
 from hamwise.settings import Settings
 from hamwise.verdict import Cutoffs, Verdict, logistic
 
@@ -87,10 +88,11 @@ def _advice(spams: int, hams: int) -> str:
 
 @lru_cache(maxsize=8)
 def _reasons(cutoffs: Cutoffs) -> dict[VerdictLabel, str]:
+    low, high = exact_percent(cutoffs.ham_below), exact_percent(cutoffs.spam_from)
     return {
-        "spam": f"the chance of spam is {cutoffs.spam_from:g} or more",
-        "unsure": f"the chance of spam is between {cutoffs.ham_below:g} and {cutoffs.spam_from:g}",
-        "ham": f"the chance of spam is under {cutoffs.ham_below:g}",
+        "spam": f"the chance of spam is {high} or more",
+        "unsure": f"the chance of spam is between {low} and {high}",
+        "ham": f"the chance of spam is under {low}",
     }
 
 
@@ -111,8 +113,8 @@ def textbook_label(probability: float, threshold: float | None) -> tuple[Verdict
     cutoff = _TEXTBOOK_CUTOFF if threshold is None else threshold
     # Exactly 0.9 is not above 0.9, whichever way the logarithms rounded.
     if round(probability, 14) > cutoff:
-        return "spam", f"the textbook formula gives more than {cutoff:g}"
-    return "ham", f"the textbook formula gives no more than {cutoff:g}"
+        return "spam", f"the textbook formula gives more than {exact_percent(cutoff)}"
+    return "ham", f"the textbook formula gives no more than {exact_percent(cutoff)}"
 
 
 def check_settings(method: str, threshold: float | None, prior: float) -> None:

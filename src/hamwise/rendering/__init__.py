@@ -6,6 +6,8 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from hamwise.percentages import chance, percent
+
 # Controls, the marks that reorder text (and so make "fdp.exe" of "exe.pdf"), undecodable bytes.
 _MISLEADING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -31,19 +33,6 @@ def theme() -> str:
 def title_of(subject: str, text: str) -> str:
     """What to call a message in a list."""
     return " ".join((subject or text)[:200].split()) or "(no subject or text)"
-
-
-def percent(share: float) -> str:
-    """To two figures, without showing a little as none or most as all."""
-    if 0 < share < 0.095:
-        return f"{float(f'{100 * share:.2g}'):f}".rstrip("0").rstrip(".") + "%"
-    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
-
-
-def chance(probability: float) -> str:
-    if probability < 0.001:
-        return "under 0.1%"
-    return "over 99.9%" if probability > 0.999 else percent(probability)
 
 
 def _plain(value: object) -> object:

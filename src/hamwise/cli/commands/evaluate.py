@@ -21,7 +21,7 @@ from hamwise.evaluation.suspects import find_suspects
 from hamwise.filter.learning import packed
 from hamwise.filter.policy import check_settings
 from hamwise.labels import LABELS
-from hamwise.rendering import percent
+from hamwise.percentages import percent
 from hamwise.settings import Settings
 from hamwise.store.files import output_file
 
