@@ -79,7 +79,7 @@ def test_a_footer_of_a_list_from_which_only_spam_was_taught_is_no_pitch():
         spams = (sent(f"{words('spam', n)}\n\n{FOOTER}", listed) for n in range(200))
         spam_filter.learn_many((one, "spam") for one in spams)
         post = sent(f"{paragraphs(500, 6)}\n\n{FOOTER}", listed, "ann@new.example")
-        assert "worst passage" not in spam_filter.explain(post).parts
+        assert spam_filter.classify(post).label != "spam"
 
 
 @pytest.mark.parametrize(

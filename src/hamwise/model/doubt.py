@@ -55,10 +55,7 @@ class Thresholds:
 
     def doubt(self, origin: Origin, found: list[float], scale: Scale) -> Doubt:
         reason, novelty = _LIKE_A_STRANGER, scale.opinion * found[NOVELTY]
-        anyhow = Place(origin.mailbox, origin.gateway)
-        # If no lesson has come by these servers, nothing that they add can pass for a sign of spam.
-        if origin.recipient and not self._reputation.knows_servers(origin):
-            anyhow = Place(recipient=origin.recipient)
+        anyhow = self._mailbox(origin)
         as_written = anyhow._replace(script=origin.script, language=origin.language or None)
         if (threshold := self._lowest(as_written, origin, scale)).log_odds == math.inf:
             if (threshold := self._lowest(anyhow, origin, scale)).log_odds == math.inf:
@@ -73,8 +70,14 @@ class Thresholds:
 
     def has_had_ham(self, origin: Origin, scale: Scale) -> bool:
         """Whether good mail has come the same way: to this mailbox, and by this list if any."""
-        place = Place(origin.mailbox, origin.gateway, mailing_list=origin.mailing_list)
+        place = self._mailbox(origin)._replace(mailing_list=origin.mailing_list)
         return self._threshold(place, scale).log_odds < math.inf
+
+    def _mailbox(self, origin: Origin) -> Place:
+        # If no lesson has come by these servers, nothing that they add can pass for a sign of spam.
+        if origin.recipient and not self._reputation.knows_servers(origin):
+            return Place(recipient=origin.recipient)
+        return Place(origin.mailbox, origin.gateway)
 
     def _lowest(self, place: Place, origin: Origin, scale: Scale) -> Threshold:
         """What comes through a list may be set beside direct mail, or beside the list's own."""

@@ -194,9 +194,6 @@ class Scorer:
         reading, model, by_headers = batch.readings[at], self.model, score.by_headers
         if reading.kind != "mail" or model.reputation.is_good_sender(origin := origin_of(reading)):
             return score
-        # Where only spam has come, the footer that a list or a server adds would pass for a pitch.
-        if not model.thresholds().has_had_ham(origin, self._for_mail):
-            return score
         passage = spammiest_passage(model, reading.text)
         if not 0 < len(passage) < _MOST_OF_THE_TEXT * len(reading.text):
             return score
@@ -207,8 +204,13 @@ class Scorer:
         if doubt and doubt is not QUOTED and doubt.amount == math.inf:
             return score
         log_odds = alone.log_odds - max(_LEAST_FOR_CHOOSING, _FOR_CHOOSING - by_headers)
-        # Too little to condemn it, but enough to doubt it.
-        if by_headers < 0 or (by_headers < _SENT_LIKE_SPAM and is_quoted(passage, reading.text)):
+        may_be_innocent = (
+            by_headers < 0
+            or (by_headers < _SENT_LIKE_SPAM and is_quoted(passage, reading.text))
+            # Where only spam has come, the footer that a list adds would pass for a pitch.
+            or not model.thresholds().has_had_ham(origin, self._for_mail)
+        )
+        if may_be_innocent:
             log_odds = min(log_odds, DOUBTED_FROM)
         if log_odds <= score.log_odds or model.copies.is_copy(fingerprint(batch.clues, at), False):
             return score
