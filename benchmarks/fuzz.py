@@ -1,14 +1,17 @@
 """Fuzz the mail reader with atheris (`pip install atheris`).
 
-    python benchmarks/fuzz.py -max_total_time=120 -max_len=4096 WORK_FOLDER [FOLDER_OF_MAIL]
+    python -m benchmarks.fuzz -max_total_time=120 -max_len=4096 WORK_FOLDER [FOLDER_OF_MAIL]
 
-The options are libFuzzer's. The tests use the same checks on inputs from hypothesis.
+The options are libFuzzer's. Each input is tried as a message and as an attached file. The tests use
+the same checks on inputs from hypothesis.
 """
 
 import re
 import sys
 import tempfile
 from pathlib import Path
+
+from benchmarks import attachments
 
 FRAGMENTS = [
     *(b"\n", b"\n\n", b"\r", b" ", b"\0", b"\x1b$B", b"\xff\xfe", b"\nFrom ", b"+2AA-", b"=0D=00"),
@@ -19,6 +22,8 @@ FRAGMENTS = [
     *(b"From: ", b"Date: 1 Jan 2026 10:00 +0100", b"=?utf-7?q?", b"=?utf-16?b?", b"?="),
     *(b"<a href=", b"<p style='", b"font-size:", b"color:rgb(1,2,3)", b"<style>", b"</style>"),
     *(b"p{", b"}", b"'>", b"<!--", b"&#13;", b"&#xd800;", b"<td hidden>", b"</td>", b"<title>"),
+    *(b" 0 R", b" 0 obj", b"<<", b">>", b"stream\n", b"endstream", b"/Length 1", b"/ToUnicode"),
+    *(b"BT", b" Tj", b" TJ", b" Do", b"endbfrange", b"/Annots", b"/URI", b"\\u", b"\\fromhtml1"),
 ]
 MOST_CHARACTERS = 90_000
 
@@ -46,17 +51,38 @@ def check(data):
         assert (mail.read(with_crlf), mail.identify(with_crlf)) == (reading, identity)
 
 
+def check_file(data):
+    from hamwise import mail
+
+    opening = b"Subject: a\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\nown words\n--b\n"
+    message = opening + attachments.part(data) + b"--b--\n"
+    reading = mail.read(message)
+    check_reading(reading)
+    assert reading.text.startswith("own words")
+    assert mail.read(message) == reading
+    mail.attached_messages(message)
+
+
+def check_both(data):
+    check(data)
+    check_file(data)
+
+
 def main():
     import atheris
 
     with atheris.instrument_imports(include=["hamwise"]):
+        import hamwise.mail.attachments.opening
         import hamwise.mail.html.layout  # noqa: F401
 
     with tempfile.TemporaryDirectory() as folder:
         dictionary = Path(folder, "fragments")
         escaped = ("".join(f"\\x{byte:02x}" for byte in fragment) for fragment in FRAGMENTS)
         dictionary.write_text("".join(f'"{fragment}"\n' for fragment in escaped))
-        atheris.Setup([*sys.argv, f"-dict={dictionary}"], check)
+        (seeds := Path(folder, "seeds")).mkdir()
+        for name, content in attachments.carriers(b"some words").items():
+            (seeds / name).write_bytes(content)
+        atheris.Setup([*sys.argv, str(seeds), f"-dict={dictionary}"], check_both)
         atheris.Fuzz()
 
 

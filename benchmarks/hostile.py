@@ -10,7 +10,10 @@ import base64
 import subprocess
 import sys
 import tempfile
+import zlib
 from pathlib import Path
+
+from benchmarks import attachments as files
 
 MAX_SECONDS = 1.0
 MAX_MEGABYTES = 300
@@ -154,6 +157,130 @@ MESSAGES = {
     ),
     "100,000 links": lambda: html(numbered(b"<a href=//%d.example>x</a>", 100_000)),
     "hidden padding": lambda: html(b"<div hidden>" + b"<p>ham" * 100_000 + b"</div>"),
+}
+
+
+def carrying(*contents, times=1):
+    return mixed(b"".join(b"--b\n" + files.part(content) for content in contents) * times)
+
+
+def wrapped(wrap, depth):
+    content = b"x" * MB
+    for _ in range(depth):
+        content = wrap(content)
+    return content
+
+
+def page(content, *objects):
+    return files.pdf(files.stream(content), *objects)
+
+
+def page_in_font(table, entries=b""):
+    font = b"<</Subtype/Type0/ToUnicode 6 0 R%s>>" % entries
+    codes = b"BT /F 9 Tf <%s> Tj ET" % b"".join(b"%04x" % code for code in range(5_000))
+    return page(codes, font, files.stream(table))
+
+
+def with_rtf(rtf, then=b""):
+    return files.tnef((1, 0x9003, files.tnef_property(0x1009, files.compressed_rtf(rtf, then))))
+
+
+def looping_msg():
+    whole = files.msg("a", "b" * 5_000)
+    return whole[:-512] + bytes(512)
+
+
+def embedded_tnef(inner):
+    embedded = files.tnef_property(0x3701, bytes(16) + inner, 0x0D)
+    return files.tnef((2, 0x9002, b""), (2, 0x9005, embedded))
+
+
+FILES = {
+    "PDF that unpacks to 100 MB": lambda: page(b" " * (100 * MB)),
+    "PDF packed twice": lambda: files.pdf(
+        files.stream(zlib.compress(bytes(100 * MB), 1)).replace(b"/FlateDecode", b"[/Fl/Fl]")
+    ),
+    "PDF with a huge page": lambda: page(b"BT " + b"1 1 Td ()Tj " * 80_000),
+    "PDF with a page of names": lambda: page((b"/" + b"a" * 98 + b" ") * 10_000),
+    "PDF with a page of slashes": lambda: page(b"/a 1" * 250_000),
+    "PDF with open strings": lambda: page(b"BT " + b"(" * MB),
+    "PDF with a form that draws itself": lambda: page(
+        b"/X Do", b"null", files.stream(b"/X Do " * 50)
+    ),
+    "PDF with pages in a ring": lambda: files.pdf(kids=b"2 0 R " * 20_000),
+    "PDF with deep arrays": lambda: files.pdf(page=b"/A" + b"[" * MB),
+    "PDF with 100,000 objects": lambda: files.pdf(*[b"1"] * 100_000),
+    "PDF with 2,000 object streams": lambda: files.pdf(
+        *[files.stream(b"9 0 " * 100_000, b"/Type/ObjStm/First 400000")] * 2_000
+    ),
+    "PDF with 100,000 roots": lambda: files.pdf() + b"/Root 9 0 R" * 100_000,
+    "PDF with 50,000 links": lambda: files.pdf(
+        b"<</A<</URI(https://%s)>>>>" % (b"a" * 900), page=b"/Annots[%s]" % (b"4 0 R " * 50_000)
+    ),
+    "PDF with huge ranges of letters": lambda: page_in_font(
+        b"<00><ffffffff><41>" * 5_000 + b"endbfrange"
+    ),
+    "PDF with huge ranges of widths": lambda: page_in_font(
+        b"", b"/DescendantFonts[<</W[%s]>>]" % (b"0 65535 9 " * 999)
+    ),
+    "PDF with a huge code for a letter": lambda: page_in_font(
+        b"<%s><ff>[%s]endbfrange" % (b"f" * 500_000, b"<41>" * 20_000)
+    ),
+    "PDF with 50 pages of blanks": lambda: files.pdf(
+        b" " * (2 * MB) + b"(" + b"a" * MB, kids=b"<</Annots 4 0 R>>" * 50
+    ),
+    "RTF that unpacks to 20 MB": lambda: with_rtf(b"{\\rtf1 ", (b"\xff" + b"\0\x0f" * 8) * 150_000),
+    "RTF 100,000 deep": lambda: with_rtf(b"{\\v\\f1" * 100_000),
+    "S/MIME 60 deep": lambda: wrapped(
+        lambda inner: files.signed(b"Content-Type: application/pkcs7-mime\n\n" + inner), 60
+    ),
+    "S/MIME in 400,000 pieces": lambda: files.signed(*[b"x"] * 400_000),
+    "TNEF in TNEF 20 deep": lambda: wrapped(lambda inner: files.tnef(*files.tnef_file(inner)), 20),
+    "TNEF with messages 20 deep": lambda: wrapped(embedded_tnef, 20),
+    "TNEF with 50,000 files": lambda: files.tnef(*files.tnef_file(b"x") * 50_000),
+    "TNEF with 4 billion values": lambda: files.tnef(
+        (1, 0x9003, b"\1\0\0\0\3\x10\1\0" + b"\xff" * 4)
+    ),
+    "TNEF with 8-bit HTML": lambda: files.tnef(
+        (1, 0x9003, files.tnef_property(0x1013, b"<b>\xe9" * 700_000))
+    ),
+    ".msg with sectors in a ring": looping_msg,
+    ".msg with 5,000 files": lambda: files.msg(
+        "a", "b", **{f"__attach_{n}": files.msg_folder("c", "d") for n in range(5_000)}
+    ),
+    "SVG with entities in entities": lambda: (
+        b'<!DOCTYPE svg [<!ENTITY a0 "ha">'
+        + b"".join(b'<!ENTITY a%d "%s">' % (n + 1, b"&a%d;" % n * 10) for n in range(30))
+        + b"]><svg><text>"
+        + b"&a30;" * 10_000
+    ),
+    "SVG with 200,000 shapes": lambda: b"<svg>" + b"<path /><tspan " * 200_000,
+    "HTML file with 100,000 redirects": lambda: b"<script>" + b"location='http://a';" * 100_000,
+    "invitation that recurs for ever": lambda: files.invitation(
+        *[b"RRULE:FREQ=SECONDLY\r\nBEGIN:VEVENT"] * 80_000
+    ),
+    "invitation with 100,000 descriptions": lambda: files.invitation(
+        numbered(b"DESCRIPTION:<p>%d\n", 100_000)
+    ),
+    "invitation with open quotes": lambda: files.invitation(b'SUMMARY;a="b"\n' * 200_000),
+}
+MESSAGES |= {name: lambda make=make: carrying(make(), times=3) for name, make in FILES.items()}
+MESSAGES |= {
+    "1,900 small files": lambda: carrying(*files.carriers(b"word " * 200).values(), times=237),
+    "50,000 small files": lambda: carrying(*files.carriers(b"word").values(), times=6_250),
+    "99 MB PDF with CRLF": lambda: carrying(page(b"") + b" " * (71 * MB)).replace(b"\n", b"\r\n"),
+    "99 MB of TNEF with CRLF": lambda: carrying(
+        files.tnef(*files.tnef_file(files.signed(bytes(7 * MB)))), times=10
+    ).replace(b"\n", b"\r\n"),
+    "PDFs, RTF and HTML at once": lambda: carrying(
+        FILES["RTF that unpacks to 20 MB"](),
+        FILES["PDF with a huge page"](),
+        b"<p>" + numbered(b"<b style='color:#%d;top:%dpx'></b>", 60_000),
+        times=4,
+    ),
+    "attached message of 3 million lines": lambda: mixed(
+        b"--b\nContent-Type: message/rfc822\n\n\n" + b"a\n" * (3 * MB)
+    ),
 }
 
 # Windows has no `resource`, and the tests take the messages from here on any system.

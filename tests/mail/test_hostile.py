@@ -4,26 +4,21 @@ import base64
 import binascii
 import email
 import re
-import runpy
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import fuzz, hostile
 from hamwise.mail import read
 
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-HOSTILE = runpy.run_path(BENCHMARKS / "hostile.py")
-FUZZ = runpy.run_path(BENCHMARKS / "fuzz.py")
 
-
-@pytest.mark.parametrize("name", HOSTILE["MESSAGES"])
+@pytest.mark.parametrize("name", hostile.MESSAGES)
 def test_padding_does_not_hide_the_text(name):
-    reading = read(HOSTILE["MESSAGES"][name]())
+    reading = read(hostile.MESSAGES[name]())
 
-    assert HOSTILE["PITCH"].decode() in reading.text
-    FUZZ["check_reading"](reading)
+    assert hostile.PITCH.decode() in reading.text
+    fuzz.check_reading(reading)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +31,7 @@ def test_padding_does_not_hide_the_text(name):
     ],
 )
 def test_reaching_a_budget_is_a_clue(name, flaw):
-    assert flaw in read(HOSTILE["MESSAGES"][name]()).flaws.splitlines()
+    assert flaw in read(hostile.MESSAGES[name]()).flaws.splitlines()
 
 
 @pytest.mark.parametrize("count", [5_000, 100_000])
@@ -49,9 +44,9 @@ def test_padding_does_not_hide_the_sender_or_subject(count):
 
 
 @settings(max_examples=400)
-@given(st.lists(st.sampled_from(FUZZ["FRAGMENTS"]) | st.binary(max_size=4), max_size=60))
+@given(st.lists(st.sampled_from(fuzz.FRAGMENTS) | st.binary(max_size=4), max_size=60))
 def test_any_bytes_give_a_well_formed_reading(fragments):
-    FUZZ["check"](b"Subject: a\n" + b"".join(fragments))
+    fuzz.check(b"Subject: a\n" + b"".join(fragments))
 
 
 @pytest.mark.parametrize(
@@ -59,7 +54,7 @@ def test_any_bytes_give_a_well_formed_reading(fragments):
     [b" (\nFrom:\nTo:", b"Content-Type: text/plain; charset=iso-2022-jp-2\n\n\x1b.J\x1bN)"],
 )
 def test_what_fuzzing_found(data):
-    FUZZ["check"](data)
+    fuzz.check(data)
 
 
 @st.composite
@@ -91,7 +86,8 @@ def test_every_word_of_a_mime_tree_is_read_once(tree):
     message, words = tree
     reading = read(message)
 
-    assert sorted(reading.text.split() + reading.alternative.split()) == sorted(words)
+    found = reading.text.replace("> ", "").split() + reading.alternative.split()
+    assert sorted(found) == sorted(words)
     assert reading.flaws == ""
 
 

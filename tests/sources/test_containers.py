@@ -403,8 +403,9 @@ def test_any_file_is_accounted_for(saved, parts, text, training):
 
 def test_the_sample_files_of_other_programs(corpora):
     samples = corpora / "mail-samples"
-    refused = [item for item in search(samples) if isinstance(item, Skipped)]
-    assert {item.source for item in refused} == set(map(str, samples.rglob("*.msg")))
+    assert [item for item in search(samples) if isinstance(item, Skipped)] == []
+    for path in samples.rglob("*.msg"):
+        assert len(messages_in(path, training=True)) == 1
     for message in messages_in(samples / "emlx" / "Messages", training=True):
         assert b"<plist" not in message
     mbox = samples / "mimekit" / "mbox" / "simple.mbox.txt"

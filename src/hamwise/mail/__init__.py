@@ -2,17 +2,19 @@
 
 `reader` is the way in: `read` gives the Reading, `identify` the identity, and `prepare` both. For
 mail, `raw` finds the header block, `mime` finds the parts, and `body` gathers their text with the
-help of `headers` and `html`. `limits` bounds the work at every step.
+help of `headers`, `html` and `attachments`. `limits` bounds the work at every step.
 """
 
+from hamwise.mail.attachments.kinds import COMPOUND_FILE
 from hamwise.mail.charsets import UTF_16_MARKS, decode_text
 from hamwise.mail.dates import sent_at
 from hamwise.mail.limits import MAX_MESSAGE_BYTES
-from hamwise.mail.raw import Headers, attached_messages, header, is_mail
+from hamwise.mail.raw import Headers, attached_messages, from_outlook, header, is_mail
 from hamwise.mail.reader import AnyMessage, Message, PreparedMessage, identify, prepare, read
 from hamwise.mail.reading import Reading
 
 __all__ = [
+    "COMPOUND_FILE",
     "MAX_MESSAGE_BYTES",
     "UTF_16_MARKS",
     "AnyMessage",
@@ -22,6 +24,7 @@ __all__ = [
     "Reading",
     "attached_messages",
     "decode_text",
+    "from_outlook",
     "header",
     "identify",
     "is_mail",

@@ -8,6 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from hamwise.mail import limits
+from hamwise.mail.attachments.budget import UNREAD, Budget
+from hamwise.mail.attachments.kinds import CONTAINERS, Kind, declared_kind, kind_of
 from hamwise.mail.charsets import decode_declared
 from hamwise.mail.headers import (
     FIELDS,
@@ -25,6 +27,7 @@ _TYPE = re.compile(rb"[\w.+-]{1,40} ?/ ?[\w.+-]{1,100}")
 _TOKEN = re.compile(rb"[\w.:-]{1,40}")
 _CONTENT_FIELD = re.compile(rb"\n[Cc](?i:ontent-(?:type|transfer-encoding|disposition)):.*")
 _MAX_CACHED_FIELDS = 300
+_SNIFFED_BYTES = 800
 _MESSAGE_TYPES = ("message/rfc822", "message/global", "message/news")
 
 
@@ -32,6 +35,9 @@ class Part:
     """A range of the message, so that a large attachment is never copied."""
 
     is_shown = True
+    is_quoted = False
+    """It is an attached message or is in one, so its words are someone else's."""
+    kind: Kind = ""
     enclosed: "Part | None" = None
 
     def __init__(
@@ -48,6 +54,7 @@ class Part:
             self.name,
             self.is_message,
             self.is_text,
+            self.may_be_file,
         ) = describe(fields, default_type)
 
     def subject(self) -> str:
@@ -63,6 +70,28 @@ class Part:
         body = limits.lines_at_both_ends(self.data, self.start, self.end, size)
         return decode_transfer(body, self.encoding, flaws)
 
+    def file(self, budget: Budget) -> bytes:
+        """As much of the content as the budget allows."""
+        size = budget.room()
+        if self.end - self.start > size:
+            budget.flaws.add(UNREAD)
+        with budget.attempt():
+            budget.spend(50)
+            body = budget.taken(limits.lines_at_both_ends(self.data, self.start, self.end, size))
+            # Damage is mended a line or a padding mark at a time.
+            budget.spend((body.count(b"=") + body.count(b"\n")) // 4)
+            return decode_transfer(body, self.encoding, set())
+        return b""
+
+    def recognise(self) -> None:
+        """Set `kind`."""
+        stop = min(self.end, self.start + _SNIFFED_BYTES)
+        beginning = self.data[self.start : stop]
+        if stop < self.end and self.encoding == "base64":
+            beginning = beginning[: beginning.rfind(b"\n") + 1 or None]
+        found = kind_of(decode_transfer(beginning, self.encoding, set()), self.name)
+        self.kind = found or declared_kind(self.type, self.name)
+
 
 class _Description(NamedTuple):
     """What a part's Content headers say. Most parts have the same few."""
@@ -74,6 +103,7 @@ class _Description(NamedTuple):
     name: str
     is_message: bool
     is_text: bool
+    may_be_file: bool
 
 
 def _described(fields: bytes, default_type: str) -> _Description:
@@ -92,7 +122,9 @@ def _described(fields: bytes, default_type: str) -> _Description:
         or (kind == "application/octet-stream" and name.lower().endswith(".eml"))
     )
     is_text = kind.startswith(("text/", "message/")) and not is_message
-    return _Description(kind, named, charset, encoding, name, is_message, is_text)
+    is_prose = is_text and not name and kind in ("text/plain", "text/html")
+    may_be_file = not (is_prose or kind.startswith(("multipart/", "message/")))
+    return _Description(kind, named, charset, encoding, name, is_message, is_text, may_be_file)
 
 
 _described_from_cache = lru_cache(maxsize=512)(_described)
@@ -120,13 +152,22 @@ _SALVAGED_PARTS_AT_EACH_END = 250
 
 
 def walk(
-    data: bytes, head: bytes, body_start: int, flaws: set[str], *, open_messages: bool = True
+    data: bytes,
+    head: bytes,
+    body_start: int,
+    flaws: set[str],
+    budget: Budget | None,
+    *,
+    open_messages: bool = True,
 ) -> list[Part]:
-    """The parts that hold content, in order. An opened message comes just before its own."""
+    """The parts that hold content, in order. An opened part comes just before its own.
+
+    Without a budget for attachments, each part is taken for what it is declared to be.
+    """
     top = Part(data, head, body_start, len(data))
-    if top.is_text:
+    if top.is_text and not top.may_be_file:
         return [top]
-    walker = _Walker(flaws, open_messages)
+    walker = _Walker(flaws, budget, open_messages)
     walker.visit_whole(top, 0)
     return walker.parts
 
@@ -137,11 +178,13 @@ class _BudgetSpent(Exception):
 
 
 class _Walker:
-    def __init__(self, flaws: set[str], open_messages: bool) -> None:
+    def __init__(self, flaws: set[str], budget: Budget | None, open_messages: bool) -> None:
         self.parts: list[Part] = []
         self.flaws = flaws
+        self.budget = budget
         self.open_messages = open_messages
         self.parts_left = limits.MAX_PARTS
+        self.salvaged_files_left = 2 * _SALVAGED_PARTS_AT_EACH_END
         self.near_misses_left = 50 * limits.MAX_PARTS
         self.header_bytes_left = limits.MAX_PART_HEADER_BYTES
         self.search_bytes_left = limits.MAX_BOUNDARY_SEARCH_BYTES
@@ -157,22 +200,54 @@ class _Walker:
             rest = limits.lines_at_both_ends(top.data, spent.position, top.end, self.salvage_size)
             # Halved, so that any number of salvages costs no more than two.
             self.salvage_size //= 2
-            self.parts += _salvage(rest)
+            self._add(_salvage(rest))
 
     def _visit(self, part: Part, depth: int) -> None:
         if part.type.startswith("multipart/"):
             self._visit_multipart(part, depth)
             return
         self.parts.append(part)
-        if self.open_messages and part.is_message:
-            self._visit_message(part, depth)
+        if self.budget and part.may_be_file:
+            part.recognise()
+        if part.is_message or part.kind in ("eml", "msg"):
+            if self.open_messages:
+                self._visit_quoted(part, depth)
+        elif part.kind in CONTAINERS:
+            self._visit_container(part, depth)
+
+    def _add(self, salvaged: list[Part]) -> None:
+        self.parts += salvaged
+        for part in salvaged:
+            if self.budget and part.may_be_file and self.salvaged_files_left > 0:
+                self.salvaged_files_left -= 1
+                part.recognise()
+
+    def _visit_quoted(self, part: Part, depth: int) -> None:
+        first = len(self.parts) - 1
+        try:
+            (self._visit_container if part.kind == "msg" else self._visit_message)(part, depth)
+        finally:
+            # The pieces of a message that was split for its size are the sender's own.
+            if self.budget and part.type != "message/partial":
+                for inner in self.parts[first:]:
+                    inner.is_quoted = True
+
+    def _visit_container(self, part: Part, depth: int) -> None:
+        # Imported late, because few messages need it.
+        from hamwise.mail.attachments.opening import unpacked
+
+        assert self.budget
+        self._check_budgets(part.start, depth)
+        if (file := part.file(self.budget)) and (data := unpacked(part.kind, file, self.budget)):
+            self.visit_whole(self._enclosed(part, data, 0, len(data), depth), depth + 1)
 
     def _visit_message(self, part: Part, depth: int) -> None:
         if not is_encoded(part.encoding):
             self._visit(self._enclosed(part, part.data, part.start, part.end, depth), depth + 1)
             return
         self._check_budgets(part.start, depth)
-        self.flaws.add("encoded attached message")
+        if part.is_message:
+            self.flaws.add("encoded attached message")
         size = max(self.decoded_bytes_left // 2, 2048)
         data = part.content(size, self.flaws).replace(b"\r\n", b"\n")
         self.decoded_bytes_left -= len(data)
@@ -205,7 +280,7 @@ class _Walker:
             # Divided by some other boundary than the one declared.
             found = _salvage(b"\n" + body)
             self.parts_left -= len(found)
-            self.parts += found
+            self._add(found)
         else:
             is_html = re.search(rb"(?i)<(?:html|body|br|p|a href|font|div|table)\b", body)
             bare = Part(body, b"\n", 0, len(body), "text/html" if is_html else "text/plain")

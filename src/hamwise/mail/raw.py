@@ -4,6 +4,8 @@ import io
 import re
 from typing import NamedTuple
 
+from hamwise.mail.attachments.budget import Budget
+from hamwise.mail.attachments.kinds import COMPOUND_FILE
 from hamwise.mail.charsets import CR, UTF_16_MARKS, decode_text
 from hamwise.mail.headers import STRAY_FIELD, USUAL_FIELD, decode_value, field, split_head
 from hamwise.mail.limits import MAX_DECODED_BYTES
@@ -72,9 +74,23 @@ def attached_messages(data: bytes) -> list[bytes]:
     """The messages attached to this one, without those attached to them in turn."""
     if (mail := open_mail(data)) is None:
         return []
-    parts = walk(mail.data, mail.head, mail.body_start, set(), open_messages=False)
-    attached = (part.content(len(data), set()) for part in parts if part.is_message)
-    return [message for message in attached if is_mail(message)]
+    parts = walk(mail.data, mail.head, mail.body_start, set(), Budget(set()), open_messages=False)
+    attached = (
+        part.content(len(data), set())
+        for part in parts
+        if part.is_message or part.kind in ("eml", "msg")
+    )
+    return [*filter(is_mail, (from_outlook(message) or message for message in attached))]
+
+
+def from_outlook(data: bytes) -> bytes | None:
+    """The message in a .msg file as MIME, or None if the bytes are not one."""
+    if not data.startswith(COMPOUND_FILE):
+        return None
+    # Imported late, because few messages need it.
+    from hamwise.mail.attachments.opening import unpacked
+
+    return unpacked("msg", data, Budget(set())) or None
 
 
 def _without_body(data: bytes) -> bytes:

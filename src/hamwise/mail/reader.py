@@ -14,7 +14,7 @@ from hamwise.mail.body import flaw_lines, read_mail
 from hamwise.mail.charsets import decode_text
 from hamwise.mail.headers import decode_words, field, fitted_lines
 from hamwise.mail.ignored import untagged
-from hamwise.mail.raw import Mail, open_mail
+from hamwise.mail.raw import Mail, from_outlook, open_mail
 from hamwise.mail.reading import Reading, as_typed, fitted, one_line, storable
 from hamwise.mail.wrappers import unwrapped
 
@@ -129,6 +129,9 @@ def _read_opened(content: Opened) -> Reading:
     if isinstance(content, list):
         return _read_fields(content)
     if isinstance(content, bytes):
+        # Only here and not when it is opened, since stored identities take its bytes for text.
+        if (converted := from_outlook(content)) and (mail := open_mail(converted)):
+            return read_mail(mail)
         size = limits.MAX_DECODED_BYTES
         content = decode_text(limits.lines_at_both_ends(content, 0, len(content), size))
     flaws: set[str] = set()

@@ -46,7 +46,7 @@ def unwrapped(mail: Mail) -> Mail:
     if mail.data.find(b"x-spam-type=original", start, start + _MAX_REPORT_BYTES) < 0:
         return mail
     flaws: set[str] = set()
-    parts = walk(mail.data, mail.head, start, flaws, open_messages=False)
+    parts = walk(mail.data, mail.head, start, flaws, None, open_messages=False)
     if len(parts) != 2 or flaws or b"x-spam-type" not in parts[1].parameters:
         return mail
     report, attached = parts
@@ -64,7 +64,9 @@ def unwrapped(mail: Mail) -> Mail:
 
 
 def _adds_nothing(wrapper: Mail, report: str, original: Mail) -> bool:
-    inner = read_mail(original._replace(data=original.data[:_PREVIEWED_BYTES]))
+    # The answer decides the identity, so it must not depend on which attachments can be read.
+    preview = original._replace(data=original.data[:_PREVIEWED_BYTES])
+    inner = read_mail(preview, open_files=False)
     _, sender, subject = header_text(wrapper.head, "", set())
     seen = inner.sender, inner.subject, inner.text, inner.hidden, inner.alternative, inner.links
     known = "\n".join(seen).lower()

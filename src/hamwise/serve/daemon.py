@@ -33,6 +33,7 @@ _LATE_IMPORTS = (
     "hamwise.filter.admin",
     "hamwise.filter.classifying",
     "hamwise.fitted.fitting",
+    "hamwise.mail.attachments.opening",
     "hamwise.mail.html.layout",
 )
 

@@ -8,7 +8,14 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from typing import NamedTuple
 
-from hamwise.mail import MAX_MESSAGE_BYTES, UTF_16_MARKS, decode_text, is_mail
+from hamwise.mail import (
+    COMPOUND_FILE,
+    MAX_MESSAGE_BYTES,
+    UTF_16_MARKS,
+    decode_text,
+    from_outlook,
+    is_mail,
+)
 from hamwise.sources import mbox, thunderbird
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.found import NO_FOLDER, STDIN, Found, Skipped, State
@@ -32,8 +39,6 @@ _PROPERTY_LIST = re.compile(rb"<\?xml [^>]*+>\s*+(?:<!DOCTYPE plist|<plist)")
 
 # Formats that hold mail and are not read, with what the person can do about each.
 _FOREIGN_ADVICE = {
-    "msg": "an Outlook .msg file, which hamwise does not read; export the message as .eml "
-    "(Download, in Outlook on the web), or convert it with msgconvert",
     "pst": "an Outlook .pst or .ost file, which hamwise does not read; export it to mbox with "
     "`readpst -r`, or read the account itself with `hamwise watch`",
     "dbox": "Dovecot's dbox format, which hamwise does not read; export it to a Maildir with "
@@ -43,7 +48,7 @@ _FOREIGN_ADVICE = {
     "archive": "an archive; unpack it first",
 }
 _FOREIGN_SIGNATURE = re.compile(
-    rb"(?P<msg>\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1)|(?P<pst>!BDN)|(?P<dbox>2 M1e C[0-9a-f]+\n\x01\x02)"
+    rb"(?P<pst>!BDN)|(?P<dbox>2 M1e C[0-9a-f]+\n\x01\x02)"
     rb"|(?P<old>\x01{4}\r?\n|BABYL OPTIONS:)|(?P<encrypted>CRYPTED\x03\x07)"
     rb"|(?P<archive>PK\x03\x04|BZh\d1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x1f\x8b"
     rb"|\x04\x22\x4d\x18|Dovecot-LZ4\r|.{257}ustar(?:\0|  \0))",
@@ -51,6 +56,7 @@ _FOREIGN_SIGNATURE = re.compile(
 )
 # They are built like a .msg file.
 _OFFICE_DOCUMENTS = (".doc", ".xls", ".ppt")
+_NO_MESSAGE = "an Outlook or Office file in which no message was found; save the message as .eml"
 
 _SNIFFED_CHARACTERS = 1 << 16
 _FEWEST_ROWS = 20
@@ -115,6 +121,12 @@ class FileReader(NamedTuple):
             # An mbox with nothing in it is an empty file.
             is_mailbox = not in_maildir and _is_named_as_mailbox(file)
             return None if is_mailbox else Skipped(path, "empty")
+        if data.startswith(COMPOUND_FILE) and not path.lower().endswith(_OFFICE_DOCUMENTS):
+            if self.text:
+                return Skipped(path, "an Outlook file, not one text; leave out --text", failed=True)
+            if (converted := from_outlook(data)) is None:
+                return Skipped(path, _NO_MESSAGE, failed=True)
+            data = converted
         if (folder or self.training) and _is_binary(data):
             return Skipped(path, "neither mail nor text")
         if self.text:
@@ -194,13 +206,13 @@ def _unwrap_emlx(path: str, data: bytes) -> tuple[bytes, bytes] | None:
 
 
 def is_foreign(head: bytes) -> bool:
-    return _FOREIGN_SIGNATURE.match(head) is not None
+    return head.startswith(COMPOUND_FILE) or _FOREIGN_SIGNATURE.match(head) is not None
 
 
 def _refusal(path: str, head: bytes, *, is_surely_mail: bool) -> Skipped | None:
     """An archive that merely lies among mail may hold anything, so skipping it is no failure."""
     found = _FOREIGN_SIGNATURE.match(head)
-    if not (found and found.lastgroup) or path.lower().endswith(_OFFICE_DOCUMENTS):
+    if not (found and found.lastgroup):
         return None
     kind = found.lastgroup
     return Skipped(path, _FOREIGN_ADVICE[kind], failed=is_surely_mail or kind != "archive")

@@ -1,0 +1,69 @@
+"""Undoing the filters of a PDF stream (ISO 32000 §7.4)."""
+
+import zlib
+from base64 import a85decode
+
+from hamwise.mail.attachments.budget import Budget
+from hamwise.mail.attachments.pdf.syntax import from_hex
+
+_CLEAR, _END = 256, 257
+_END_OF_RUNS = 128
+
+
+def unpacked(data: bytes, packing: object, size: int, budget: Budget) -> bytes:
+    """It stops near `size` bytes. The filters that are meant for pictures give nothing."""
+    match packing:
+        case "FlateDecode" | "Fl":
+            return _inflated(data, size)
+        case "ASCII85Decode" | "A85":
+            budget.spend(len(data) // 3)
+            return a85decode(data.strip().removeprefix(b"<~").partition(b"~")[0])
+        case "ASCIIHexDecode" | "AHx":
+            return from_hex(data.partition(b">")[0])
+        case "LZWDecode" | "LZW":
+            budget.spend(50 + len(data) // 2)
+            return _from_lzw(data, size)
+        case "RunLengthDecode" | "RL":
+            budget.spend(len(data) // 4)
+            return _from_runs(data, size)
+    return b""
+
+
+def _inflated(data: bytes, size: int) -> bytes:
+    try:
+        # Without the header, so that a wrong checksum is passed over as viewers do.
+        return zlib.decompressobj(-zlib.MAX_WBITS).decompress(data[2:], size)
+    except zlib.error:
+        return b""
+
+
+def _from_lzw(data: bytes, size: int) -> bytes:
+    table = [bytes([byte]) for byte in range(256)] + [b"", b""]
+    whole, last, bits, count = bytearray(), b"", 0, 0
+    for byte in data:
+        bits, count = bits << 8 | byte, count + 8
+        width = min((len(table) + 1).bit_length(), 12)
+        if count < width:
+            continue
+        count -= width
+        code, bits = divmod(bits, 1 << count)
+        if code == _END or len(whole) >= size:
+            break
+        if code == _CLEAR:
+            del table[_END + 1 :]
+            last = b""
+            continue
+        entry = table[code] if code < len(table) else last + last[:1]
+        if last:
+            table.append(last + entry[:1])
+        whole += (last := entry)
+    return bytes(whole)
+
+
+def _from_runs(data: bytes, size: int) -> bytes:
+    whole, at = bytearray(), 0
+    while at < len(data) and len(whole) < size and (length := data[at]) != _END_OF_RUNS:
+        count, times = (length + 1, 1) if length < _END_OF_RUNS else (1, 257 - length)
+        whole += data[at + 1 : at + 1 + count] * times
+        at += 1 + count
+    return bytes(whole)
