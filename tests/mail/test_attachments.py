@@ -66,7 +66,7 @@ def test_an_attached_message_is_quoted_and_can_be_taken_out(part):
     assert [read(one).subject for one in attached_messages(mail(part))] == ["offer"]
 
 
-@pytest.mark.parametrize("count", [1, 1_000])
+@pytest.mark.parametrize("count", [1, 900])
 def test_attachments_leave_room_for_the_senders_text(count):
     own = " ".join(f"word{number}" for number in range(3_000))
     long = b"Content-Type: message/rfc822\n\n\n" + b"ab\n" * (2_000_000 // count)

@@ -148,7 +148,7 @@ def test_a_meta_charset_that_browsers_refuse_does_not_blank_the_text():
         (
             b"Content-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\n"
             + base64.encodebytes(b"Subject: inner\r\n\r\nhello"),
-            "inner\nhello",
+            "> inner\n> hello",
             "encoded attached message",
         ),
     ],
@@ -203,10 +203,10 @@ def test_a_boundary_may_begin_with_another():
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_alternative_that_is_not_shown_is_kept_apart(order):
     parts = [plain(b"minutes of the meeting"), b"Content-Type: text/html\n\n<p>cheap watches"]
-    calendar = b"Content-Type: text/calendar\n\nBEGIN"
-    reading = read(TOP + multipart(b"alternative", *parts[::order], calendar))
+    watch = b"Content-Type: text/watch-html\n\nBrief"
+    reading = read(TOP + multipart(b"alternative", *parts[::order], watch))
 
-    assert (reading.text, reading.alternative) == ("cheap watches", "minutes of the meeting\nBEGIN")
+    assert (reading.text, reading.alternative) == ("cheap watches", "minutes of the meeting\nBrief")
 
 
 @pytest.mark.parametrize(
@@ -238,7 +238,7 @@ def test_attached_messages_are_read_and_can_be_taken_out():
     )
 
     assert attached_messages(message) == [one, two]
-    assert read(message).text.split() == ["see", "first", "innermost", "three", "second", "two"]
+    assert read(message).text == "see\n> first\n> innermost\n> three\n> second\n> two"
     assert attached_messages(TOP + b"\nhi") == attached_messages(b"hi") == []
 
 

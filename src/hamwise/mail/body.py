@@ -56,6 +56,7 @@ class _Body:
         self._own: list[str] = []
         self._attached: list[tuple[str, bool]] = []
         """Each text, and whether it is quoted."""
+        self._is_at_attachments = False
         self._quoted_headers: list[str] = []
         self._html_reader: HtmlReader | None = None
 
@@ -67,13 +68,15 @@ class _Body:
                 self.attachments.append(f"{part.type}\t{part.name}")
             if part.is_text:
                 self.charset = self.charset or part.charset
-            (attached if self._is_attached(part) else own).append(part)
+            is_attached = self._budget and (part.name or part.kind or part.is_quoted)
+            (attached if is_attached else own).append(part)
         # The sender's own parts go first, so that attachments use only the budgets they leave.
         room = limits.MAX_DECODED_BYTES
         if attached:
             room -= min(sum(_text_sizes(attached)), room // 3)
         self._add_parts(own, room)
         if attached:
+            self._is_at_attachments = True
             self._add_parts(attached, limits.MAX_DECODED_BYTES - min(sum(_text_sizes(own)), room))
         if self._quoted_headers:
             quoted = fitted("\n".join(self._quoted_headers), limits.MAX_HEADERS, self._flaws)
@@ -96,9 +99,6 @@ class _Body:
             ends = (limits.MAX_TEXT - len(own)) // (2 * _LEAST_SHARE)
             pieces = pieces[:ends] + pieces[-ends:]
         return "\n".join(filter(None, [own, *pieces]))
-
-    def _is_attached(self, part: Part) -> bool:
-        return bool(self._budget and (part.name or part.kind or part.is_quoted))
 
     def _add_parts(self, parts: list[Part], room: int) -> None:
         share = _fair_share(_text_sizes(parts), room) if len(parts) > 1 else room
@@ -160,7 +160,7 @@ class _Body:
             return
         if not part.is_shown:
             self.alternative.append(text)
-        elif self._is_attached(part):
+        elif self._is_at_attachments:
             self._attached.append((text, part.is_quoted))
         else:
             self._own.append(text)

@@ -360,8 +360,10 @@ def _salvage(data: bytes) -> list[Part]:
         start, end = found.end(), data.find(b"\n--", found.end())
         end = len(data) if end < 0 else end
         innermost = data[start:end].lower().rfind(b"message/rfc822")
-        if innermost >= 0 and (blank := data.find(b"\n\n", start + innermost, end)) >= 0:
+        blank = data.find(b"\n\n", start + innermost, end) if innermost >= 0 else -1
+        if blank >= 0:
             start = blank + 2
         head, body_start = split_head(data, start, end, set())
-        parts.append(Part(data, head, body_start, end))
+        parts.append(part := Part(data, head, body_start, end))
+        part.is_quoted = blank >= 0
     return [part for part in parts if not part.type.startswith("multipart/")]

@@ -17,11 +17,12 @@ class OverBudget(Exception):
 
 
 class Budget:
+    steps = limits.MAX_ATTACHMENT_STEPS
+    """A step is about a microsecond of work."""
+    bytes_left = limits.MAX_ATTACHMENT_BYTES
+
     def __init__(self, flaws: set[str]) -> None:
         self.flaws = flaws
-        self.steps = limits.MAX_ATTACHMENT_STEPS
-        """A step is about a microsecond of work."""
-        self.bytes = limits.MAX_ATTACHMENT_BYTES
 
     def spend(self, steps: int) -> None:
         if steps > self.steps:
@@ -32,10 +33,10 @@ class Budget:
 
     def room(self) -> int:
         """The bytes that one file or stream may take, which leaves as many for those after it."""
-        return self.bytes // 2
+        return self.bytes_left // 2
 
     def taken(self, data: bytes) -> bytes:
-        self.bytes -= len(data)
+        self.bytes_left -= len(data)
         return data
 
     @contextmanager

@@ -118,7 +118,7 @@ def _fill(item: Item, file: _CompoundFile, folder: _Entry, budget: Budget, depth
         budget.spend(10)
         with budget.attempt():
             _fill(child, file, entry, budget, depth + 1)
-        if not child.properties:
+        if not (child.properties or child.message):
             continue
         if entry.name.startswith("__attach"):
             item.attachments.append(child)
