@@ -23,6 +23,7 @@ def store(tmp_path, monkeypatch):
     """The default store, so that no test can reach a real one."""
     monkeypatch.setenv("HAMWISE_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("HAMWISE_REPLICAS", str(tmp_path / "replicas"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.delenv("HAMWISE_SETTINGS", raising=False)
     return tmp_path / "store"
 

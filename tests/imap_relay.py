@@ -14,6 +14,7 @@ _GMAIL_NUMBER, _DOVECOT_NUMBER = b"X-GM-MSGID", b"X-GUID"
 class Relay(socketserver.ThreadingTCPServer):
     """`on_command(line)` runs before Dovecot has the line, and hangs up by returning True.
 
+    It may instead return text, which the relay then gives as the server's refusal.
     With `as_gmail`, Dovecot's own name for a message, which a copy keeps, stands in for Gmail's.
     """
 
@@ -76,6 +77,9 @@ class _Session(socketserver.BaseRequestHandler):
             *lines, unfinished = (unfinished + data).split(b"\r\n")
             for line in lines:
                 relay.commands.append(line.decode())
-                if relay.on_command(line.decode()):
+                if isinstance(outcome := relay.on_command(line.decode()), str):
+                    client.sendall(b"%s %s\r\n" % (line.split()[0], outcome.encode()))
+                elif outcome:
                     return
-                up.sendall(line.replace(_GMAIL_NUMBER, _DOVECOT_NUMBER) + b"\r\n")
+                else:
+                    up.sendall(line.replace(_GMAIL_NUMBER, _DOVECOT_NUMBER) + b"\r\n")

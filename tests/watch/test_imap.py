@@ -256,7 +256,8 @@ def test_an_interrupted_first_run_goes_on_where_it_stopped(person):
         relay.commands.clear()
         person.watch()
     assert taught() == inferred("ham", *hams) | inferred("spam", spam)
-    assert (relay.downloads(), person.finds(unread)) == (6, ["INBOX"])
+    # Two of them are for the trial on the inbox.
+    assert (relay.downloads(), person.finds(unread)) == (8, ["INBOX"])
 
 
 def test_old_mail_that_could_not_be_fetched_at_first_is_not_new(person):

@@ -46,7 +46,7 @@ def test_a_moved_file_keeps_its_bytes_name_mode_and_time(maildir):
 
     run_once(str(maildir))
 
-    assert names_in(maildir / ".Junk") == ["cur/1.host,S=9:2,FSz", "cur/2.host:2,z"]
+    assert names_in(maildir / ".Junk") == ["cur/1.host,S=9:2,FSz", "new/2.host:2,z"]
     assert (maildir / ".Junk/dovecot-keywords").read_text() == "25 HamwiseMoved\n"
     moved = maildir / f".Junk/cur/{original.name}z"
     assert (moved.read_bytes(), moved.stat().st_ino) == (spam, before.st_ino)
@@ -59,7 +59,7 @@ def test_gtube_is_moved_and_never_learned(tmp_path, trained):
     run_once(str(top))
     put(top / "new/2", f"From: ann@home.example\nSubject: two\n\n{GTUBE}\n".encode())
     run_once(str(top))
-    [moved] = top.glob(".Junk/cur/*")
+    [moved] = top.glob(".Junk/new/*")
     moved.rename(top / "cur/2:2,S")
     run_once(str(top))
     assert not taught()
@@ -72,7 +72,7 @@ def test_mail_that_the_server_keeps_gzipped_is_judged_and_learned(maildir):
     put(maildir / "new/bomb", packed + gzip.compress(bytes(2**20)) * 5000)
     said = run_once(str(maildir))
     assert "cut in INBOX is not mail" in said and "bomb in INBOX is over 100 MB" in said
-    assert list(contents_of(maildir / ".Junk/cur").values()) == [packed]
+    assert list(contents_of(maildir / ".Junk/new").values()) == [packed]
     (maildir / "new/2").rename(maildir / ".Junk/new/2")
     run_once(str(maildir))
     assert taught() == explicit(missed, "spam")
@@ -96,10 +96,10 @@ def test_what_dovecot_compresses_is_read_by_watch_and_by_train(needs, trained, h
 
 
 def test_a_move_never_overwrites_a_file(maildir):
-    there = put(maildir / ".Junk/cur/same:2,z", new("spam"))
+    there = put(maildir / ".Junk/new/same:2,z", new("spam"))
     spam = put(maildir / "new/same", new("spam"))
     run_once(str(maildir))
-    assert sorted(contents_of(maildir / ".Junk/cur").values()) == sorted([there, spam])
+    assert sorted(contents_of(maildir / ".Junk/new").values()) == sorted([there, spam])
 
 
 @as_root
@@ -114,7 +114,7 @@ def test_what_root_makes_in_a_mailbox_is_its_owners(tmp_path, trained):
 
     run_once(str(top))
 
-    assert (names_in(top / ".Junk"), names_in(top)) == (["cur/1:2,z"], ["cur/2:2,z"])
+    assert (names_in(top / ".Junk"), names_in(top)) == (["new/1:2,z"], ["new/2:2,z"])
     assert (top / "dovecot-keywords").read_text() == "24 HamwiseMoved\n25 HamwiseUnsure\n"
     assert {(path.stat().st_uid, path.stat().st_gid) for path in top.rglob("*")} == {(OWNER, OWNER)}
 
@@ -125,7 +125,7 @@ def test_a_synchronised_account_is_a_directory_of_maildirs(tmp_path, trained):
     run_once(str(top))
     put(top / "Inbox/new/2.host,U=7:2,", new("spam"))
     run_once(str(top))
-    assert (names_in(top / "[Gmail]/Spam"), taught()) == (["cur/2.host:2,z"], inferred("ham", ham))
+    assert (names_in(top / "[Gmail]/Spam"), taught()) == (["new/2.host:2,z"], inferred("ham", ham))
 
     for folder in "Inbox", "[Gmail]/Spam":
         with pytest.raises(HamwiseError, match="one folder of an account"):
@@ -215,7 +215,7 @@ def test_its_own_moves_teach_nothing_under_another_user_either(maildir):
     put(maildir / "new/1", new("spam"))
     run_once(str(maildir))
     run_once(WatchedAccount(str(maildir), user="ann"))
-    assert (names_in(maildir / ".Junk"), taught("ann")) == (["cur/1:2,z"], {})
+    assert (names_in(maildir / ".Junk"), taught("ann")) == (["new/1:2,z"], {})
 
 
 @pytest.mark.parametrize("folder", [".Junk", ".Caught"])
@@ -272,7 +272,7 @@ def test_a_pattern_keeps_each_mailboxs_lessons_to_its_user(vmail, hamwise):
 
     assert (taught("ann"), taught()) == (inferred("ham", old), {})
     assert taught(bob.parent.name) == explicit(newsletter, "spam")
-    assert (names_in(ann / ".Junk"), names_in(bob / ".Junk")) == ([], ["cur/2:2,z", "new/1"])
+    assert (names_in(ann / ".Junk"), names_in(bob / ".Junk")) == ([], ["new/1", "new/2:2,z"])
 
 
 @pytest.mark.parametrize(
@@ -296,7 +296,7 @@ def test_no_link_leads_out_of_a_users_mailbox(vmail, tmp_path, link):
             put(ann / "new" / name, new(label))
 
     assert (contents_of(outside), taught("ann")) == (before, {})
-    assert link == "" or len([*ann.glob("new/[45]"), *ann.glob("**/cur/[45]*")]) >= 1
+    assert link == "" or len([*ann.glob("**/new/[45]*")]) >= 1
 
 
 @as_root
@@ -338,7 +338,7 @@ def test_a_user_taken_out_leaves_no_trace_and_no_move_to_learn(vmail, store):
     assert not [trace for trace in traces if trace.encode() in left]
     assert run_once(pattern, mode="restore").count("put back 1") == 1
     run_once(pattern)
-    assert (names_in(ann), names_in(bob / ".Junk")) == (["cur/1:2,yz"], ["cur/1:2,z"])
+    assert (names_in(ann), names_in(bob / ".Junk")) == (["new/1:2,yz"], ["new/1:2,z"])
     assert taught(bob.parent.name) == inferred("ham", ham)
 
 

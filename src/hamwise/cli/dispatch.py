@@ -28,6 +28,7 @@ COMMANDS = {
     "rescue": ("rescue", "learn as ham a message that left Junk, from Dovecot"),
     "serve": ("serve", "answer Postfix, Exim, spamc and HTTP"),
     "watch": ("watch", "filter an IMAP account or a Maildir, and learn from it"),
+    "moved": ("moved", "list the mail that the watcher moved to Junk"),
     "web": ("web", "open the review page"),
     "setup": ("setup", "print configuration for a mail server"),
     "doctor": ("doctor", "check the store and each listener"),

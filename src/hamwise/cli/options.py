@@ -8,6 +8,8 @@ from hamwise.labels import LABELS
 from hamwise.parallel import cores
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from hamwise.filter import Filter
 
 
@@ -37,6 +39,18 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def moment(text: str) -> "datetime":
+    # At the top, this would be loaded by every command that the daemon answers.
+    from datetime import datetime
+
+    try:
+        return datetime.fromisoformat(text.strip()).astimezone()
+    except (ValueError, OverflowError, OSError):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a date: write year-month-day, such as 2026-03-31"
+        ) from None
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from hamwise.fitted.models import Models
 from hamwise.lesson import require_many
 from hamwise.mail import AnyMessage, identify
 from hamwise.parallel import Progress
-from hamwise.store import watch_file
+from hamwise.store import watch_file, watch_records
 from hamwise.store.ledger import archive, correspondents, lessons, notices, removal
 from hamwise.store.ledger.head import is_blank, read_head
 from hamwise.store.ledger.notices import Notice, alias
@@ -36,11 +36,13 @@ class Admin:
         wait: bool = True,
         scrub: bool = True,
         on_log_erased: Callable[[int], None] | None = None,
+        on_moved_erased: Callable[[int], None] | None = None,
         progress: Progress | None = None,
     ) -> int:
         """Erase these messages, those with these ids and those older than `before`.
 
-        Returns how many were lessons; `on_log_erased` hears how many were in the review log.
+        Returns how many were lessons; `on_log_erased` hears how many were in the review log,
+        and `on_moved_erased` how many in the watcher's journal.
         Without `wait`, the refit follows in the background. Without `scrub`, copies of the text
         may stay in the store's files until the store is scrubbed.
         """
@@ -51,13 +53,15 @@ class Admin:
         )
         self._ledger.sync()
         moment = before.timestamp() if before else None
-        identities = [removal.identity_starting(self._ledger, user, prefix) for prefix in ids]
+        identities = self._identities_starting(list(ids), user)
         identities += map(identify, messages)
         if moment is not None:
             identities += removal.identities_before(self._ledger, user, moment)
         notice = Notice(alias(user), sorted(set(identities)), moment)
         if (logged := self._store.review_log.forget(notice)) and on_log_erased:
             on_log_erased(logged)
+        if (moved := self._erase_moved(user, notice)) and on_moved_erased:
+            on_moved_erased(moved)
         forgotten = 0 if self._is_unused() else removal.forget(self._ledger, user, notice)
         # Even if none was found, since this may repeat a forget that was interrupted.
         users = [user] if read_head(self._ledger).last_seq else []
@@ -156,7 +160,24 @@ class Admin:
                 notice = Notice(alias(user), identities)
                 removal.finish_forgetting(self._ledger, user, notice)
                 self._store.review_log.forget(notice)
+                self._erase_moved(user, notice)
             self._finish("The export was imported", list(held), True, True, progress)
+
+    def _identities_starting(self, prefixes: list[str], user: str) -> list[str]:
+        """Of moved messages or of lessons."""
+        folder = self._store.folder
+        moved = watch_records.moved(folder, user) if folder and prefixes else []
+        return [
+            one.identity
+            if (one := watch_records.with_id(moved, prefix))
+            else removal.identity_starting(self._ledger, user, prefix)
+            for prefix in prefixes
+        ]
+
+    def _erase_moved(self, user: str, notice: Notice) -> int:
+        if not (folder := self._store.folder):
+            return 0
+        return watch_records.erase_text(folder, user, set(notice.identities), notice.before)
 
     def _is_unused(self) -> bool:
         """Writing would create a store under a mistyped name, and tell no other host anything."""

@@ -1,5 +1,7 @@
 """The [[watch]] tables."""
 
+import os
+import re
 from dataclasses import dataclass
 
 from hamwise.errors import InputError
@@ -9,7 +11,7 @@ from hamwise.store.users import checked_user
 @dataclass(frozen=True, slots=True)
 class WatchedAccount:
     account: str
-    """An IMAP address, a Maildir, or a path with {user} in it."""
+    """A mail address, an IMAP address, a Maildir, or a path with {user} in it."""
     user: str = ""
     password_command: str | None = None
     token_command: str | None = None
@@ -34,4 +36,14 @@ class WatchedAccount:
 
     @property
     def is_imap(self) -> bool:
-        return "://" in self.account
+        return "://" in self.account or self.is_mail_address
+
+    @property
+    def needs_password(self) -> bool:
+        return self.is_imap and not (self.password_command or self.token_command)
+
+    @property
+    def is_mail_address(self) -> bool:
+        """A Maildir may be named after one."""
+        has_form = re.fullmatch(r"[^\s@/\\:{~][^\s@/\\:{]*@[\w.-]+", self.account)
+        return bool(has_form) and not os.path.isdir(self.account)

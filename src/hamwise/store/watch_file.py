@@ -1,7 +1,11 @@
-"""The watcher's own file in the store. It holds names, keys and hashes: no text, no secret."""
+"""The watcher's own file in the store. It holds no secret.
+
+Besides names, keys and hashes it has the reading of each message that was moved to Junk.
+"""
 
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from hamwise.store.sqlite import FileFormat, SideFile
@@ -55,6 +59,20 @@ CREATE VIEW ever_moved AS SELECT identity FROM moves UNION ALL SELECT identity F
 _TO_FORMAT_2 = """
 ALTER TABLE accounts ADD COLUMN trained_at REAL;
 ALTER TABLE accounts ADD COLUMN was_watched INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE accounts ADD COLUMN was_tried INTEGER NOT NULL DEFAULT 0;
+UPDATE accounts SET was_tried = trained;
+ALTER TABLE accounts ADD COLUMN is_held_back INTEGER NOT NULL DEFAULT 0;
+-- The first letter of each of the latest verdicts.
+ALTER TABLE accounts ADD COLUMN verdicts TEXT NOT NULL DEFAULT '';
+ALTER TABLE accounts ADD COLUMN reached_at REAL;
+-- The name that its watcher was given, which for a server's mailbox is a pattern.
+ALTER TABLE accounts ADD COLUMN watched_as TEXT;
+ALTER TABLE accounts ADD COLUMN problem TEXT;
+ALTER TABLE moves ADD COLUMN was_made INTEGER NOT NULL DEFAULT 0;
+UPDATE moves SET was_made = NOT is_open;
+ALTER TABLE moves ADD COLUMN probability REAL;
+ALTER TABLE moves ADD COLUMN packed BLOB;
+ALTER TABLE moves ADD COLUMN sent_at INTEGER;
 ALTER TABLE messages ADD COLUMN sender INTEGER;
 ALTER TABLE messages ADD COLUMN occasion INTEGER;
 -- NULL until the folder is listed again, which clearing the stamps brings about.
@@ -82,6 +100,15 @@ class WatchFile(SideFile):
         super().__init__(folder, _FILE, "trial" if trial else "create")
 
 
+@contextmanager
+def erasing(folder: Path) -> Iterator[WatchFile]:
+    """A transaction, and then a rewrite: rearranged pages may hold copies of what it deleted."""
+    with closing(WatchFile(folder)) as file:
+        with file.transaction():
+            yield file
+        file.run("VACUUM")
+
+
 def moved_to_junk(folder: Path) -> set[str]:
     """The identities of the mail that this store's watchers moved, which no folder can label."""
     with closing(WatchFile(folder, trial=True)) as file:
@@ -97,7 +124,7 @@ def users(folder: Path) -> list[str]:
 def forget_user(folder: Path, user: str) -> None:
     """Erase a user's accounts. Bare hashes of the mail moved stay, or it would be learned anew."""
     theirs = "account IN (SELECT id FROM accounts WHERE user = ?)"
-    with closing(WatchFile(folder)) as file, file.transaction():
+    with erasing(folder) as file:
         file.run(
             f"INSERT OR REPLACE INTO ownerless_moves SELECT identity, ? FROM moves WHERE {theirs}",
             *(time.time(), user),

@@ -5,15 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple
 
+from hamwise.labels import VerdictLabel
 from hamwise.sources.folders import Role
 from hamwise.sources.keywords import Keyword
 from hamwise.sources.spam_folders import Sender, folders_like_spam
 from hamwise.store.ledger.records import Correspondent
 from hamwise.store.watch_file import WatchFile
-from hamwise.watch.mailbox import Glance, ListedFolder, MailboxError, Marks
+from hamwise.watch.mailbox import INBOX, Glance, ListedFolder, MailboxError, Marks
 from hamwise.watch.rules import Copy, Record
 
 FORGET_AFTER_SECONDS = 90 * 86_400
+_VERDICTS_REMEMBERED = 20
 
 _COLUMNS = [field.name for field in fields(Record)]
 _SELECT_RECORDS = f"SELECT {', '.join(_COLUMNS)} FROM messages"
@@ -78,6 +80,37 @@ class AccountIndex:
 
     def note_was_watched(self) -> None:
         self._run("UPDATE accounts SET was_watched = 1 WHERE id = ?", self.account)
+
+    def was_tried(self) -> bool:
+        """Whether the filter has been tried on the inbox since watching began, or began again."""
+        return bool(self._of_account("was_tried")[0])
+
+    def note_tried(self, was_tried: bool) -> None:
+        self._run("UPDATE accounts SET was_tried = ? WHERE id = ?", was_tried, self.account)
+
+    def is_held_back(self) -> bool:
+        return bool(self._of_account("is_held_back")[0])
+
+    def hold_back(self, is_held: bool) -> None:
+        self._run("UPDATE accounts SET is_held_back = ? WHERE id = ?", is_held, self.account)
+
+    def note_verdicts(self, labels: Iterable[VerdictLabel]) -> str:
+        """Returns the first letters of the latest ones."""
+        latest: str = self._of_account("verdicts")[0] + "".join(label[0] for label in labels)
+        latest = latest[-_VERDICTS_REMEMBERED:]
+        self._run("UPDATE accounts SET verdicts = ? WHERE id = ?", latest, self.account)
+        return latest
+
+    def note_reached(self, pattern: str | None) -> None:
+        """Each note waits for the disk, so a server's many mailboxes make them seldom."""
+        self._run(
+            "UPDATE accounts SET reached_at = ?1, watched_as = ?2, problem = NULL WHERE id = ?3"
+            " AND (abs(?1 - ifnull(reached_at, 0)) > ?4 OR watched_as IS NOT ?2 OR problem > '')",
+            *(time.time(), pattern, self.account, 900 if pattern else 60),
+        )
+
+    def note_problem(self, problem: str) -> None:
+        self._run("UPDATE accounts SET problem = ? WHERE id = ?", problem, self.account)
 
     def refusals(self) -> tuple[int, float]:
         """How many logins in a row were refused, and when the last was."""
@@ -219,6 +252,15 @@ class AccountIndex:
 
     def unsorted(self) -> list[Record]:
         return self._records("unjudged")
+
+    def in_inbox(self, newest: int | None) -> list[Record]:
+        """Those that are not waiting to be sorted."""
+        return self._records(
+            "NOT unjudged AND id IN (SELECT message FROM copies JOIN folders ON folders.id = folder"
+            " WHERE folders.account = ?1 AND name = ? AND NOT deleted"
+            " ORDER BY arrived DESC LIMIT ?)",
+            *(INBOX, newest or -1),
+        )
 
     def due(self, now: float) -> list[Record]:
         return self._records("due <= ?", now)

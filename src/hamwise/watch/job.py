@@ -1,30 +1,31 @@
 """What every part of a watcher shares: whose mail it is, where to report, and when to look."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 from typing import Literal, Protocol, TypeVar
-
-from xxhash import xxh3_64_hexdigest
 
 from hamwise.errors import log_warning
 from hamwise.filter import Filter
-from hamwise.mail import header
+from hamwise.mail import Reading
 from hamwise.sources.watchers import origin_of
 from hamwise.store.files import locked
+from hamwise.store.watch_records import SHOWN_ID_DIGITS, lock_name
+from hamwise.watch.mailbox import MailboxError
 
 T = TypeVar("T")
 
-Mode = Literal["keep", "once", "restore"]
+Mode = Literal["keep", "once", "visit", "restore", "sweep", "untag"]
+"""A `visit` is a pass that, like `restore` and `sweep`, takes turns with a running watcher."""
 
 _SUBJECT_LENGTH = 60
 _WARNINGS_REMEMBERED = 1000
 
 QUICK_CHECK_SECONDS = 10
-"""Between looks at Junk and Sent, and so between renewals of IDLE."""
+"""Between looks at a Maildir's Junk and Sent."""
 FULL_CHECK_SECONDS = 60
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 300.0
 
@@ -55,6 +56,10 @@ class Report:
     def progress(self) -> AbstractContextManager[Progress]:
         return nullcontext(_NoProgress())
 
+    def confirm(self, question: str) -> bool:
+        """Whether a sweep may move the mail that it has just listed."""
+        return False
+
 
 @dataclass(frozen=True)
 class Job:
@@ -68,9 +73,16 @@ class Job:
     dry_run: bool
     report: Report
     clock: Callable[[], float]
-    is_one_of_many: bool = False
-    """The mailbox is one of a server's, so whoever reads the report is not its owner."""
+    ids: Sequence[str] = ()
+    since: float | None = None
+    """With `ids`, which moves to put back. With neither, the last run's."""
+    pattern: str | None = None
     _warned: set[str] = field(default_factory=set, init=False)
+
+    @property
+    def is_one_of_many(self) -> bool:
+        """The mailbox is one of a server's, so whoever reads the report is not its owner."""
+        return self.pattern is not None
 
     def say(self, line: str) -> None:
         self.report.say(f"{self.account}: {line}")
@@ -82,19 +94,35 @@ class Job:
             self._warned.add(topic)
             self.report.warn(f"{self.account}: {line}")
 
-    def describe(self, identity: str, data: bytes) -> str:
-        subject = "" if self.is_one_of_many else header(data, "Subject")
-        return f"{identity[:12]} {subject or '':.{_SUBJECT_LENGTH}}".rstrip()
+    def describe(self, identity: str, reading: Reading) -> str:
+        shown = identity[:SHOWN_ID_DIGITS]
+        if self.is_one_of_many:
+            return shown
+        return f"{shown} {reading.sender[-_SUBJECT_LENGTH:]}: {reading.subject:.{_SUBJECT_LENGTH}}"
 
     def origin(self, folder: str) -> str:
         return origin_of(self.account, folder)
 
 
-def sole_watcher(job: Job) -> AbstractContextManager[bool]:
-    """Holds the account against other watchers; yields False if one has it already."""
-    if job.dry_run:
-        return nullcontext(True)
-    return locked(job.folder, f"watch-{xxh3_64_hexdigest(job.account.encode())}", wait=False)
+@contextmanager
+def sole_watcher(job: Job) -> Iterator[None]:
+    """Holds the account against other watchers."""
+    if job.dry_run or job.mode in ("visit", "restore", "sweep"):
+        yield
+        return
+    # `status` takes the lock for a moment, to see whether it is free.
+    for pause in 0, 0.2:
+        sleep(pause)
+        with locked(job.folder, lock_name("watch", job.account), wait=False) as is_free:
+            if is_free:
+                yield
+                return
+    raise MailboxError("another hamwise watch is working on it; stop that one first")
+
+
+def turn(job: Job) -> AbstractContextManager[object]:
+    """Held for one piece of work, so that processes that share an account never overlap."""
+    return nullcontext() if job.dry_run else locked(job.folder, lock_name("turn", job.account))
 
 
 class Schedule:
@@ -107,6 +135,12 @@ class Schedule:
 
     def is_check_due(self) -> bool:
         return monotonic() >= self._quick_at
+
+    def is_full_check_due(self) -> bool:
+        return monotonic() >= self._full_at
+
+    def postpone_full_check(self, seconds: float) -> None:
+        self._full_at = max(self._full_at, monotonic() + seconds)
 
     def start_check(self) -> bool:
         """Returns whether this one should look everywhere."""

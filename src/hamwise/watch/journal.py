@@ -4,13 +4,15 @@ Each move is written down before it starts, and is closed only when a survey sho
 starting a move and finishing one after a crash are the same steps.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
+from hamwise.mail import Reading
 from hamwise.sources.keywords import OURS
 from hamwise.sources.labelling import live
+from hamwise.store.ledger.packing import for_row
 from hamwise.watch.index import AccountIndex
 from hamwise.watch.mailbox import INBOX, Mailbox, StepRefusedError
 from hamwise.watch.rules import MOVE_KEYWORDS, Copy, Record, note_own_move, spread
@@ -25,6 +27,13 @@ class Move(NamedTuple):
     restores: bool
     there_before: int
     """Copies of the message in the target that this move does not account for."""
+
+
+class Grounds(NamedTuple):
+    """What is kept of a move to Junk, to list it and explain it."""
+
+    reading: Reading
+    probability: float
 
 
 class _Step(Enum):
@@ -45,17 +54,28 @@ class MoveJournal:
         self._run: int | None = None
         self._tried: dict[int, _Step] = {}
 
-    def add(self, record: Record, copies: list[Copy], target: str, now: float) -> None:
+    def add(
+        self,
+        record: Record,
+        copies: list[Copy],
+        target: str,
+        now: float,
+        grounds: Grounds | None = None,
+    ) -> None:
         """Call it in the transaction that saves the record."""
+        packed, _, sent_at = for_row(grounds.reading) if grounds else (None, 0, None)
         restores = target == INBOX
         record.expected = "ham" if restores else "spam"
         self._run = self._run or self._last_run() + 1
         there = sum(copy.folder == target for copy in live(self._index.copies(record.id)))
         for there_before, copy in enumerate(copies, there):
             self._run_sql(
-                "INSERT INTO moves VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1)",
+                "INSERT INTO moves (account, run, message, identity, time, source, key, target,"
+                " restores, there_before, is_open, probability, packed, sent_at)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?)",
                 *(self._index.account, self._run, record.id, record.identity, now),
                 *(copy.folder, copy.key, target, restores, there_before),
+                *(grounds.probability if grounds else None, packed, sent_at),
             )
 
     def under_way(self) -> list[Move]:
@@ -81,10 +101,15 @@ class MoveJournal:
                     or move.target not in self._index.folders()
                     or (not move.restores and (cancel_unstarted or self._was_rescued(move)))
                 )
-            if original is None and (has_arrived or tried in (_Step.DELIVERED, _Step.REMOVED)):
+            was_made = has_arrived or tried in (_Step.DELIVERED, _Step.REMOVED)
+            if original is None and was_made:
                 self._count_as_made(move, now)
             if is_over:
-                self._run_sql("UPDATE moves SET is_open = 0 WHERE id = ?", move.id)
+                self._run_sql(
+                    "UPDATE moves SET is_open = 0, was_made = ?1, packed = iif(?1, packed, NULL)"
+                    " WHERE id = ?2",
+                    *(was_made, move.id),
+                )
                 self._run_sql("UPDATE messages SET changed = 1 WHERE id = ?", move.message)
                 self._tried.pop(move.id, None)
 
@@ -103,12 +128,23 @@ class MoveJournal:
                 self._tried[move.id] = _Step.FAILED
                 yield move, error
 
-    def moved_in_last_run(self) -> list[Record]:
+    def moved(self, ids: Sequence[str], since: float | None) -> list[Record]:
+        """With these ids, and since then. With neither, by the run that made the latest move."""
         rows = self._run_sql(
-            "SELECT DISTINCT message FROM moves WHERE account = ? AND run = ? AND NOT restores",
-            *(self._index.account, self._last_run()),
+            "SELECT message, identity, time, run FROM moves WHERE account = ? AND NOT restores"
+            " ORDER BY id",
+            self._index.account,
         )
-        return [self._index.record(message) for (message,) in rows]
+        if ids or since is not None:
+            starts = tuple(map(str.lower, ids))
+            chosen = [
+                message
+                for message, identity, time, _ in rows
+                if identity.startswith(starts) or (since is not None and time >= since)
+            ]
+        else:
+            chosen = [message for message, _, _, run in rows if run == rows[-1][3]]
+        return list(map(self._index.record, dict.fromkeys(chosen)))
 
     def target_of_last_run(self) -> str | None:
         rows = self._run_sql(

@@ -26,6 +26,14 @@ class UnreachableError(MailboxError):
     """The connection failed or was lost, which may pass."""
 
 
+class ThrottledError(UnreachableError):
+    """The server asks to be left alone for a while."""
+
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class StepRefusedError(MailboxError):
     """One step was refused. The rest of the mailbox can still be used."""
 

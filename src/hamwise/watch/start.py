@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from datetime import datetime
 from functools import partial
 
 from hamwise.errors import InputError
@@ -14,7 +15,7 @@ from hamwise.watch.imap.login import Login, parse_address
 from hamwise.watch.imap.loop import watch_imap
 from hamwise.watch.job import Job, Mode, Report, sole_watcher
 from hamwise.watch.mailbox import MailboxError
-from hamwise.watch.maildir.accounts import USER, Pattern, one_maildir
+from hamwise.watch.maildir.accounts import USER, Pattern, name_of_maildir, one_maildir
 from hamwise.watch.maildir.loop import watch_maildir, watch_pattern
 
 
@@ -23,6 +24,8 @@ def watch(
     account: WatchedAccount | str,
     *,
     mode: Mode = "keep",
+    ids: Sequence[str] = (),
+    since: datetime | None = None,
     dry_run: bool = False,
     password: str | None = None,
     attended: bool = False,
@@ -30,8 +33,10 @@ def watch(
     clock: Callable[[], float] = time.time,
     stop: threading.Event | None = None,
 ) -> None:
-    """Keep watch until `stop` is set, make one pass, or put back the last run's moves.
+    """Keep watch until `stop` is set, or do the one thing that `mode` names.
 
+    `restore` puts back the moves with these `ids` and those made `since`, or else the last run's.
+    `sweep` moves the spam that is in the inbox if `report` confirms. `untag` removes our keywords.
     A dry run makes one pass. `attended` says that a person asked just now, so a login is tried
     even after several refusals. `clock` gives the Unix time that the 7-day rules go by.
     """
@@ -60,12 +65,19 @@ def watch(
         dry_run,
         report or Report(),
         clock,
+        ids,
+        since.timestamp() if since else None,
     )
     try:
-        with sole_watcher(job) as is_free:
-            if not is_free:
-                raise MailboxError("another hamwise watch is working on it; stop that one first")
-            with closing(WatchFile(job.folder, trial=dry_run)) as file:
-                work(job, file, stop=stop or threading.Event())
+        with sole_watcher(job), closing(WatchFile(job.folder, trial=dry_run)) as file:
+            work(job, file, stop=stop or threading.Event())
     except MailboxError as error:
         raise type(error)(f"{name}: {error}") from error
+
+
+def name_of(account: WatchedAccount) -> str:
+    """The same however the account is written."""
+    if account.is_imap:
+        return parse_address(account.account).name
+    given = account.account
+    return Pattern(given).name if USER in given else name_of_maildir(given)

@@ -3,18 +3,26 @@
 import argparse
 from collections.abc import Iterator
 from dataclasses import asdict
+from os.path import lexists
+from pathlib import Path
+from typing import Any
 
 from hamwise.cli import options
 from hamwise.cli.commands.classify import json_line, row_of
 from hamwise.cli.inputs import Inputs
 from hamwise.cli.terminal import printable
 from hamwise.client.quick_filter import QuickFilter
+from hamwise.errors import InputError
+from hamwise.mail import PreparedMessage
+from hamwise.sources import STDIN
+from hamwise.store.location import locate
 from hamwise.verdict import Explanation
 
 _WIDEST_CLUE = 48
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "An id from `hamwise moved` may stand in place of a PATH."
     options.add_messages(parser)
     options.add_text(parser)
     options.add_json(parser)
@@ -27,17 +35,42 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     inputs = Inputs(text=args.text, training=False)
     with QuickFilter(args.store) as spam_filter:
-        for number, found in enumerate(inputs.messages(args.paths)):
-            told = spam_filter.explain(
-                found.message, strongest=args.top, threshold=args.threshold, user=args.user
+        for number, (source, message) in enumerate(_messages(args, inputs)):
+            # A daemon is sent whole messages, and only a reading is kept of moved mail.
+            asked = spam_filter if isinstance(message, bytes | str) else spam_filter.local
+            told = asked.explain(
+                message, strongest=args.top, threshold=args.threshold, user=args.user
             )
             if args.json:
                 details = asdict(told)
                 del details["verdict"]
-                print(json_line(row_of(told.verdict), found.source, **details))
+                print(json_line(row_of(told.verdict), source, **details))
             else:
-                print("\n" * bool(number) + "\n".join(_lines(told, found.source)))
+                print("\n" * bool(number) + "\n".join(_lines(told, source)))
     return inputs.exit_status
+
+
+def _messages(args: argparse.Namespace, inputs: Inputs) -> Iterator[tuple[str, Any]]:
+    """Mail in files, and then the moved mail whose ids are given in place of paths."""
+    by_id = _moved(args, [word for word in args.paths if word != STDIN and not lexists(word)])
+    if (paths := [word for word in args.paths if word not in by_id]) or not by_id:
+        yield from ((found.source, found.message) for found in inputs.messages(paths))
+    yield from by_id.items()
+
+
+def _moved(args: argparse.Namespace, words: list[str]) -> dict[str, PreparedMessage]:
+    if not words:
+        return {}
+    # SQLite and zstd would slow down an explanation that the daemon gives.
+    from hamwise.store.watch_records import moved, with_id
+
+    messages, found = moved(Path(locate(args.store)[1]), args.user), {}
+    for word in words:
+        if one := with_id(messages, word):
+            if not (reading := one.reading):
+                raise InputError(f"no text is kept of {word}; save the message and give its file")
+            found[word] = PreparedMessage(one.identity, reading)
+    return found
 
 
 def _lines(told: Explanation, source: str) -> Iterator[str]:

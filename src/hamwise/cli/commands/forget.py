@@ -1,7 +1,6 @@
 """hamwise forget: erase lessons and their text."""
 
 import argparse
-from datetime import datetime
 
 from hamwise.cli import options
 from hamwise.cli.inputs import Inputs
@@ -15,11 +14,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--id",
         action="append",
         default=[],
-        help="a lesson's id, from `hamwise history --lessons`; may be repeated",
+        help="a lesson's id, from `hamwise history --lessons` or `hamwise moved`; may be repeated",
     )
     parser.add_argument(
         "--before",
-        type=_moment,
+        type=options.moment,
         metavar="DATE",
         help="every message sent or learned before YYYY-MM-DD",
     )
@@ -33,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
     inputs = Inputs(text=args.text, training=False)
     found = inputs.messages(args.paths) if args.paths or not (args.id or args.before) else ()
     logged: list[int] = []
+    moved: list[int] = []
     with options.open_filter(args) as spam_filter, ProgressBar() as progress:
         forgotten = spam_filter.admin.forget_many(
             (one.message for one in progress.count("Reading", found)),
@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
             before=args.before,
             user=args.user,
             on_log_erased=logged.append,
+            on_moved_erased=moved.append,
             progress=progress.share("Refitting"),
         )
         has_named_users = not args.user and spam_filter.store.history.status().users
@@ -48,7 +49,9 @@ def run(args: argparse.Namespace) -> int:
         print(f"Forgot {counted(forgotten, 'message')} and erased the text from {store}")
     if logged:
         print(f"Erased {counted(sum(logged), 'message')} from the review log")
-    if not (forgotten or logged):
+    if moved:
+        print(f"Erased the text of {counted(sum(moved), 'message')} that the watcher moved")
+    if not (forgotten or logged or moved):
         whose = f" for {printable(args.user)}" if args.user else ""
         print(f"Nothing to forget: no such message is in {store}{whose}")
     if has_named_users:
@@ -67,12 +70,3 @@ def _take_out_user(args: argparse.Namespace) -> int:
     else:
         print(f"Took '{user}' out of {store}, which had no lessons under that name")
     return 0
-
-
-def _moment(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text.strip()).astimezone()
-    except (ValueError, OverflowError, OSError):
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not a date: write year-month-day, such as 2026-03-31"
-        ) from None

@@ -1,4 +1,4 @@
-"""hamwise status: where the store is and what it has learned."""
+"""hamwise status: where the store is, what it has learned, and which accounts are watched."""
 
 import argparse
 import json
@@ -7,6 +7,7 @@ from datetime import datetime
 from hamwise.cli import options
 from hamwise.cli.terminal import counted, printable
 from hamwise.cli.wording import local_time, on_this_store, print_training_hint
+from hamwise.store.watch_records import AccountStatus, accounts
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,18 +17,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with options.open_filter(args) as spam_filter:
         status = spam_filter.store.history.status(user=args.user)
+        people = spam_filter.store.history.correspondents(user=args.user)
+    assert spam_filter.store.folder
+    watched = accounts(spam_filter.store.folder, args.user)
     if args.json:
-        print(json.dumps(status._asdict(), default=datetime.isoformat))
+        more = {"correspondents": people, "accounts": [one._asdict() for one in watched]}
+        print(json.dumps(status._asdict() | more, default=datetime.isoformat))
         return 0
     print(f"Store:         {printable(status.store)}")
     inferred = f" ({status.inferred:,} inferred from folders)" if status.inferred else ""
     print(f"Lessons:       {status.hams:,} ham, {status.spams:,} spam{inferred}")
+    if people:
+        print(f"You write to:  {people:,} (their mail is not called spam)")
     if status.users:
         print(f"Named users:   {status.users:,} (see one with --user)")
     if status.forgotten:
         print(f"Forgotten:     {status.forgotten:,}")
     if status.last_learned:
         print(f"Last learned:  {local_time(status.last_learned)}")
+    for account in watched:
+        _print_account(account)
     if status.waiting:
         settle = printable(on_this_store(args, "hamwise settle"))
         print(
@@ -36,3 +45,13 @@ def run(args: argparse.Namespace) -> int:
         )
     print_training_hint(args, status, starter=spam_filter.settings.starter)
     return 0
+
+
+def _print_account(one: AccountStatus) -> None:
+    state = "is being watched" if one.watched else "is not being watched"
+    reached = f"; last reached {local_time(one.last_reached)}" if one.last_reached else ""
+    print(f"Account:       {printable(one.account)} {state}{reached}")
+    if one.problem:
+        print(f"               Last problem: {printable(one.problem)}")
+    if one.held_back:
+        print("               Spam is tagged and not moved, until you run `hamwise watch --sweep`.")

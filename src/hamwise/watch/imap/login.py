@@ -15,12 +15,18 @@ from imapclient.exceptions import LoginError
 
 from hamwise.errors import InputError
 from hamwise.settings.watch import WatchedAccount
+from hamwise.watch.imap.providers import host_for, provider_at, raise_if_throttled
 from hamwise.watch.mailbox import MailboxError, UnreachableError
 
 _PORTS = {"imaps": 993, "imap": 143}
 _TIMEOUT = SocketTimeout(connect=20, read=120)
-# RFC 5530's codes for trouble on the server's side, which says nothing of the password.
-_SERVER_TROUBLE = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]")
+# RFC 5530's codes for trouble on the server's side, and Gmail's words for it. They say nothing
+# of the password.
+_SERVER_TROUBLE = re.compile(
+    r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]|Too many simultaneous connections"
+    r"|exceeded command or bandwidth limits",
+    re.IGNORECASE,
+)
 
 
 class LoginRefusedError(MailboxError):
@@ -48,6 +54,8 @@ class Address(NamedTuple):
 
 
 def parse_address(url: str) -> Address:
+    if "://" not in url:
+        return Address("imaps", url, host_for(url), _PORTS["imaps"])
     # No error repeats the address, which may hold a password.
     malformed = InputError("write an IMAP account as imaps://USER@HOST or imaps://USER@HOST:PORT")
     try:
@@ -163,14 +171,16 @@ class Login:
             said = str(error).replace(secret, "...")
             if isinstance(error, OSError) or isinstance(error.__context__, IMAPClient.AbortError):
                 raise LoginDroppedError(f"the server hung up at login ({said})") from None
+            raise_if_throttled("logging in", said)
             if _SERVER_TROUBLE.search(said):
                 raise UnreachableError(f"the server cannot log anyone in now ({said})") from None
             remedy = (
                 "token command" if self._account.token_command else "password (or app password)"
             )
+            advice = "" if self._account.token_command else provider_at(self.address.host).advice
             raise LoginRefusedError(
                 f"the login was refused ({said}). Check the user name and the {remedy}. "
-                "It was not tried again, as that could lock the account."
+                f"It was not tried again, as that could lock the account. {advice}".rstrip()
             ) from None
 
 

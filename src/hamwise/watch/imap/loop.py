@@ -11,41 +11,75 @@ from hamwise.store.watch_file import WatchFile
 from hamwise.watch.imap.login import Login, LoginDroppedError, LoginRefusedError, SetupError
 from hamwise.watch.imap.mailbox import ImapMailbox
 from hamwise.watch.index import AccountIndex
-from hamwise.watch.job import QUICK_CHECK_SECONDS, Job, Schedule
+from hamwise.watch.job import Job, Schedule
 from hamwise.watch.journal import MoveJournal
-from hamwise.watch.mailbox import MailboxError, StepRefusedError, UnreachableError
+from hamwise.watch.mailbox import MailboxError, StepRefusedError, ThrottledError, UnreachableError
 from hamwise.watch.watcher import Watcher
 
 MAX_REFUSALS = 3
 HOLD_OFF_SECONDS = 6 * 3600
+# Providers ration commands. Renewing IDLE and looking at Junk take seven lines, or 3,360 a day.
+# Looking at every folder gets 1,440 a day, however many folders there are.
+_RENEWAL_SECONDS = 180
+_SECONDS_PER_LOOK = 60
+_MAX_THROTTLES = 5
 
 
 def watch_imap(job: Job, file: WatchFile, login: Login, stop: threading.Event) -> None:
     index = AccountIndex(file, job.account, job.user)
     journal, schedule = MoveJournal(index), Schedule()
-    has_connected = False
+    has_connected, throttles = False, 0
     while not stop.is_set():
         try:
             with _connect(job, index, login) as client:
                 has_connected = True
                 mailbox = ImapMailbox(client)
                 watcher = Watcher(job, mailbox, index, journal)
-                if job.mode == "restore":
-                    return watcher.restore()
+                if errand := watcher.errand():
+                    return errand()
                 while not stop.is_set():
-                    watcher.train()
-                    watcher.check(everywhere=schedule.start_check())
-                    if job.mode == "once":
+                    _check(watcher, mailbox, schedule)
+                    if job.mode != "keep":
                         return None
-                    mailbox.wait(QUICK_CHECK_SECONDS, stop)
-                    schedule.note_success()
+                    _wait(watcher.junk_folder(), mailbox, index, schedule, stop)
         except (UnreachableError, StepRefusedError, StoreError) as error:
-            if job.mode != "keep" or (isinstance(error, SetupError) and not has_connected):
+            asked_for = error.seconds if isinstance(error, ThrottledError) else None
+            throttles += asked_for is not None
+            is_retried = job.mode == "keep" or (
+                asked_for is not None and throttles <= _MAX_THROTTLES
+            )
+            if not is_retried or (isinstance(error, SetupError) and not has_connected):
                 raise
-            pause = schedule.note_failure()
+            pause = max(schedule.note_failure(), asked_for or 0)
             job.report.warn(f"{job.account}: {error}; trying again in {pause:g} s")
+            with suppress(StoreError):
+                index.note_problem(str(error))
             stop.wait(pause)
     return None
+
+
+def _check(watcher: Watcher, mailbox: ImapMailbox, schedule: Schedule) -> None:
+    watcher.train()
+    looks, everywhere = mailbox.looks, schedule.start_check()
+    watcher.check(everywhere=everywhere)
+    if everywhere:
+        schedule.postpone_full_check((mailbox.looks - looks) * _SECONDS_PER_LOOK)
+
+
+def _wait(
+    junk: str | None,
+    mailbox: ImapMailbox,
+    index: AccountIndex,
+    schedule: Schedule,
+    stop: threading.Event,
+) -> None:
+    """Until there is a reason to check."""
+    while True:
+        has_news = mailbox.wait(_RENEWAL_SECONDS, stop)
+        schedule.note_success()
+        if has_news or schedule.is_full_check_due() or (junk and mailbox.has_changed(junk)):
+            return
+        index.note_reached(None)
 
 
 @contextmanager

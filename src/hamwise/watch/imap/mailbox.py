@@ -14,6 +14,7 @@ from hamwise.mail import MAX_MESSAGE_BYTES
 from hamwise.parallel import batches
 from hamwise.sources.folders import Role, is_view, role_of
 from hamwise.sources.keywords import Keyword, named
+from hamwise.watch.imap.providers import raise_if_throttled
 from hamwise.watch.mailbox import (
     INBOX,
     Fetched,
@@ -42,6 +43,7 @@ _UIDS_PER_ANSWER = 80_000
 # More in a row than finding a few bad messages takes: the server is rationing downloads.
 _MAX_REFUSALS = 50
 _IDLE_SLICE = 0.25
+_FIRST_POLL, _SLOWEST_POLL = 1.0, 30.0
 
 
 class ImapMailbox:
@@ -53,7 +55,14 @@ class ImapMailbox:
         self._facts: dict[bytes, Any] = {}
         self._refusals = 0
         self._generations: dict[str, int] = {}
-        self._inbox_size: tuple[object, object] | None = None
+        self._sizes: dict[str, tuple[object, object]] = {}
+        self._poll_pause = _FIRST_POLL
+        self.looks = 0
+        """How many commands have gone into looking at folders."""
+        with suppress(StepRefusedError), _explained("introducing itself"):
+            # NetEase opens no folder for a client that has not said what it is (RFC 2971).
+            if client.has_capability("ID"):
+                client.id_({"name": "hamwise"})
         with _explained("reading the server's abilities"):
             able = client.has_capability
             self.can_move = bool(able("MOVE") or able("UIDPLUS"))
@@ -66,6 +75,7 @@ class ImapMailbox:
 
     def folders(self) -> list[ListedFolder]:
         with _explained("listing the folders"):
+            self.looks += 1
             listed = self._client.list_folders()
         paths, uses = {}, {}
         for flags, delimiter, name in listed:
@@ -91,15 +101,14 @@ class ImapMailbox:
                 facts = self._select(folder, writable=False)
                 count = facts.get(b"EXISTS")
             else:
+                self.looks += 1
                 wanted = ["MESSAGES", "UIDNEXT", "UIDVALIDITY"]
                 facts = self._client.folder_status(
                     folder, wanted + ["HIGHESTMODSEQ"] * self._counts_changes
                 )
                 count = facts.get(b"MESSAGES")
         self._generations[folder] = facts.get(b"UIDVALIDITY", 0)
-        size = count, facts.get(b"UIDNEXT")
-        if folder == INBOX:
-            self._inbox_size = size
+        size = self._sizes[folder] = count, facts.get(b"UIDNEXT")
         changes = facts.get(b"HIGHESTMODSEQ")
         stamp = f"{size} {changes}" if changes else None
         return Glance(str(self._generations[folder]), stamp, next_key=facts.get(b"UIDNEXT"))
@@ -113,8 +122,9 @@ class ImapMailbox:
             edges = [1, *sorted(self._client.search(numbers) if numbers else ()), "*"]
 
             def matching(flag: str) -> set[int]:
-                spans = (f"UID {low}:{high} {flag}" for low, high in pairwise(edges))
-                return {uid for span in spans if count for uid in self._client.search(span)}
+                spans = [f"UID {low}:{high} {flag}" for low, high in pairwise(edges) if count]
+                self.looks += len(spans)
+                return {uid for span in spans for uid in self._client.search(span)}
 
             read, deleted = matching("SEEN"), matching("DELETED")
             keywords = dict.fromkeys(sorted(matching("ALL")), Keyword.NONE)
@@ -197,28 +207,41 @@ class ImapMailbox:
     def has_news(self) -> bool:
         with _explained("looking at the inbox"):
             facts = self._select(INBOX, writable=False)
-        return (facts.get(b"EXISTS"), facts.get(b"UIDNEXT")) != self._inbox_size
+        return (facts.get(b"EXISTS"), facts.get(b"UIDNEXT")) != self._sizes.get(INBOX)
 
-    def wait(self, seconds: float, stop: threading.Event) -> None:
-        """Return when the inbox changes, or at the latest after about that long."""
+    def has_changed(self, folder: str) -> bool:
+        """Whether mail has come or gone since the last glance. This counts as one."""
+        before = self._sizes.get(folder)
+        self.glance(folder)
+        return self._sizes[folder] != before
+
+    def wait(self, seconds: float, stop: threading.Event) -> bool:
+        """Returns True as soon as the inbox changes, or False after about that long."""
         if not self._client.has_capability("IDLE"):
-            for _ in range(round(seconds)):
-                if stop.wait(1) or self.has_news():
-                    return
-            return
+            return self._poll(seconds, stop)
         # News sent together with the go-ahead for IDLE is left in imaplib's buffer, and comes
         # out only when IDLE ends. A short first IDLE brings it out.
-        for span in _IDLE_SLICE, seconds:
-            if self.has_news() or self._idle(span, stop):
-                return
+        return any(self.has_news() or self._idle(span, stop) for span in (_IDLE_SLICE, seconds))
+
+    def _poll(self, seconds: float, stop: threading.Event) -> bool:
+        """Ever more slowly while nothing happens."""
+        while seconds > 0:
+            if stop.wait(self._poll_pause) or self.has_news():
+                self._poll_pause = _FIRST_POLL
+                return True
+            seconds -= self._poll_pause
+            self._poll_pause = min(1.2 * self._poll_pause, _SLOWEST_POLL)
+        return False
 
     def _idle(self, seconds: float, stop: threading.Event) -> bool:
         with _explained("waiting for mail"):
             self._client.idle()
             # Counted and not timed, as a closed connection makes each check return at once.
             slices = range(round(seconds / _IDLE_SLICE))
-            woken = any(stop.is_set() or self._client.idle_check(_IDLE_SLICE) for _ in slices)
-            return bool(self._client.idle_done()[1]) or woken
+            woken = any(
+                stop.is_set() or _is_news(self._client.idle_check(_IDLE_SLICE)) for _ in slices
+            )
+            return _is_news(self._client.idle_done()[1]) or woken
 
     def _download(self, folder: str, arrivals: dict[int, float]) -> Iterator[Fetched]:
         for uid, facts in self._fetch(folder, list(arrivals), "BODY.PEEK[]").items():
@@ -257,9 +280,15 @@ class ImapMailbox:
 
     def _select(self, folder: str, *, writable: bool) -> dict[bytes, Any]:
         self._selected = None
+        self.looks += 1
         self._facts = self._client.select_folder(folder, readonly=not writable)
         self._selected = folder, writable
         return self._facts
+
+
+def _is_news(responses: Sequence[Sequence[object]]) -> bool:
+    """Servers say OK now and then, only to keep the connection open."""
+    return any(response[0] != b"OK" for response in responses)
 
 
 @contextmanager
@@ -271,4 +300,5 @@ def _explained(step: str) -> Iterator[None]:
     except (IMAPClient.AbortError, ProtocolError, OSError) as error:
         raise UnreachableError(f"the connection broke while {step} ({error})") from error
     except (IMAPClient.Error, UnicodeError) as error:
+        raise_if_throttled(step, str(error))
         raise StepRefusedError(f"the server refused {step} ({error})") from error

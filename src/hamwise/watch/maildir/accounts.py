@@ -27,6 +27,10 @@ def one_maildir(account: str) -> tuple[str, Maildir]:
     return _name_of(path), Maildir(path)
 
 
+def name_of_maildir(account: str) -> str:
+    return _name_of(Path(account).expanduser().resolve())
+
+
 class Pattern:
     """A path with {user} in it. Names are found by listing: none is ever put into a path."""
 

@@ -28,12 +28,12 @@ class _WatchedMaildir:
 
     def train(self) -> bool:
         """Returns whether a refit is owed."""
-        is_wanted = self._job.mode != "restore" and not self._has_worked
+        is_wanted = self._job.mode not in ("restore", "untag") and not self._has_worked
         return is_wanted and bool(self._attempt(self._watcher.train))
 
     def check(self) -> None:
-        if self._job.mode == "restore":
-            self._attempt(self._watcher.restore)
+        if errand := self._watcher.errand():
+            self._attempt(errand)
         elif self._schedule.is_check_due() or self._maildir.has_news():
             self._attempt(self._check)
 
@@ -50,9 +50,7 @@ class _WatchedMaildir:
             return None
         try:
             # Held only while working, as each lock takes one of the process's open files.
-            with sole_watcher(job) if job.is_one_of_many else nullcontext(True) as is_free:
-                if not is_free:
-                    raise MailboxError("another hamwise watch is working on it")
+            with sole_watcher(job) if job.is_one_of_many else nullcontext():
                 return work()
         except HamwiseError as error:
             if not job.is_one_of_many and not self._has_worked:
@@ -83,7 +81,7 @@ def watch_pattern(job: Job, file: WatchFile, pattern: Pattern, stop: threading.E
             by_user = {
                 user: by_user.get(user)
                 or _WatchedMaildir(
-                    replace(job, account=name, user=user, is_one_of_many=True), file, maildir
+                    replace(job, account=name, user=user, pattern=pattern.name), file, maildir
                 )
                 for user, name, maildir in pattern.mailboxes(job.warn_once)
                 if job.user in ("", user)

@@ -132,9 +132,9 @@ class Maildir:
                 stem, mark, flags = file.parts()
                 letter = self._letter(folder, keyword.encode())
                 flags = "".join(sorted({*flags} - {letter} if remove else {*flags, letter}))
-                if self._rename(
-                    folder, file, folder, _File("cur", f"{stem}{mark or ':'}2,{flags}")
-                ):
+                # Mail programs take whatever is in cur for old, and read flags in new too.
+                tagged = _File(file.holder, f"{stem}{mark or ':'}2,{flags}")
+                if self._rename(folder, file, folder, tagged):
                     return
 
     def transfer(self, folder: str, key: str, target: str) -> bool:
