@@ -1,6 +1,6 @@
-"""Load the daemon while it learns, refits and loses a worker. The speed benchmark uses its clients.
+"""Load the daemon while it learns and refits. The speed benchmark uses its clients.
 
-    python -m benchmarks.load CORPUS/index refit soak
+    python -m benchmarks.load CORPUS/index
 
 It trains a scratch store on the start of the corpus and sends the rest. It needs Linux.
 """
@@ -9,13 +9,10 @@ import argparse
 import contextlib
 import itertools
 import os
-import signal
 import statistics
 import sys
 import tempfile
-import threading
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -121,72 +118,28 @@ def lesson_request(message, label):
     return spamd_request("TELL", message, f"Message-class: {label}", "Set: local")
 
 
-def soak(store, samples, total=100_000):
-    """A request cut by the kill is sent again, as a mail server that defers would."""
-    ways = ["spamd", "milter", "http"]
-    outcomes, memory, done = [], [], threading.Event()
-    with Daemon(store, *LISTENERS, "--workers", "2") as daemon:
-
-        def persist(action):
-            try:
-                return action()
-            except ConnectionError:
-                outcomes.append("cut and sent again")
-                return action()
-
-        def send(number):
-            way, (message, _) = ways[number % 3], samples[number % len(samples)]
-            request = ENCODERS[way](message)
-            judged = persist(lambda: is_judged(daemon, way, request))
-            outcomes.append("judged" if judged else "unscored")
-            if number == total // 2:
-                os.kill(min(daemon.workers()), signal.SIGKILL)
-            elif number % (total // 10) == total // 20:
-                memory.append(round(megabytes(daemon.workers())))
-
-        def teach():
-            acknowledged = []
-            for sample in itertools.takewhile(lambda _: not done.wait(0.02), samples):
-                if b"EX_OK" in persist(
-                    lambda sample=sample: daemon.exchange("spamd", lesson_request(*sample))
-                ):
-                    acknowledged.append(sample[0])
-            return acknowledged
-
-        started = time.perf_counter()
-        with ThreadPoolExecutor(CLIENTS + 1) as clients:
-            teaching = clients.submit(teach)
-            try:
-                list(clients.map(send, range(total)))
-            finally:
-                done.set()
-        restarts = daemon.metrics()["worker_restarts_total"]
-        print(daemon.log.partition("ready\n")[2], end="")
-    with Filter(store) as spam_filter:
-        kept = sum(
-            spam_filter.store.history.label_of(message) is not None for message in teaching.result()
-        )
-    print(f"soak, {time.perf_counter() - started:.0f} s: {dict(Counter(outcomes))}")
-    print(f"lessons acknowledged {len(teaching.result())}, kept {kept}; restarts {restarts:.0f}")
-    print(f"largest worker at each tenth, MB: {memory}")
-
-
-def main():
-    parts = {part.__name__: part for part in (refit, soak)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def options(about):
+    parser = argparse.ArgumentParser(description=about.splitlines()[0])
     parser.add_argument("index", type=Path, help="`spam PATH` or `ham PATH` on each line")
-    parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--train", type=int, default=5000, help="lessons in the store (5000)")
     parser.add_argument("--send", type=int, default=8000, help="different messages sent (8000)")
-    args = parser.parse_args()
+    return parser
+
+
+@contextlib.contextmanager
+def scratch_store(args):
+    """A store trained on the start of the corpus, and the messages that follow."""
     rows = read_index(args.index)
     samples = (((args.index.parent / name).read_bytes(), label) for label, name in rows)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as store:
         with Filter(store) as spam_filter:
             spam_filter.learn_many(itertools.islice(samples, args.train))
-        to_send = list(itertools.islice(samples, args.send))
-        for part in args.parts:
-            parts[part](store, to_send)
+        yield Path(store), list(itertools.islice(samples, args.send))
+
+
+def main():
+    with scratch_store(options(__doc__).parse_args()) as (store, samples):
+        refit(store, samples)
 
 
 if __name__ == "__main__":

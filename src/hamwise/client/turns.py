@@ -12,7 +12,8 @@ from hamwise.store.files import locked
 
 _LONGEST_WAIT_SECONDS = 60
 """Then it goes ahead all the same, as whoever has the turns may be stuck."""
-_LONGEST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 1
+"""A crowd that asked often would take the cores from those whose turn it is."""
 
 
 @contextmanager
@@ -35,4 +36,4 @@ def _wait_for_turn(folder: Path, held: ExitStack) -> None:
                     return
         if time.monotonic() > deadline:
             return
-        time.sleep(min(0.01 * attempt, _LONGEST_PAUSE_SECONDS))
+        time.sleep(min(0.02 * 1.5**attempt, _LONGEST_PAUSE_SECONDS))
