@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from hamwise import Filter
+from hamwise.errors import StoreError
 from hamwise.store.ledger import formats
 from hamwise.store.ledger.records import Correspondent
 from hamwise.store.tokens import user_of_token
@@ -83,6 +84,19 @@ def test_it_is_only_read_until_its_first_lesson_and_readers_then_follow(old, sto
     with Filter() as other:
         other.learn_many([], quick=True, correspondents=[Correspondent("0" * 32)])
     assert (old.store.history.correspondents(), format_on_disk()) == (1, 2)
+
+
+def test_it_classifies_where_nothing_can_be_written(lay_down, store, monkeypatch):
+    lay_down("ledger")
+    before = (store / "ledger.sqlite3").read_bytes()
+    # Root may write anywhere, but not to a ledger that was opened as a read-only store's is.
+    monkeypatch.setattr("os.access", lambda path, mode: False)
+    with Filter() as old:
+        assert old.classify("Claim now", user="ann").log_odds > 0
+        assert len(old.store.history.runs()) == 4
+        with pytest.raises(StoreError):
+            old.learn("Lunch?", "ham")
+    assert (store / "ledger.sqlite3").read_bytes() == before
 
 
 def test_a_step_that_adds_a_column_needs_no_other_code(lay_down, store):

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from hamwise import HamwiseError
+from hamwise.mail import identify
 from mail_on_disk import make_maildirs, write_tree
 from watched import DAY, explicit, inferred, run_once, taught, trained_to_move
 
@@ -81,6 +82,13 @@ def test_keywords_that_it_never_looked_at_hold_a_lesson_back_but_teach_none(mail
 def test_the_last_run_can_be_put_back(maildir):
     assert "put back 1" in one_pass(maildir, mode="restore")
     assert in_junk(maildir) == []
+
+
+def test_its_moves_are_listed_without_text_and_put_back_by_id(maildir, hamwise):
+    wanted = identify(message(FILES[".Junk/new/moved"]))[:12]
+    [line] = (line for line in hamwise("moved").stdout.splitlines() if line.startswith(wanted))
+    assert "no text is kept" in line
+    assert "put back 1" in one_pass(maildir, mode="restore", ids=[wanted])
 
 
 def test_its_moves_are_not_learned_even_those_of_a_user_who_was_taken_out(maildir, hamwise):
