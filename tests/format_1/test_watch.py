@@ -85,6 +85,8 @@ def test_the_last_run_can_be_put_back(maildir):
 
 
 def test_its_moves_are_listed_without_text_and_put_back_by_id(maildir, hamwise):
+    # The file was left before the move was seen to be over.
+    one_pass(maildir)
     wanted = identify(message(FILES[".Junk/new/moved"]))[:12]
     [line] = (line for line in hamwise("moved").stdout.splitlines() if line.startswith(wanted))
     assert "no text is kept" in line
