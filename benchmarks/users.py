@@ -12,7 +12,7 @@ from hamwise import Filter
 from hamwise.evaluation.corpus import Corpus, read_index
 from hamwise.evaluation.figures import summarise
 from hamwise.evaluation.replay import Outcome, Sample
-from hamwise.filter.learning import entry_for, teach_all
+from hamwise.filter.learning import row_for, teach_all
 from hamwise.lesson import Lesson
 from hamwise.store.ledger.head import mark_refit, mark_refit_if_grown
 from hamwise.store.ledger.sqlite import FileDatabase
@@ -93,7 +93,7 @@ def fill(store: Path, background: list[Sample], users: int) -> None:
             for one in chance.sample(background, LESSONS_EACH)
         )
         teaching = RunWriter(database, "train", user, quick=False)
-        teach_all(teaching, (entry_for(lesson, user) for lesson in lessons))
+        teach_all(teaching, (row_for(lesson, user) for lesson in lessons))
         with database.write() as session:
             mark_refit_if_grown(session, user)
     with database.write() as session:

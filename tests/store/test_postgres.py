@@ -18,6 +18,8 @@ import pytest
 from daemon import Daemon
 from hamwise import Filter
 from hamwise.errors import StoreError
+from hamwise.settings import Settings
+from hamwise.settings.limits import LessonLimits
 from hamwise.store.tokens import issue_token, user_of_token
 from made_up import lessons, mail, scores
 from postgres_server import PASSWORD, Postgres, initdb_program, open_host
@@ -57,6 +59,15 @@ def count(spam_filter):
 def holds(folder, word):
     # In another process, since closing a file drops this one's locks on it.
     return subprocess.run(["grep", "-rqs", word, folder]).returncode == 0
+
+
+def test_what_one_hosts_limits_drop_goes_from_every_host(host):
+    teacher, reader = host("a"), host("b")
+    teacher.use_settings(Settings(limits=LessonLimits(lessons=1000)))
+    teacher.learn_many(lessons(520))
+    eventually(lambda: count(reader) == 1000 and scores(reader) == scores(teacher))
+    reader.use_settings(teacher.settings)
+    assert reader.learn_many(lessons(520)).new == 0
 
 
 def test_lessons_and_refits_reach_a_running_host(host):

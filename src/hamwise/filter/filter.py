@@ -66,6 +66,12 @@ class Filter:
     def use_settings(self, settings: Settings) -> None:
         """From any thread. A call that is under way ends with the settings that it began with."""
         self.settings, self.store.names.plus_addressing = settings, settings.plus_addressing
+        self._learner.limiter.limits = settings.limits
+
+    def tidy(self) -> None:
+        """For a process that stays running to call often: erase, soon, whatever is due."""
+        self.store.review_log.tidy()
+        self._learner.limiter.ask_if_due()
 
     def close(self) -> None:
         self._models.finish()
@@ -206,6 +212,7 @@ class Filter:
         only finish the routine upkeep that learning has called for; without, also a scrub.
         """
         if if_due:
+            self._learner.limiter.make_round_if_due()
             self._models.keep_up(self.user_named(user))
         else:
             self._learner.settle(self.user_named(user), progress)

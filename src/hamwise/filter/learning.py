@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from hamwise.errors import InputError, StoreError
+from hamwise.filter.limiting import DONE, Limiter
 from hamwise.fitted.models import Models
 from hamwise.labels import LABELS, Label
 from hamwise.lesson import AnyLesson, Lesson, PackedMessage, is_one_message
@@ -23,6 +24,7 @@ _LESSONS_PER_COMMIT = 500
 class Learner:
     def __init__(self, store: Store, models: Models) -> None:
         self._store, self._models = store, models
+        self.limiter = Limiter(store, models)
 
     def learn(
         self,
@@ -35,11 +37,18 @@ class Learner:
     ) -> Tally:
         writer = RunWriter(self._store.ledger, "learn" if quick else "train", user, quick=quick)
         rows = (row_for(pair, user) for pair in pairs)
+
+        def teach(given: Iterable[LessonRow]) -> None:
+            for batch in batches(given, _LESSONS_PER_COMMIT):
+                wanted = self.limiter.worth_teaching(batch, quick=quick)
+                writer.tally.known += len(batch) - len(wanted)
+                writer.add(wanted)
+
         try:
             if on_contradiction:
-                _teach_consistent(self._store, writer, rows, on_contradiction)
+                _teach_consistent(self._store, writer, rows, teach, on_contradiction)
             else:
-                teach_all(writer, rows)
+                teach(rows)
             now = int(time.time())
             if written_to := [CorrespondentRow(user, *one, now) for one in correspondents]:
                 writer.add_correspondents(written_to)
@@ -49,14 +58,22 @@ class Learner:
                     self._models.refit([user], progress)
             raise
         if quick:
+            self.limiter.ask_if_due()
             self._models.after_learning(user)
         else:
-            self._models.refit([user], progress)
+            self._refit_within_limits([user], progress)
         return writer.tally
 
     def settle(self, user: str, progress: Progress | None) -> None:
         self._store.ledger.sync()
-        self._models.refit([user] if user else ["", *user_names(self._store.ledger)], progress)
+        everyone = [user] if user else ["", *user_names(self._store.ledger)]
+        self._refit_within_limits(everyone, progress)
+
+    def _refit_within_limits(self, users: list[str], progress: Progress | None) -> None:
+        has_dropped = bool(self.limiter.apply(users))
+        self._models.refit(users, progress)
+        if has_dropped:
+            self._store.scrub(DONE)
 
 
 def row_for(pair: AnyLesson, user: str) -> LessonRow:
@@ -88,6 +105,7 @@ def _teach_consistent(
     store: Store,
     writer: RunWriter,
     rows: Iterable[LessonRow],
+    teach: Callable[[Iterable[LessonRow]], None],
     on_contradiction: Callable[[str], None],
 ) -> None:
     """Leave out each message that comes under both labels, and report its second origin."""
@@ -105,7 +123,7 @@ def _teach_consistent(
                 on_contradiction(row.origin)
 
     try:
-        teach_all(writer, consistent())
+        teach(consistent())
     finally:
         if contradicted and writer.run:
             removal.withdraw(store.ledger, writer, contradicted)

@@ -33,19 +33,19 @@ _CROWD = 20
 class Models:
     def __init__(self, store: Store, upkeep: UpkeepMode, jobs: int) -> None:
         self._database, self._folder, self._jobs = store.ledger, store.folder, jobs
-        self._upkeep = Upkeep(upkeep, store.address)
+        self.upkeep = Upkeep(upkeep, store.address)
         self._shared = LiveModel(Scope(store.ledger, ""), store.folder)
         self._cache = LRUCache[str, tuple[LiveModel, int]](CACHE_BYTES, itemgetter(1))
         self._cache_lock = threading.Lock()
 
     def finish(self) -> None:
-        self._upkeep.finish()
+        self.upkeep.finish()
 
     @contextmanager
     def current(self, user: str, with_starter: bool) -> Iterator["Scorer | PersonalScorer"]:
         """What scores this user's mail, with every lesson so far, for this thread alone."""
         shared = self._shared
-        self._upkeep.before_classifying(shared, head := shared.scope.head())
+        self.upkeep.before_classifying(shared, head := shared.scope.head())
         if not user:
             with shared.in_use:
                 yield shared.current(head).scorer(with_starter)
@@ -53,14 +53,14 @@ class Models:
             with shared.in_use:
                 yield shared.current(head).scorer_for_user(with_starter, None)
         else:
-            self._upkeep.before_classifying(own := self._cached(user), own_head)
+            self.upkeep.before_classifying(own := self._cached(user), own_head)
             with own.in_use, shared.in_use:
                 yield shared.current(head).scorer_for_user(with_starter, own.current(own_head))
             self._weigh(own)
 
     def after_learning(self, user: str) -> None:
         for live in self._of([user]):
-            self._upkeep.after_learning(live)
+            self.upkeep.after_learning(live)
 
     def refit(self, users: Sequence[str], progress: Progress | None) -> None:
         """Fit the shared model and these users' own to all their lessons, and wait for it."""
@@ -79,7 +79,7 @@ class Models:
         for live in self._of(users):
             size = heads[live.scope.user].refit_size + 1
             if in_a_crowd and live is self._shared:
-                self._upkeep.after_learning(live)
+                self.upkeep.after_learning(live)
             else:
                 live.keep_up(wait=True, progress=report, jobs=self._jobs)
             done += size

@@ -3,8 +3,9 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -59,6 +60,22 @@ class Upkeep:
                 self._process.wait()
         live.wait_until_ready(head)
 
+    def request(
+        self, job: Callable[[], object], is_in_hand: Callable[[], bool], user: str = ""
+    ) -> bool:
+        """Start a job that `hamwise settle --if-due` also does. False if it was passed over."""
+        if self._mode == "inline":
+            self._work(job)
+            return True
+        with self._starting:
+            try:
+                if monotonic() < self._not_before or self._is_working() or is_in_hand():
+                    return False
+                self._start(job, user)
+            except (StoreError, OSError) as error:
+                self._back_off(error)
+        return True
+
     def finish(self) -> None:
         if self._thread:
             self._thread.join()
@@ -76,15 +93,11 @@ class Upkeep:
         if not live.needs_upkeep(head := live.scope.head(), eagerly=self._mode == "process"):
             return
         size = head.refit_size + live.scope.rows_since(head.refit_seq, SMALL_STORE + 1)
-        if self._mode == "inline" or (may_refit_here and size <= SMALL_STORE):
-            self._work(live)
-            return
-        with self._starting:
-            try:
-                if not self._is_working() and not live.is_being_kept_up():
-                    self._start(live)
-            except (StoreError, OSError) as error:
-                self._back_off(error)
+        job = partial(live.keep_up, wait=False)
+        if may_refit_here and size <= SMALL_STORE:
+            self._work(job)
+        else:
+            self.request(job, live.is_being_kept_up, live.scope.user)
 
     def _is_working(self) -> bool:
         if self._process:
@@ -95,9 +108,9 @@ class Upkeep:
             return status is None
         return self._thread is not None and self._thread.is_alive()
 
-    def _start(self, live: LiveModel) -> None:
+    def _start(self, job: Callable[[], object], user: str) -> None:
         if self._mode == "thread":
-            self._thread = threading.Thread(target=self._work, args=[live], name="hamwise upkeep")
+            self._thread = threading.Thread(target=self._work, args=[job], name="hamwise upkeep")
             self._thread.start()
             return
         import subprocess
@@ -105,7 +118,7 @@ class Upkeep:
         # -P: a mail folder is a likely working directory, and no place to import from.
         command = [sys.executable, "-P", "-m", "hamwise", "settle", "--if-due"]
         self._process = subprocess.Popen(
-            [*command, f"--user={live.scope.user}"],
+            [*command, f"--user={user}"],
             env={**os.environ, "HAMWISE_STORE": self._store},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -113,9 +126,9 @@ class Upkeep:
             start_new_session=True,
         )
 
-    def _work(self, live: LiveModel) -> None:
+    def _work(self, job: Callable[[], object]) -> None:
         try:
-            live.keep_up(wait=False)
+            job()
         except StoreError as error:
             self._back_off(error)
 

@@ -99,7 +99,7 @@ class _Worker:
                 await asyncio.wait_for(stop.wait(), _TICK_SECONDS)
             self._connections.sweep()
             _trim_heap()
-            plan.filter.store.review_log.tidy()
+            plan.filter.tidy()
             trouble = _refresh_model(self._service, trouble)
         following.cancel()
         for server in servers:

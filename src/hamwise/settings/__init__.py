@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from hamwise.errors import InputError
+from hamwise.settings.limits import LessonLimits
 from hamwise.settings.rules import DOMAIN, Rules, comparable, domains_of
 from hamwise.settings.serve import ServeSettings
 from hamwise.settings.watch import WatchedAccount
@@ -21,6 +22,7 @@ class Settings(Rules):
     plus_addressing: bool = True
     authserv_id: str | None = None
     starter: bool = True
+    limits: LessonLimits = field(default_factory=LessonLimits)
     serve: ServeSettings = field(default_factory=ServeSettings)
     watch: tuple[WatchedAccount, ...] = ()
 

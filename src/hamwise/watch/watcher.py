@@ -69,7 +69,7 @@ class Watcher:
         if not self._job.dry_run:
             self._index.note_reached(self._job.pattern)
             self._index.forget_the_long_gone(self._job.clock())
-            self._job.spam_filter.store.review_log.tidy()
+            self._job.spam_filter.tidy()
 
     def _check(self, *, everywhere: bool) -> None:
         # A dry run has learned nothing to try.

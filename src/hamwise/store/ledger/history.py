@@ -8,7 +8,7 @@ from hamwise.mail import AnyMessage, identify
 from hamwise.store.ledger.correspondents import count
 from hamwise.store.ledger.database import Database, Value, marks
 from hamwise.store.ledger.head import Query, read_head, user_names
-from hamwise.store.ledger.lessons import EVER, IN_FORCE, PAGE
+from hamwise.store.ledger.lessons import DROPPED, EVER, IN_FORCE, PAGE
 from hamwise.store.ledger.packing import unpack
 from hamwise.store.ledger.records import LessonSummary, Run, Status, Tally
 
@@ -119,7 +119,8 @@ class History:
             " count(*) FILTER (WHERE effect = 'waiting' AND seq > ?),"
             " max(time) FILTER (WHERE label IS NOT NULL)"
             " FROM (SELECT max(seq) AS seq FROM lessons WHERE user_name = ? GROUP BY identity"
-            " ORDER BY 1) JOIN lessons USING (seq)",
+            " ORDER BY 1) JOIN lessons USING (seq)"
+            f" WHERE NOT {DROPPED}",
             [read_head(self._database, user).refit_seq, user],
         )
         last_learned = None if latest is None else _moment(latest)

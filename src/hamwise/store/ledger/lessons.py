@@ -17,6 +17,8 @@ IN_FORCE = (
     " AND later.identity = lessons.identity AND later.seq > lessons.seq AND later.seq <= ?)"
 )
 """True of a row that had not been replaced by the given point."""
+DROPPED = "(label IS NULL AND inferred)"
+"""True of the marker that the store's limits leave in a lesson's place. It is never exported."""
 
 
 class LessonsRemovedError(Exception):
@@ -78,6 +80,7 @@ def rows_in_force(
         "SELECT user_name, identity, label, inferred, time, origin, packed, copy_rank, sent_at"
         " FROM lessons LEFT JOIN readings USING (seq)"
         f" WHERE (user_name, identity) > (?, ?) AND user_name <= ? AND {IN_FORCE}"
+        f" AND NOT {DROPPED}"
         " ORDER BY user_name, identity LIMIT ?",
         [*last, last_user, EVER, PAGE],
     ):

@@ -12,6 +12,7 @@ from hamwise.store.ledger.records import LessonRow, Run
 from hamwise.store.ledger.teaching import RunWriter, add_markers
 
 SHORTEST_ID = 6
+_CAN_BE_UNDONE = "action NOT IN ('forget', 'limit') AND undone = 0"
 _OF_MESSAGE = "user_name = ? AND identity = ?"
 
 
@@ -61,7 +62,7 @@ def finish_forgetting(database: Database, user: str, notice: Notice) -> None:
 def _delete_forgotten(session: Session, messages: Sequence[tuple[str, str]]) -> None:
     of_message = "user_name = ?1 AND identity = ?2"
     marker = f"SELECT max(seq) FROM lessons WHERE {of_message} AND label IS NULL"
-    _delete(session, f"{of_message} AND seq < ({marker})", messages)
+    delete_lessons(session, f"{of_message} AND seq < ({marker})", messages)
     mark_refit(session, {user for user, _ in messages})
 
 
@@ -77,7 +78,7 @@ def forget_user(database: Database, user: str, notice: Notice) -> int:
             "SELECT max(?, ifnull(max(time), 0)) FROM correspondents WHERE user_name = ?",
             [latest, user],
         )
-        _delete(session, "user_name = ?", [[user]])
+        delete_lessons(session, "user_name = ?", [[user]])
         for table in "correspondents", "runs", "tokens", "users":
             session.execute(f"DELETE FROM {table} WHERE user_name = ?", [user])
         count_removal(database, session, notice, after=latest)
@@ -122,7 +123,7 @@ def undo(database: Database, user: str, run: int | None) -> tuple[Run, list[str]
         session.execute("UPDATE runs SET undone = 1 WHERE id = ?", [chosen.id])
         rows = session.execute("SELECT DISTINCT user_name FROM lessons WHERE run = ?", [chosen.id])
         users = [name for (name,) in rows]
-        _delete(session, "run = ?", [[chosen.id]])
+        delete_lessons(session, "run = ?", [[chosen.id]])
         session.execute("DELETE FROM correspondents WHERE run = ?", [chosen.id])
         session.executemany(
             "DELETE FROM users WHERE user_name = ?1"
@@ -136,13 +137,13 @@ def undo(database: Database, user: str, run: int | None) -> tuple[Run, list[str]
 
 def _run_to_undo(query: Query, user: str, run: int | None) -> Run:
     if run is None:
-        if not (found := runs_where(query, user, "action != 'forget' AND undone = 0", [], 1)):
+        if not (found := runs_where(query, user, _CAN_BE_UNDONE, [], 1)):
             raise InputError("there is no training run to undo")
         return found[0]
     if not (0 < run < 2**63 and (found := runs_where(query, user, "id = ?", [run]))):
         raise InputError(f"there is no run {run}; `hamwise history` lists them")
     [chosen] = found
-    if chosen.action == "forget":
+    if chosen.action in ("forget", "limit"):
         raise InputError(
             f"run {run} erased its messages, so it cannot be undone; teach them again instead"
         )
@@ -169,12 +170,12 @@ def withdraw(database: Database, writer: RunWriter, lessons: Sequence[LessonRow]
                 writer.tally.new -= before is None
                 writer.tally.corrected -= before is not None
         writer.write_tally(session, writer.run)
-        _delete(session, unsettled, cases)
+        delete_lessons(session, unsettled, cases)
         count_removal(database, session, Notice())
         mark_refit(session, {lesson.user for lesson in lessons})
 
 
-def _delete(session: Session, condition: str, cases: Sequence[Sequence[Value]]) -> None:
+def delete_lessons(session: Session, condition: str, cases: Sequence[Sequence[Value]]) -> None:
     session.executemany(
         f"DELETE FROM readings WHERE seq IN (SELECT seq FROM lessons WHERE {condition})", cases
     )
