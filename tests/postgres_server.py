@@ -121,7 +121,7 @@ class Postgres:
             f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
             f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nlogfile = {log}\n"
             "auth_type = scram-sha-256\nauth_file = roles\n"
-            "pool_mode = transaction\ndefault_pool_size = 2\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
             "server_tls_sslmode = verify-ca\nserver_tls_ca_file = data/server.crt\n"
             "client_tls_sslmode = require\n"
             "client_tls_key_file = data/server.key\nclient_tls_cert_file = data/server.crt\n"

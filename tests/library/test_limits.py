@@ -39,9 +39,9 @@ def test_a_rare_sender_and_every_correction_stay_and_the_rest_is_erased(store):
         spam_filter.learn(rescued, "ham")
         spam_filter.learn_many([(relabelled, "ham"), (rare, "ham")])
         spam_filter.learn_many([(relabelled, "spam")])
-        spam_filter.learn_many([Lesson(OLDEST_SPAM, "spam", WORD), *lessons(600, start=1)])
+        spam_filter.learn_many([Lesson(OLDEST_SPAM, "spam", WORD), *lessons(800, start=1)])
 
-        assert held(spam_filter) == (500, 500)
+        assert held(spam_filter) == (749, 251)
         assert all(is_kept(spam_filter, one) for one in (rare, rescued, relabelled))
         assert not is_kept(spam_filter, OLDEST_SPAM)
         assert subprocess.run(["grep", "-rqs", WORD, store]).returncode == 1
@@ -84,24 +84,24 @@ def test_single_lessons_are_limited_in_rounds(store, upkeep):
     with limited(store, "lessons = 1000", upkeep=upkeep) as spam_filter:
         teach(520, 0)
         eventually(lambda: (store / "limits.next").exists())
-        assert held(spam_filter, "ann") == (500, 500)
+        assert held(spam_filter, "ann") == (520, 480)
         teach(20, 600)
         spam_filter.settle(if_due=True)
-        assert held(spam_filter, "ann") == (520, 520)
+        assert held(spam_filter, "ann") == (540, 500)
         teach(40, 700)
-        eventually(lambda: spam_filter.tidy() or held(spam_filter, "ann") == (500, 500))
+        eventually(lambda: spam_filter.tidy() or held(spam_filter, "ann") == (580, 420))
 
 
 def test_a_running_process_drops_what_has_grown_old_but_for_a_sample(store):
     today = f"Date: {formatdate()}".encode()
-    recent = [(re.sub(b"Date: .*", today, message), label) for message, label in lessons(520)]
+    recent = [(re.sub(b"Date: .*", today, message), label) for message, label in lessons(1020)]
     with limited(store, "days = 30", upkeep="inline") as spam_filter:
         spam_filter.learn_many(recent)
         spam_filter.tidy()
-        assert held(spam_filter) == (520, 520)
+        assert held(spam_filter) == (1020, 1020)
         with mock.patch("time.time", return_value=time.time() + 31 * 86_400):
             spam_filter.tidy()
-        assert held(spam_filter) == (500, 500)
+        assert held(spam_filter) == (1020, 980)
 
 
 @pytest.mark.parametrize("text", ["lessons = 50", "days = 0"])

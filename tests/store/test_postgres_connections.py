@@ -2,6 +2,7 @@
 
 import time
 
+import psycopg
 import pytest
 
 from hamwise.errors import StoreError
@@ -44,6 +45,11 @@ def test_a_certificate_for_another_name_is_refused(postgres, tmp_path):
 def test_pgbouncer_in_transaction_mode_has_nothing_to_warn_of(postgres, needs, tmp_path, caplog):
     with postgres.pooled(needs("pgbouncer")) as (port, log):
         url = postgres.new_store().replace(f":{postgres.port}/", f":{port}/")
-        share_lessons(url + postgres.verified, tmp_path)
+        url += postgres.verified
+        # A busy pool has sessions that lie idle, and it is a notice to those that it warns of.
+        with psycopg.connect(url) as one, psycopg.connect(url) as other:
+            one.execute("SELECT")
+            other.execute("SELECT")
+        share_lessons(url, tmp_path)
         assert [line for line in log.read_text().splitlines() if " LOG " not in line] == []
     assert not caplog.records

@@ -11,29 +11,33 @@ from hamwise.store.ledger.database import Database
 from hamwise.store.ledger.dropping import HeldLesson, held_lessons
 from hamwise.store.ledger.lessons import PAGE, readings
 
-_OLD_SAMPLE = 500
-"""Of each label, so that neither a rare sender nor a store that is seldom taught is forgotten."""
+_OLD_SAMPLE = 2000
+"""So that neither a rare sender nor a store that is seldom taught is forgotten."""
+_LEAST_HAM, _MOST_HAM = 0.75, 0.9
+"""Shares of a sample. One that is poorer in ham than the whole was loses good mail."""
 
 
 def surplus(database: Database, user: str, limits: LessonLimits) -> list[HeldLesson]:
     held = held_lessons(database, user)
-    ordinary = [lesson for lesson in held if not lesson.is_correction]
-    by_label = [[one for one in ordinary if one.is_spam == is_spam] for is_spam in (False, True)]
+    kept = ordinary = [lesson for lesson in held if not lesson.is_correction]
     if limits.days:
         since = time.time() - limits.days * 86_400
-        by_label = [
-            [one for one in lessons if one.date >= since]
-            + _fair_sample(database, [one for one in lessons if one.date < since], _OLD_SAMPLE)
-            for lessons in by_label
-        ]
-    hams, spams = by_label
+        old = [lesson for lesson in kept if lesson.date < since]
+        kept = [one for one in kept if one.date >= since] + _sample(database, old, _OLD_SAMPLE)
     if limits.lessons:
         # Corrections alone would make a poor model, so they never take more than half the room.
         room = max(limits.lessons - (len(held) - len(ordinary)), limits.lessons // 2)
-        hams = _fair_sample(database, hams, max(room // 2, room - len(spams)))
-        spams = _fair_sample(database, spams, room - len(hams))
-    kept = {*hams, *spams}
-    return [lesson for lesson in ordinary if lesson not in kept]
+        kept = _sample(database, kept, room)
+    return sorted(set(ordinary) - set(kept))
+
+
+def _sample(database: Database, lessons: list[HeldLesson], size: int) -> list[HeldLesson]:
+    if len(lessons) <= size:
+        return lessons
+    hams, spams = ([one for one in lessons if one.is_spam == is_spam] for is_spam in (False, True))
+    share = min(max(len(hams) / len(lessons), _LEAST_HAM), _MOST_HAM)
+    hams = _fair_sample(database, hams, max(round(share * size), size - len(spams)))
+    return hams + _fair_sample(database, spams, size - len(hams))
 
 
 def _fair_sample(database: Database, lessons: Sequence[HeldLesson], size: int) -> list[HeldLesson]:
