@@ -35,13 +35,13 @@ def is_kept(spam_filter, message):
 def test_a_rare_sender_and_every_correction_stay_and_the_rest_is_erased(store):
     rare = mail("ham", -5).replace(b"@work", b"@yearly")
     rescued, relabelled = mail("spam", -1), mail("spam", -2)
-    with limited(store, "lessons = 1000") as spam_filter:
+    with limited(store, "lessons = 2000") as spam_filter:
         spam_filter.learn(rescued, "ham")
         spam_filter.learn_many([(relabelled, "ham"), (rare, "ham")])
         spam_filter.learn_many([(relabelled, "spam")])
-        spam_filter.learn_many([Lesson(OLDEST_SPAM, "spam", WORD), *lessons(800, start=1)])
+        spam_filter.learn_many([Lesson(OLDEST_SPAM, "spam", WORD), *lessons(1600, start=1)])
 
-        assert held(spam_filter) == (749, 251)
+        assert held(spam_filter) == (1499, 501)
         assert all(is_kept(spam_filter, one) for one in (rare, rescued, relabelled))
         assert not is_kept(spam_filter, OLDEST_SPAM)
         assert subprocess.run(["grep", "-rqs", WORD, store]).returncode == 1
@@ -53,24 +53,24 @@ def test_a_rare_sender_and_every_correction_stay_and_the_rest_is_erased(store):
 
 
 def test_what_was_dropped_returns_only_with_a_new_word_or_new_limits(store):
-    with limited(store, "lessons = 1000") as spam_filter:
-        spam_filter.learn_many(lessons(550))
-        again = spam_filter.learn_many(lessons(550), on_contradiction=print)
-        assert (again.new, again.known) == (0, 1100)
+    with limited(store, "lessons = 2000") as spam_filter:
+        spam_filter.learn_many(lessons(1050))
+        again = spam_filter.learn_many(lessons(1050), on_contradiction=print)
+        assert (again.new, again.known) == (0, 2100)
         assert spam_filter.learn(mail("spam", 0), "spam", inferred=True).new == 0
         assert [run.action for run in spam_filter.store.history.runs()].count("limit") == 1
 
         spam_filter.learn(mail("spam", 0), "spam")
         spam_filter.learn_many([(mail("spam", 1), "ham")])
         assert is_kept(spam_filter, mail("spam", 0)) and is_kept(spam_filter, mail("spam", 1))
-    with limited(store, "lessons = 2000") as spam_filter:
-        spam_filter.learn_many(lessons(550))
-        assert held(spam_filter) == (550, 550)
+    with limited(store, "lessons = 3000") as spam_filter:
+        spam_filter.learn_many(lessons(1050))
+        assert held(spam_filter) == (1050, 1050)
 
 
 def test_undo_passes_over_a_drop_and_lets_the_mail_be_taught_again(store):
-    with limited(store, "lessons = 1000") as spam_filter:
-        spam_filter.learn_many(lessons(550), user="ann")
+    with limited(store, "lessons = 2000") as spam_filter:
+        spam_filter.learn_many(lessons(1050), user="ann")
         assert spam_filter.undo(user="ann").action == "train"
         assert spam_filter.learn_many(lessons(5), user="ann").new == 10
 
@@ -81,15 +81,15 @@ def test_single_lessons_are_limited_in_rounds(store, upkeep):
         inferred = [Lesson(*pair, inferred=True) for pair in lessons(count, start)]
         spam_filter.learn_many(inferred, quick=True, user="ann")
 
-    with limited(store, "lessons = 1000", upkeep=upkeep) as spam_filter:
-        teach(520, 0)
+    with limited(store, "lessons = 2000", upkeep=upkeep) as spam_filter:
+        teach(1020, 0)
         eventually(lambda: (store / "limits.next").exists())
-        assert held(spam_filter, "ann") == (520, 480)
-        teach(20, 600)
+        assert held(spam_filter, "ann") == (1020, 980)
+        teach(20, 2000)
         spam_filter.settle(if_due=True)
-        assert held(spam_filter, "ann") == (540, 500)
-        teach(40, 700)
-        eventually(lambda: spam_filter.tidy() or held(spam_filter, "ann") == (580, 420))
+        assert held(spam_filter, "ann") == (1040, 1000)
+        teach(80, 3000)
+        eventually(lambda: spam_filter.tidy() or held(spam_filter, "ann") == (1120, 880))
 
 
 def test_a_running_process_drops_what_has_grown_old_but_for_a_sample(store):

@@ -63,11 +63,11 @@ def holds(folder, word):
 
 def test_what_one_hosts_limits_drop_goes_from_every_host(host):
     teacher, reader = host("a"), host("b")
-    teacher.use_settings(Settings(limits=LessonLimits(lessons=1000)))
-    teacher.learn_many(lessons(520))
-    eventually(lambda: count(reader) == 1000 and scores(reader) == scores(teacher))
+    teacher.use_settings(Settings(limits=LessonLimits(lessons=2000)))
+    teacher.learn_many(lessons(1020))
+    eventually(lambda: count(reader) == 2000 and scores(reader) == scores(teacher))
     reader.use_settings(teacher.settings)
-    assert reader.learn_many(lessons(520)).new == 0
+    assert reader.learn_many(lessons(1020)).new == 0
 
 
 def test_lessons_and_refits_reach_a_running_host(host):

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from hamwise.errors import InputError
 
-_FEWEST_LESSONS = 1000
+_FEWEST_LESSONS = 2000
+"""Stores that were cut to half of this lost more good mail than whole ones."""
 
 
 @dataclass(frozen=True, slots=True)
