@@ -70,7 +70,7 @@ def test_a_sender_cannot_pass_for_the_doctor(logging_filter):
 
 def test_mail_for_users_with_no_lessons_is_the_owners_to_review_and_forget(logging_filter, store):
     message, identity = mail("ham", 1), identify(mail("ham", 1))
-    for recipient in "me@home.example", "me+lists@home.example":
+    for recipient in "me@home.example", "lists@home.example":
         logging_filter.classify(message, seen_by="milter", user=recipient)
     log = logging_filter.store.review_log
     assert [seen.id for seen in log.verdicts("")] == [identity]
