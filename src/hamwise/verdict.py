@@ -8,6 +8,7 @@ from hamwise.errors import InputError
 from hamwise.labels import Label, VerdictLabel
 
 Method = Literal["default", "textbook"]
+FactorKind = Literal["words", "link", "attachment", "other"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +60,7 @@ class Clue:
 class Factor:
     """The clues that came from one thing that a person can see, added up."""
 
-    kind: Literal["words", "link", "attachment", "other"]
+    kind: FactorKind
     text: str
     """The words, the link's host or the file's name; or else a description."""
     contribution: float

@@ -51,7 +51,7 @@ def test_explain_names_clues_in_words_that_add_up(hamwise, trained):
     clues = told["for_spam"] + told["for_ham"]
     total = told["remainder"] + sum(clue["contribution"] for clue in clues)
     assert total == pytest.approx(told["log_odds"])
-    shown = hamwise("explain", stdin=mail("spam", 99)).stdout
+    shown = hamwise("explain", "--details", stdin=mail("spam", 99)).stdout
     assert told["for_spam"][0]["text"] in shown and "remainder" in shown
 
 
@@ -59,7 +59,7 @@ def test_control_characters_in_mail_never_reach_the_terminal(hamwise, trained):
     hostile = "Subject: \x1b]0;title\x07 \x9b2J \u202e prize\n\n\x1b[2J prize \x08\n".encode()
     trained.learn(hostile, "spam", origin="\x1b[31mfile")
     for done in (
-        hamwise("explain", "--top", 500, stdin=hostile),
+        hamwise("explain", "--details", "--top", 500, stdin=hostile),
         hamwise("history", "--lessons"),
         hamwise("export", "-"),
     ):

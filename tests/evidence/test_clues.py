@@ -114,7 +114,7 @@ def test_hashes_change_only_with_the_models_version():
     found = [
         slots(one) for one in (message.encode(), "", {"name": "Ann", "message": "Hello there"})
     ]
-    assert (VERSION, zlib.crc32(repr(found).encode())) == (7, 1494364687)
+    assert (VERSION, zlib.crc32(repr(found).encode())) == (8, 1494364687)
 
 
 def test_rewording_a_clue_leaves_its_hash_alone():

@@ -91,7 +91,7 @@ def test_a_score_is_the_same_alone_and_in_a_batch(scorer, texts, number):
 @given(st.text(max_size=80), st.sampled_from([*OPPOSITE]), st.booleans())
 def test_the_clues_add_up_to_the_score(scorer, extra, label, is_mail):
     reading = read(mail(label, 99, extra) if is_mail else extra)
-    (score, baseline, parts), clues = scorer.parts(reading), scorer.clues(reading)
+    (score, baseline, parts), clues = scorer.parts(reading), scorer.grounds(reading).clues
     assert [score] == scorer.scores([reading])
     assert baseline + math.fsum(clue.contribution for clue in clues) == pytest.approx(
         score.log_odds
@@ -102,7 +102,7 @@ def test_the_clues_add_up_to_the_score(scorer, extra, label, is_mail):
 
 
 def test_a_clue_shows_how_many_lessons_held_it(model):
-    clues = scorer_of(model).clues(read("casino aardvark"))
+    clues = scorer_of(model).grounds(read("casino aardvark")).clues
     by_text = {clue.text: clue for clue in clues}
     spams = sum(b"casino" in message for message, _ in lessons(40))
     assert (by_text["casino"].spams, by_text["casino"].hams) == (spams, 0)
@@ -143,7 +143,7 @@ def test_a_relabelled_lesson_is_counted_once():
     model, reading = fitted(lessons(5)), read(mail("ham", 50, "aardvark"))
     model.learn(reading, True)
     model.learn(reading, False, corrects=True)
-    [clue] = [clue for clue in scorer_of(model).clues(reading) if clue.text == "aardvark"]
+    [clue] = [clue for clue in scorer_of(model).grounds(reading).clues if clue.text == "aardvark"]
     assert (model.spams, model.hams, clue.spams, clue.hams) == (5, 6, 0, 1)
 
 

@@ -31,10 +31,13 @@ def teach(
     given: Counter[str] = Counter()
     lessons = _counting(chain([first_lesson], lessons), given)
     one, lessons = only_one(lessons) if quick else (None, lessons)
+    before = after = ""
     with quick_filter(args) as spam_filter, ProgressBar() as progress:
         is_first_run = not spam_filter.has_history(user=args.user)
         if one and isinstance(one.message, bytes | str):
+            before = spam_filter.standing(one.message, user=args.user)
             outcome = spam_filter.learn(one.message, one.label, origin=one.origin, user=args.user)
+            after = before and spam_filter.standing(one.message, user=args.user)
             outcomes = Counter([outcome])
         else:
             tally = spam_filter.local.learn_many(
@@ -50,6 +53,8 @@ def teach(
         starter = not quick and spam_filter.local.settings.starter
     read = " and ".join(f"{number:,} {label}" for label, number in sorted(given.items()))
     print(f"Read {read}: {_in_words(outcomes)}")
+    if after:
+        print(f"Chance of spam: {before} before, {after} now")
     holds = f" ({status.hams:,} ham, {status.spams:,} spam)" if status else ""
     print(f"Store: {printable(spam_filter.store)}{holds}")
     if is_first_run:

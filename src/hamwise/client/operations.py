@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 
+from hamwise.errors import StoreError
 from hamwise.filter import Filter
 from hamwise.labels import Label
 from hamwise.mail import Message
+from hamwise.percentages import chance
 from hamwise.verdict import Verdict
 
 Operation = Callable[..., list[object]]
@@ -32,10 +35,27 @@ def quick_verdict(
 
 
 def explain(
-    spam_filter: Filter, message: Message, user: str, threshold: float | None, strongest: int
+    spam_filter: Filter,
+    message: Message,
+    user: str,
+    threshold: float | None,
+    strongest: int,
+    show_shared: bool,
 ) -> list[object]:
-    told = spam_filter.explain(message, strongest=strongest, threshold=threshold, user=user)
+    told = spam_filter.explain(
+        message, strongest=strongest, threshold=threshold, user=user, show_shared=show_shared
+    )
     return [json.dumps(asdict(told))]
+
+
+def standing(spam_filter: Filter, message: Message, user: str) -> list[object]:
+    """For a remark beside a lesson, so it neither waits for a refit nor fails with the model."""
+    with suppress(StoreError):
+        if spam_filter.is_ready(user):
+            told = spam_filter.explain(message, strongest=0, user=user)
+            if told.parts:
+                return [f"{chance(told.verdict.probability)} ({told.verdict.label})"]
+    return [""]
 
 
 def learn(
@@ -55,5 +75,5 @@ def knows_as_spam(spam_filter: Filter, message: Message, user: str) -> list[obje
 
 OPERATIONS: dict[str, Operation] = {
     operation.__name__: operation
-    for operation in (classify, explain, learn, has_history, knows_as_spam)
+    for operation in (classify, explain, standing, learn, has_history, knows_as_spam)
 }

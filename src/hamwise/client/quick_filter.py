@@ -93,12 +93,15 @@ class QuickFilter:
         user: str = "",
         threshold: float | None = None,
         strongest: int = 10,
+        show_shared: bool = False,
     ) -> "Explanation":
         import json
 
         from hamwise.verdict import Clue, Explanation, Factor, SimilarLesson, Verdict
 
-        told = json.loads(self._perform("explain", message, user, threshold, strongest)[0])
+        told = json.loads(
+            self._perform("explain", message, user, threshold, strongest, show_shared)[0]
+        )
         for side in "for_spam", "for_ham":
             told[side] = tuple(Clue(**clue) for clue in told[side])
         told["sentences"] = tuple(told["sentences"])
@@ -111,6 +114,10 @@ class QuickFilter:
     ) -> str:
         """What became of the lesson: "new", "corrected" or "known"."""
         return str(self._perform("learn", message, user, label, origin)[0])
+
+    def standing(self, message: bytes | str, *, user: str = "") -> str:
+        """Its chance of spam and its label, in words. Empty if there is none to be had at once."""
+        return str(self._perform("standing", message, user)[0])
 
     def has_history(self, *, user: str = "") -> bool:
         return bool(self._perform("has_history", user)[0])

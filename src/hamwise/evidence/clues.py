@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hamwise.evidence.clue_types import WITNESSES
-from hamwise.evidence.ngrams import MIXER, NGrams, Numbers, Offsets, Words
+from hamwise.evidence.ngrams import MIXER, NGrams, Numbers, Offsets, Words, ngram_spans
 from hamwise.evidence.passages import PASSAGE_LISTS, Passages
 from hamwise.mail.reading import Reading
 
@@ -45,6 +45,17 @@ class Clues(NamedTuple):
         return self.slots[self.span(number, witness)]
 
 
+class Spot(NamedTuple):
+    """Where a clue first stands. A fact has no passage."""
+
+    witness: int
+    source: str
+    """What its wording calls the place, such as "link" or a header's name."""
+    passage: str
+    start: int
+    stop: int
+
+
 def find_clues(readings: Sequence[Reading]) -> Clues:
     """Of at most 255 readings, which is what a key has room for."""
     keys = _Tokenized(readings).keys()
@@ -68,6 +79,12 @@ def name_clues(reading: Reading) -> list[str]:
     tokenized = _Tokenized([reading])
     wordings = tokenized.wordings()
     return [wordings[first] for first in np.unique(tokenized.keys(), return_index=True)[1].tolist()]
+
+
+def locate_clues(reading: Reading) -> list[Spot]:
+    """In the order of `find_clues([reading]).slots`."""
+    tokenized = _Tokenized([reading])
+    return tokenized.spots(np.unique(tokenized.keys(), return_index=True)[1])
 
 
 class _Tokenized:
@@ -104,6 +121,21 @@ class _Tokenized:
             np.arange(len(clue_types), dtype=np.uint32), len(pairs)
         ).tolist()
         return [clue_types[at].wording.format(text) for at, text in zip(owners, texts, strict=True)]
+
+    def spots(self, chosen: Offsets) -> list[Spot]:
+        passages, (starts, stops) = self._passages, self._words.spans()
+        lettered, shaped = passages.lettered.texts, passages.shaped.texts
+        texts = [*passages.plain.texts, *passages.bodies.texts, *lettered, *shaped]
+        texts += [""] * self._facts
+        places = [
+            (clue_type % len(WITNESSES), clue_type.wording.partition("“")[0].rstrip(": "), text)
+            for clue_type, text in zip(passages.clue_types, texts, strict=True)
+        ]
+        facts, pairs = np.zeros(self._facts, np.intp), (np.roll(starts, 1), stops)
+        spans = [(starts, stops), ngram_spans(lettered, shaped), (facts, facts), pairs]
+        owners = self._for_each_clue(np.arange(len(texts), dtype=np.uint32), len(starts))
+        found = zip(owners[chosen].tolist(), np.hstack(spans).T[chosen].tolist(), strict=True)
+        return [Spot(*places[at], *span) for at, span in found]
 
     def _for_each_clue(self, by_passage: Numbers, pairs: int) -> Numbers:
         repeated = by_passage.repeat(self._sizes)

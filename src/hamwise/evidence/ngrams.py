@@ -99,6 +99,11 @@ class Words:
     def texts_of_pairs(self) -> list[str]:
         return [" ".join(pair.split()) for pair in self._between(np.roll(self._before, 1))]
 
+    def spans(self) -> tuple[Offsets, Offsets]:
+        """Where in its passage each word starts and stops."""
+        passages = (self._points == 0).nonzero()[0][:-1].repeat(self.sizes)
+        return self._before - passages, self._last - passages
+
     def _between(self, befores: Offsets) -> list[str]:
         spans = zip(befores.tolist(), self._last.tolist(), strict=True)
         return [self._text[before + 1 : last + 1] for before, last in spans]
@@ -165,14 +170,28 @@ class NGrams:
         return [text[start:stop].rstrip("\0") for start, stop in spans]
 
 
+def ngram_spans(lettered: Sequence[str], shaped: Sequence[str]) -> tuple[Offsets, Offsets]:
+    """Where in its passage each of the `NGrams` starts and stops."""
+    places = [(np.arange(len(text)), LETTER_NGRAM_SIZE, len(text)) for text in lettered]
+    for text in shaped:
+        places.append((_all_shapes(f"\0{text}")[1].nonzero()[0], SHAPE_NGRAM_SIZE, len(text)))
+    stops = [np.append(starts, [end] * size)[size:] for starts, size, end in places]
+    return np.concatenate([starts for starts, _, _ in places]), np.concatenate(stops)
+
+
 def _shapes(text: str) -> Numbers:
+    shapes, kept = _all_shapes(text)
+    return shapes.compress(kept)
+
+
+def _all_shapes(text: str) -> tuple[Numbers, NDArray[np.bool_]]:
     """Of all but the first character, letters become a, A or x (beyond ASCII) and digits 0.
 
-    Only digits and line ends repeat.
+    Only digits and line ends are kept when they repeat.
     """
     points = SHAPES.take(code_points(text), mode="clip")
     shapes = points[1:]
     kept = shapes != points[:-1]
     kept |= shapes <= ord("\n")
     kept |= shapes == ord("0")
-    return shapes.compress(kept)
+    return shapes, kept

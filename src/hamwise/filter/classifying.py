@@ -1,14 +1,12 @@
 """The path from a message to its verdict: read it, score it, apply the policy, log it."""
 
-import heapq
-import math
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from itertools import chain
-from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from hamwise.explaining.explanation import Question, explain
 from hamwise.filter.correspondents import is_from_correspondent
 from hamwise.filter.policy import GTUBE_VERDICT, Policy, check_settings, textbook_verdicts
 from hamwise.fitted.models import Models
@@ -18,7 +16,7 @@ from hamwise.parallel import Progress, batches
 from hamwise.settings import Settings
 from hamwise.store.ledger.head import read_head
 from hamwise.store.store import Store
-from hamwise.verdict import Clue, Explanation, Verdict
+from hamwise.verdict import Explanation, Verdict
 
 if TYPE_CHECKING:
     from hamwise.fitted.word_counts import WordCounts
@@ -69,19 +67,26 @@ class Classifier:
     ) -> Explanation:
         check_settings("default", threshold, 0.5)
         policy = self._policy(settings, user, threshold)
-        prepared = prepare(message) if policy.needs_identities else _unidentified(message)
+        is_identified = policy.needs_identities or strongest > 0
+        prepared = prepare(message) if is_identified else _unidentified(message)
         reading, taught_ham = prepared.reading, self._taught_ham(policy, user, [prepared])
         with self._models.current(user, policy.with_starter) as scorer:
-            score, baseline, parts = scorer.parts(reading)
+            score, baseline, parts = scorer.parts(reading, show_shared=show_shared)
             [verdict] = policy.verdicts(scorer, [reading], [score], taught_ham)
-            if not scorer.can_classify(reading):
-                baseline, parts, strongest = 0.0, {}, 0
-            clues = scorer.clues(reading) if strongest > 0 else []
-        if is_gtube(reading):
-            verdict, baseline, parts, clues = GTUBE_VERDICT, GTUBE_VERDICT.log_odds, {}, []
+            if is_gtube(reading):
+                verdict, baseline, parts = GTUBE_VERDICT, GTUBE_VERDICT.log_odds, {}
+            elif not scorer.can_classify(reading):
+                baseline, parts = 0.0, {}
+            told = Explanation(verdict, baseline, parts, (), (), verdict.log_odds)
+            if strongest > 0:
+                is_known = is_from_correspondent(self._ledger, user, reading)
+                by_cutoffs = policy.is_by_cutoffs(verdict)
+                asked = Question(prepared, user, strongest, show_shared, is_known, by_cutoffs)
+                grounds = scorer.grounds(reading, show_shared=show_shared)
+                told = explain(told, grounds, self._ledger, asked)
         if seen_by:
             self._review_log.note(user, seen_by, message, reading, verdict)
-        return _explanation(verdict, baseline, parts, clues, strongest)
+        return told
 
     def word_report(
         self, words: Iterable[str], prior: float, user: str, progress: Progress | None
@@ -130,16 +135,3 @@ class Classifier:
 def _unidentified(message: AnyMessage) -> PreparedMessage:
     """Its identity would take a pass over every byte, attachments included."""
     return PreparedMessage("", read(message))
-
-
-def _explanation(
-    verdict: Verdict, baseline: float, parts: dict[str, float], clues: list[Clue], strongest: int
-) -> Explanation:
-    strength = attrgetter("contribution")
-    for_spam = heapq.nlargest(strongest, (c for c in clues if c.contribution > 0), strength)
-    for_ham = heapq.nsmallest(strongest, (c for c in clues if c.contribution < 0), strength)
-    remainder = verdict.log_odds - math.fsum(map(strength, for_spam + for_ham))
-    sentences = (f"{verdict.reason[0].upper()}{verdict.reason[1:]}.",)
-    return Explanation(
-        verdict, baseline, parts, tuple(for_spam), tuple(for_ham), remainder, sentences
-    )

@@ -157,6 +157,10 @@ class Filter:
             message, strongest, threshold, user, seen_by, show_shared, self.settings
         )
 
+    def is_ready(self, user: str = "") -> bool:
+        """Whether a verdict can be had without waiting for a refit. It is not public."""
+        return self._models.is_ready(self.user_named(user))
+
     def words(
         self,
         words: Iterable[str],

@@ -65,6 +65,10 @@ class Policy:
             verdicts.append(verdict)
         return verdicts
 
+    def is_by_cutoffs(self, verdict: Verdict) -> bool:
+        """Whether the chance alone settled its label."""
+        return verdict.reason.startswith(self._reasons[verdict.label])
+
     def _by_cutoffs(self, reading: Reading, score: "Score", spams: int, hams: int) -> Verdict:
         label = self._cutoffs.label(probability := logistic(score.log_odds))
         reason, doubt = self._reasons[label], score.doubt

@@ -43,7 +43,9 @@ class Fitted:
             self.seq, through
         ):
             if is_own or is_expected(float(model.weigh(find_clues([reading]))[0][0]), is_spam):
-                model.learn(reading, is_spam, corrects=corrects, reinforce=is_own and not inferred)
+                model.learn(
+                    reading, is_spam, corrects=corrects, reinforce=is_own and not inferred, seq=seq
+                )
                 vars(self).pop("size_in_bytes", None)
             self.seq = seq
         self.seq = max(self.seq, through)
@@ -88,7 +90,11 @@ def fit(scope: Scope, head: Head, progress: Progress, jobs: int) -> Fitted:
     # A folder is less sure of a label than a person is: inboxes hold spam, and Junk good mail.
     reinforce = [not (key.teacher or key.inferred) for key in keys]
     model = _kind(scope).fit(
-        is_spam, batches_of, lambda share: progress(done + (1 - done) * share), reinforce
+        is_spam,
+        batches_of,
+        lambda share: progress(done + (1 - done) * share),
+        reinforce,
+        [key.seq for key in keys],
     )
     return Fitted(model, head.refit_id, head.refit_seq)
 

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from xxhash import xxh3_128_hexdigest
 
 from hamwise.fitted.live_model import LiveModel
-from hamwise.fitted.upkeep import Upkeep, UpkeepMode
+from hamwise.fitted.upkeep import SMALL_STORE, Upkeep, UpkeepMode
 from hamwise.parallel import Progress
 from hamwise.store.ledger.database import Database
 from hamwise.store.ledger.head import mark_refit_if_grown, user_names
@@ -57,6 +57,15 @@ class Models:
             with own.in_use, shared.in_use:
                 yield shared.current(head).scorer_for_user(with_starter, own.current(own_head))
             self._weigh(own)
+
+    def is_ready(self, user: str) -> bool:
+        """Whether `current` has a model in hand or in a snapshot, and so need not fit one."""
+        for live in (self._shared, self._cached(user)) if user else (self._shared,):
+            if not live.can_serve(head := live.scope.head()):
+                live.load_newer(head)
+            if head.refit_size > SMALL_STORE and not live.can_serve(head):
+                return False
+        return True
 
     def after_learning(self, user: str) -> None:
         for live in self._of([user]):

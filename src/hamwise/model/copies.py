@@ -1,4 +1,4 @@
-"""Recognising a near copy of a lesson, by a fingerprint of each (one-permutation MinHash)."""
+"""Recognising lessons like a message, by a fingerprint of each (one-permutation MinHash)."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hamwise.evidence import SLOTS, Clues
 from hamwise.evidence.clue_types import BODY, SENDER
+from hamwise.model.reputation import key_of
 
 Fingerprint = NDArray[np.uint8]
 
@@ -17,6 +18,9 @@ _NEAR = 50
 _FEWEST_CLUES = 30
 _EDGES = np.arange(_SIZE) * (SLOTS // _SIZE)
 _NAMES = "ham prints", "spam prints"
+_SOURCE_NAMES = "ham sources", "spam sources"
+_SOURCE = np.dtype([("lesson", "<i8"), ("sender", "<u4")])
+_NEAREST, _NEAREST_OF_A_SENDER = 16, 4
 
 
 def fingerprint(clues: Clues, number: int) -> Fingerprint:
@@ -32,21 +36,26 @@ class Copies:
         empty = np.zeros((_SIZE, 0), np.uint8)
         self._prints = [arrays[name] if arrays else empty for name in _NAMES]
         """For hams and for spams, a column a lesson, with room to spare after the last."""
+        self._sources = [arrays[name] if arrays else np.zeros(0, _SOURCE) for name in _SOURCE_NAMES]
+        """For each column, the number that its lesson was given and a hash of its sender."""
         self._counts = [prints.shape[1] for prints in self._prints]
 
-    def add(self, mine: Fingerprint, is_spam: bool) -> None:
+    def add(self, mine: Fingerprint, is_spam: bool, lesson: int, address: str) -> None:
         count = self._counts[is_spam]
         if count == self._prints[is_spam].shape[1]:
             self._prints[is_spam] = np.pad(self._prints[is_spam], [(0, 0), (0, 16 + count // 4)])
+            room = np.zeros(self._prints[is_spam].shape[1] - count, _SOURCE)
+            self._sources[is_spam] = np.concatenate([self._sources[is_spam], room])
         self._prints[is_spam][:, count] = mine
+        self._sources[is_spam][count] = lesson, _hashed(address)
         self._counts[is_spam] += 1
 
     def remove(self, mine: Fingerprint, was_spam: bool) -> None:
         likeness = self._likeness(mine, was_spam)
         if likeness.max(initial=0) >= _NEAR:
             self._counts[was_spam] -= 1
-            prints = self._prints[was_spam]
-            prints[:, likeness.argmax()] = prints[:, self._counts[was_spam]]
+            for kept in self._prints[was_spam], self._sources[was_spam]:
+                kept[..., likeness.argmax()] = kept[..., self._counts[was_spam]]
 
     def is_copy(self, mine: Fingerprint, of_spam: bool) -> bool:
         """Whether it is near a lesson with that label and no nearer to another. Ham wins a tie."""
@@ -55,8 +64,25 @@ class Copies:
             return False
         return best >= int(self._likeness(mine, not of_spam).max(initial=0)) + of_spam
 
+    def nearest(self, mine: Fingerprint, address: str) -> list[int]:
+        """The numbers of the likeliest lessons of each label, and of those from that address."""
+        agreed = [self._in_use(is_spam) == mine[:, None] for is_spam in (False, True)]
+        # Where many lessons agree, the place holds a common word, which shows little.
+        sharing = sum(np.count_nonzero(places, 1) for places in agreed)
+        rarity = np.log((sum(self._counts) + 2) / (sharing + 1)).astype(np.float32)
+        found: list[int] = []
+        for places, sources in zip(agreed, self._sources, strict=True):
+            order = np.argsort(-np.einsum("p,pl->l", rarity, places), kind="stable")
+            ranked = sources[order]
+            theirs = ranked[ranked["sender"] == _hashed(address)] if address else ranked[:0]
+            for some in ranked[:_NEAREST], theirs[:_NEAREST_OF_A_SENDER]:
+                found += some["lesson"].tolist()
+        return found
+
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return dict(zip(_NAMES, map(self._in_use, (False, True)), strict=True))
+        sources = (kept[:count] for kept, count in zip(self._sources, self._counts, strict=True))
+        kept = *map(self._in_use, (False, True)), *sources
+        return dict(zip(_NAMES + _SOURCE_NAMES, kept, strict=True))
 
     def _in_use(self, is_spam: bool) -> Fingerprint:
         return self._prints[is_spam][:, : self._counts[is_spam]]
@@ -66,3 +92,7 @@ class Copies:
             (self._in_use(of_spam) == mine[:, None]).view(np.uint8).sum(0, np.uint8)
         )
         return agreed
+
+
+def _hashed(address: str) -> int:
+    return key_of(address) >> 32

@@ -17,10 +17,10 @@ from hamwise.model.doubt import HAM_BELOW, SPAM_FROM, Thresholds
 from hamwise.model.judge import APART_FROM_TEXT, Judge, scarcity
 from hamwise.model.reputation import Reputation
 from hamwise.model.strangers import Scale, Strangers
-from hamwise.model.tables import DenseTable, Doubles, Labels, Table
+from hamwise.model.tables import HAMS, SPAMS, DenseTable, Doubles, Labels, Slots, Table
 from hamwise.model.witnesses import SPEAKS, STATEMENT, UNSEEN, WEIGHED, Testimony, Witnesses
 
-VERSION = 7
+VERSION = 8
 
 BATCH = 32
 """The most lessons that are learned in one step."""
@@ -83,10 +83,12 @@ class Model:
         batches_of: BatchesOf,
         progress: Callable[[float], None],
         reinforce: Sequence[bool] | None = None,
+        seqs: Sequence[int] | None = None,
     ) -> Self:
         """Lessons are numbered in an order that owes nothing to their arrival.
 
         `reinforce` picks out those that must end up with their own label; by default, all.
+        `seqs` are the numbers that `copies` will know them by.
         """
         model, labels = cls(), np.array(is_spam, bool)
         order = mixed_order(labels)
@@ -100,7 +102,8 @@ class Model:
             if (wanted := _REVISED - BATCH * len(first)) > 0:
                 first.append((numbers[:wanted], batch.clues.of_readings(0, wanted)))
             said, suspicions = model._study(batch.clues, labels[numbers], is_scarce)
-            for at in model._record_origins(batch, labels[numbers]):
+            known_as = [seqs[number] for number in numbers] if seqs else numbers
+            for at in model._record_origins(batch, labels[numbers], known_as):
                 strangers.append((batch.origins[at], said[at].copy(), suspicions[at]))
             done += len(said)
             if done > 0:
@@ -123,7 +126,13 @@ class Model:
         return model
 
     def learn(
-        self, reading: Reading, is_spam: bool, *, corrects: bool = False, reinforce: bool = True
+        self,
+        reading: Reading,
+        is_spam: bool,
+        *,
+        corrects: bool = False,
+        reinforce: bool = True,
+        seq: int = 0,
     ) -> None:
         """One more lesson. The judge stays as it was fitted.
 
@@ -136,7 +145,7 @@ class Model:
             self.reputation.count(batch.origins[0], not is_spam, -1)
             self.copies.remove(fingerprint(batch.clues, 0), not is_spam)
         said, suspicions = self._study(batch.clues, labels, scarcity(self.spams) > 0)
-        if self._record_origins(batch, labels) and not corrects:
+        if self._record_origins(batch, labels, [seq]) and not corrects:
             self._add_strangers(batch.origins, said, suspicions)
         if reinforce and (corrects or self._is_hard(self._opinions(said), labels)[0]):
             self._reinforce(batch.clues, labels)
@@ -161,7 +170,7 @@ class Model:
             start = stop
         return np.concatenate(said), suspicions
 
-    def _record_origins(self, batch: Batch, is_spam: Labels) -> list[int]:
+    def _record_origins(self, batch: Batch, is_spam: Labels, seqs: Sequence[int]) -> list[int]:
         """Remember whom the lessons came from and how they read. Gives the strangers' hams."""
         self._thresholds = self._scale = None
         strangers = []
@@ -169,7 +178,7 @@ class Model:
             if not label and self.reputation.is_stranger(origin):
                 strangers.append(at)
             self.reputation.count(origin, label)
-            self.copies.add(fingerprint(batch.clues, at), label)
+            self.copies.add(fingerprint(batch.clues, at), label, seqs[at], origin.address)
         return strangers
 
     def _opinions(self, statements: Doubles) -> Doubles:
@@ -217,6 +226,13 @@ class Model:
         """The witnesses' log odds for each reading, and what they rest on."""
         testimony = self._witnesses.testify(clues, ignoring_spam_hapaxes=ignoring_spam_hapaxes)
         return self._opinions(testimony.statements), testimony
+
+    def rarity(self, slots: Slots) -> Doubles:
+        """Of each clue: above 0, and the larger the fewer lessons have had it."""
+        lessons = self.hams + self.spams
+        seen = self._witnesses.table.rows(slots)[:, [HAMS, SPAMS]].sum(1, float)
+        rarity: Doubles = np.log((lessons + 2) / (seen.clip(0, lessons) + 1))
+        return rarity
 
     def findings(self, statements: Doubles, opinions: Doubles, suspicions: Doubles) -> Doubles:
         """By reading, the `strangers.FINDINGS`."""

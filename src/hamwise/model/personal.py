@@ -18,7 +18,7 @@ from hamwise.mail import Reading
 from hamwise.model.copies import fingerprint
 from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, NEW_ADDRESS, SPAM_FROM, Doubt
 from hamwise.model.model import BatchesOf, Model
-from hamwise.model.scoring import DOUBT, PASSAGE, Parts, Score, Scorer, ScoringBatch
+from hamwise.model.scoring import DOUBT, PASSAGE, Grounds, Parts, Score, Scorer, ScoringBatch
 from hamwise.model.tables import Doubles, SparseTable
 from hamwise.model.witnesses import Testimony
 from hamwise.verdict import Clue
@@ -48,8 +48,9 @@ class PersonalModel(Model):
         batches_of: BatchesOf,
         progress: Callable[[float], None],
         reinforce: Sequence[bool] | None = None,
+        seqs: Sequence[int] | None = None,
     ) -> Self:
-        arrays = Model.fit(is_spam, batches_of, progress, reinforce).arrays()
+        arrays = Model.fit(is_spam, batches_of, progress, reinforce, seqs).arrays()
         return cls(SparseTable.of(arrays.pop("slots")).arrays() | arrays)
 
     @staticmethod
@@ -65,7 +66,10 @@ class _Opinions(NamedTuple):
 
 
 class PersonalScorer:
-    """Both models as one. Of the shared model it shows only a total: its clues are others' mail."""
+    """Both models as one.
+
+    The shared model's clues are others' mail, so without `show_shared` it gives only their total.
+    """
 
     def __init__(self, shared: Scorer, own: Model | None) -> None:
         self._shared, self._own = shared, Scorer(own, with_starter=False) if own else None
@@ -79,24 +83,41 @@ class PersonalScorer:
         batches = self._shared.batches(readings)
         return [opinions.score for some in batches for opinions in self._consult(some)]
 
-    def parts(self, reading: Reading) -> Parts:
+    def parts(self, reading: Reading, *, show_shared: bool = False) -> Parts:
         [batch] = self._shared.batches([reading])
         [(score, shared, say)] = self._consult(batch)
         baseline, totals = self._own.parts_of(batch)[1:] if self._own else (0.0, {})
+        baseline *= say
         totals = {part: say * said for part, said in totals.items() if part in _OWN_PARTS}
-        totals[SHARED] = (1 - say) * shared
-        return Parts(
-            score, say * baseline, totals | ({DOUBT: -score.doubted} if score.doubted else {})
-        )
+        others = {SHARED: shared}
+        if show_shared:
+            _, start, others = self._shared.parts_of(batch)
+            baseline += (1 - say) * start
+        for part, said in others.items():
+            totals[part] = totals.get(part, 0.0) + (1 - say) * said
+        if score.doubted:
+            totals[DOUBT] = totals.get(DOUBT, 0.0) - score.doubted
+        return Parts(score, baseline, totals)
 
-    def clues(self, reading: Reading) -> list[Clue]:
-        """The user's own only."""
-        if self._own is None:
-            return []
+    def grounds(self, reading: Reading, *, show_shared: bool = False) -> Grounds:
         [batch] = self._shared.batches([reading])
         [(_, _, say)] = self._consult(batch)
-        found = (one for one in self._own.clues_of(batch) if one.part in _OWN_PARTS)
-        return [replace(one, contribution=say * one.contribution) for one in found]
+        heard = [(self._own, say)] if self._own else []
+        heard += [(self._shared, 1 - say)] if show_shared else []
+        clues: dict[tuple[str, str], Clue] = {}
+        leanings, passage = np.zeros(len(batch.clues.slots)), ""
+        for scorer, share in heard:
+            grounds = scorer.grounds_of(batch)
+            leanings += share * grounds.leanings
+            passage = passage or (grounds.passage if share else "")
+            for clue in grounds.clues:
+                if scorer is self._shared or clue.part in _OWN_PARTS:
+                    earlier = clues.get(key := (clue.part, clue.text))
+                    total = share * clue.contribution + (earlier.contribution if earlier else 0)
+                    clues[key] = replace(clue, contribution=total)
+        models = [scorer.model for scorer, _ in heard]
+        reputation = self._own.model.reputation if self._own else None
+        return Grounds(batch.shown[0], [*clues.values()], leanings, passage, models, reputation)
 
     def _consult(self, batch: ScoringBatch) -> Iterator[_Opinions]:
         shared_scores, shared_testimony = self._shared.weigh(batch)

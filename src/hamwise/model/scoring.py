@@ -31,18 +31,20 @@ from hamwise.model.doubt import (
 from hamwise.model.judge import scarcity
 from hamwise.model.model import Model
 from hamwise.model.padding import spammiest_passage
+from hamwise.model.reputation import Reputation
 from hamwise.model.strangers import NOVELTY, OPINION, Scale
+from hamwise.model.tables import Doubles
 from hamwise.model.witnesses import Testimony
 from hamwise.verdict import Clue
 
 AT_ONCE = 64
 """Weighing more messages together would overflow the processor's cache."""
 DOUBT, PASSAGE = "doubt", "worst passage"
-_STARTER, _NAME, _COPY = "starter counts", "borrowed name", "near copy"
+_STARTER, NAME, COPY = "starter counts", "borrowed name", "near copy"
 _WORDINGS = {
     _STARTER: "its words, beside public spam and your ham",
-    _NAME: "a known sender's name, on an unknown address",
-    _COPY: "it is nearly the same as a spam that was taught",
+    NAME: "a known sender's name, on an unknown address",
+    COPY: "it is nearly the same as a spam that was taught",
     PASSAGE: "read alone, this looks like spam: “{}”",
     DOUBT: "good mail could look like this too",
 }
@@ -78,6 +80,19 @@ class Parts(NamedTuple):
     score: Score
     baseline: float
     totals: dict[str, float]
+
+
+class Grounds(NamedTuple):
+    """What a score rests on, as far as the one who asks may know."""
+
+    shown: Reading
+    clues: list[Clue]
+    leanings: Doubles
+    """For each clue of `shown`, what it added through its witness and through the starter."""
+    passage: str
+    models: list[Model]
+    """Those whose lessons may be named. The one with the most comes last."""
+    reputation: Reputation | None
 
 
 class ScoringBatch(NamedTuple):
@@ -139,8 +154,8 @@ class Scorer:
             scores.append(score)
         return scores, testimony
 
-    def parts(self, reading: Reading) -> Parts:
-        """The totals of `clues` by part, without the cost of naming them."""
+    def parts(self, reading: Reading, *, show_shared: bool = True) -> Parts:
+        """The totals of the clues by part, without the cost of naming them."""
         [batch] = self.batches([reading])
         return self.parts_of(batch)
 
@@ -153,30 +168,34 @@ class Scorer:
         totals = dict(total for total, size in zip(said, testimony.sizes, strict=True) if size)
         return Parts(score, judge.baseline(self.hams, self.spams), totals | _other_parts(score))
 
-    def clues(self, reading: Reading) -> list[Clue]:
-        """Every clue. With the baseline, they add up to the log odds."""
+    def grounds(self, reading: Reading, *, show_shared: bool = True) -> Grounds:
+        """With the baseline, its clues add up to the log odds. The owner's model is the shared."""
         [batch] = self.batches([reading])
-        return self.clues_of(batch)
+        return self.grounds_of(batch)
 
-    def clues_of(self, batch: ScoringBatch) -> list[Clue]:
+    def grounds_of(self, batch: ScoringBatch) -> Grounds:
         [score], testimony = self.weigh(batch)
-        others = [
+        scale, shown, model = self._scale(batch.readings[0]), batch.shown[0], self.model
+        clues: list[Clue] = []
+        leanings = np.zeros(len(testimony.slots))
+        if scale.opinion:
+            weights = model.judge.weights(testimony.statements)[0].repeat(testimony.sizes, 0)
+            leanings += (np.transpose(testimony.shares()) * weights).sum(1)
+            clues += map(
+                Clue,
+                np.repeat(WITNESSES, testimony.sizes).tolist(),
+                name_clues(shown),
+                leanings.tolist(),
+                testimony.spams.astype(int).tolist(),
+                testimony.hams.astype(int).tolist(),
+            )
+        if scale.suspicion:
+            leanings += scale.suspicion * starter.shares(batch.clues, testimony, self.hams)
+        clues += (
             Clue(part, _WORDINGS[part].format(score.passage), said, 0, 0)
             for part, said in _other_parts(score).items()
-        ]
-        if not self._scale(batch.readings[0]).opinion:
-            return others
-        weights = self.model.judge.weights(testimony.statements)[0].repeat(testimony.sizes, 0)
-        contributions = (np.transpose(testimony.shares()) * weights).sum(1)
-        found = map(
-            Clue,
-            np.repeat(WITNESSES, testimony.sizes).tolist(),
-            name_clues(batch.shown[0]),
-            contributions.tolist(),
-            testimony.spams.astype(int).tolist(),
-            testimony.hams.astype(int).tolist(),
         )
-        return [*found, *others]
+        return Grounds(shown, clues, leanings, score.passage, [model], model.reputation)
 
     def _scale(self, reading: Reading) -> Scale:
         return self._for_mail if reading.kind == "mail" else _WITNESSES_ALONE
@@ -289,6 +308,6 @@ class Scorer:
 
 
 def _other_parts(score: Score) -> dict[str, float]:
-    parts = {_STARTER: score.starter, _NAME: score.name, _COPY: score.copy, DOUBT: -score.doubted}
+    parts = {_STARTER: score.starter, NAME: score.name, COPY: score.copy, DOUBT: -score.doubted}
     parts[PASSAGE] = score.padding
     return {part: said for part, said in parts.items() if said}

@@ -59,15 +59,31 @@ def suspicion(clues: Clues, testimony: Testimony, hams: int) -> Doubles:
     return found
 
 
-def _evidence(clues: Clues, testimony: Testimony, hams: int) -> tuple[Doubles, Doubles]:
-    """The sums of ln(p/q) over the words that point to spam, and over the others."""
+def shares(clues: Clues, testimony: Testimony, hams: int) -> Doubles:
+    """Each clue's part in the suspicion of one reading."""
+    [spam], [good] = _evidence(clues, testimony, hams)
+    whole, leans = spam + good + _FEW_WORDS, _leans(clues, testimony, hams)
+    for_spam = spam and (spam / whole) ** _CURVE / spam
+    found = np.zeros(len(clues.slots))
+    found[clues.span(0, BODY)] = leans * np.where(leans > 0, for_spam, _AGAINST / whole)
+    return found
+
+
+def _leans(clues: Clues, testimony: Testimony, hams: int) -> Floats:
+    """For each clue of the bodies, ln(p/q)."""
     groups = np.arange(len(testimony.sizes))
     in_body = (groups % len(WITNESSES) == BODY).repeat(testimony.sizes)
     p, in_bulk = _SHARES.take(_table().take(clues.slots[in_body], 0).T)
     own: Floats = np.minimum(testimony.hams[in_body] / max(1, hams), 1)
     leans = np.log((p + _RAREST) / (np.maximum(own, _FOR_GOOD_BULK * in_bulk) + _RAREST))
     # A word that all of this user's ham has, as in a list's footer, comes with their spam too.
-    leans = leans.clip(-_STRONGEST, _STRONGEST) * (1 - own)
+    tempered: Floats = leans.clip(-_STRONGEST, _STRONGEST) * (1 - own)
+    return tempered
+
+
+def _evidence(clues: Clues, testimony: Testimony, hams: int) -> tuple[Doubles, Doubles]:
+    """The sums of ln(p/q) over the words that point to spam, and over the others."""
+    leans = _leans(clues, testimony, hams)
     # Every body has a few clues, if only of its length.
     sizes = testimony.sizes[BODY :: len(WITNESSES)]
     both = np.maximum([leans, -leans], 0, dtype=float)

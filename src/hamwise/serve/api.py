@@ -52,8 +52,13 @@ class Api:
         return JSONResponse(_verdict_fields(verdict))
 
     async def explain(self, request: Request) -> Response:
-        user = self._access.user(request)
-        _allow_only(request, "user", "threshold", "top")
+        caller = self._access.caller(request)
+        user = caller.acting_for(request.query_params.get("user"))
+        _allow_only(request, "user", "threshold", "top", "show_shared")
+        if (shared := request.query_params.get("show_shared", "false")) not in ("true", "false"):
+            raise InputError("show_shared must be true or false")
+        if shared == "true" and caller.only_user is not None:
+            raise HTTPException(403, "show_shared needs the operator's token")
         top = _number(request, "top")
         if top is not None and top not in range(_MOST_CLUES + 1):
             raise InputError(f"top must be a whole number from 0 to {_MOST_CLUES}")
@@ -63,6 +68,7 @@ class Api:
             strongest=10 if top is None else int(top),
             threshold=_number(request, "threshold"),
             user=user,
+            show_shared=shared == "true",
         )
         details = asdict(told)
         return JSONResponse(details.pop("verdict") | details)

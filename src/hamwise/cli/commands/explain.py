@@ -1,6 +1,8 @@
 """hamwise explain: why a message gets its verdict."""
 
 import argparse
+import shutil
+import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
 from os.path import lexists
@@ -14,11 +16,14 @@ from hamwise.cli.terminal import printable
 from hamwise.client.quick_filter import QuickFilter
 from hamwise.errors import InputError
 from hamwise.mail import PreparedMessage
+from hamwise.percentages import chance, percent
 from hamwise.sources import STDIN
 from hamwise.store.location import locate
 from hamwise.verdict import Explanation
 
-_WIDEST_CLUE = 48
+_WIDEST_CLUE, _WIDEST_LINE = 48, 100
+_SHOWN_OF_AN_ID = 12
+_LONGEST_BAR = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +35,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--top", type=options.positive, default=8, metavar="N", help="clues to show each way (8)"
     )
+    parser.add_argument("--details", action="store_true", help="add the exact sums")
+    parser.add_argument(
+        "--show-shared",
+        action="store_true",
+        help="with named users: also draw on other people's lessons",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -39,14 +50,19 @@ def run(args: argparse.Namespace) -> int:
             # A daemon is sent whole messages, and only a reading is kept of moved mail.
             asked = spam_filter if isinstance(message, bytes | str) else spam_filter.local
             told = asked.explain(
-                message, strongest=args.top, threshold=args.threshold, user=args.user
+                message,
+                strongest=args.top,
+                threshold=args.threshold,
+                user=args.user,
+                show_shared=args.show_shared,
             )
             if args.json:
                 details = asdict(told)
                 del details["verdict"]
                 print(json_line(row_of(told.verdict), source, **details))
             else:
-                print("\n" * bool(number) + "\n".join(_lines(told, source)))
+                lines = [*_in_words(told, source), *(_sums(told) if args.details else ())]
+                print("\n" * bool(number) + "\n".join(lines))
     return inputs.exit_status
 
 
@@ -73,12 +89,38 @@ def _moved(args: argparse.Namespace, words: list[str]) -> dict[str, PreparedMess
     return found
 
 
-def _lines(told: Explanation, source: str) -> Iterator[str]:
-    verdict = told.verdict
-    yield f"{printable(source)}: {verdict.label}, probability {verdict.probability:.6f}"
-    yield f"{verdict.reason[0].upper()}{verdict.reason[1:]}."
+def _in_words(told: Explanation, source: str) -> Iterator[str]:
+    verdict, width = told.verdict, min(shutil.get_terminal_size().columns, _WIDEST_LINE)
+    likely = f", chance of spam {chance(verdict.probability)}" if told.parts else ""
+    yield f"{printable(source)}: {verdict.label}{likely}\n"
+    for sentence in told.sentences:
+        yield textwrap.fill(
+            printable(sentence), width, break_long_words=False, break_on_hyphens=False
+        )
+    strongest = max((abs(factor.contribution) for factor in told.factors), default=0)
+    for kind, sign in ("spam", 1), ("good mail", -1):
+        bars = (
+            ("#" * round(_LONGEST_BAR * sign * factor.contribution / strongest), factor)
+            for factor in told.factors
+        )
+        if rows := [f"  {bar:>{_LONGEST_BAR}}  {printable(str(one))}" for bar, one in bars if bar]:
+            yield from (f"\nSigns of {kind}", *rows)
+    if told.similar:
+        yield "\nThe taught messages most like it (`hamwise forget --id ID` erases one)"
+    for one in told.similar:
+        by = f" by {one.user}" if one.user else ""
+        yield printable(
+            f"  {percent(one.likeness):>4} alike, taught as {one.label}{by}, "
+            f"dated {one.date}, id {one.id[:_SHOWN_OF_AN_ID]}"
+        )
+        for line in filter(None, (one.sender, one.subject)):
+            yield f"       {printable(line)}"[:width]
+
+
+def _sums(told: Explanation) -> Iterator[str]:
     if not told.parts:
         return
+    verdict = told.verdict
     total = f"  {verdict.log_odds:+8.2f}  score"
     yield "\nWhat each part said (log odds; + is towards spam)"
     for part, said in sorted(told.parts.items(), key=lambda item: -abs(item[1])):
@@ -92,7 +134,6 @@ def _lines(told: Explanation, source: str) -> Iterator[str]:
         if clues:
             yield f"\nStrongest clues for {side}"
         for clue in clues:
-            seen = f"; in {clue.spams:,} spam, {clue.hams:,} ham" * bool(clue.spams + clue.hams)
-            yield f"  {clue.contribution:+8.2f}  {next(texts):{width}}  {clue.part}{seen}"
+            yield f"  {clue.contribution:+8.2f}  {next(texts):{width}}  {clue.part}"
     yield f"\n  {told.remainder:+8.2f}  remainder: all other clues and the starting point"
     yield total

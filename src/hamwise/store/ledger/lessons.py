@@ -90,3 +90,20 @@ def rows_in_force(
         done += len(rows)
         if progress:
             progress(done / max(done, total))
+
+
+def standing_for(
+    database: Database, seqs: Sequence[int], identity: str, user: str, *, anyones: bool
+) -> list[LessonRow]:
+    """The user's lesson of one message, and those now in force of the messages in some rows."""
+    rows = database.read(
+        "SELECT user_name, identity, label, inferred, time, origin, packed, copy_rank, sent_at"
+        f" FROM (SELECT user_name, identity FROM lessons WHERE seq IN ({marks(seqs)})"
+        " AND (? OR user_name = ?) UNION SELECT ?, ?)"
+        " CROSS JOIN lessons INDEXED BY lessons_by_message USING (user_name, identity)"
+        f" JOIN readings USING (seq) WHERE label IS NOT NULL AND {IN_FORCE}",
+        [*seqs, int(anyones), user, user, identity, EVER],
+    )
+    return [
+        LessonRow(name, key, label, bool(guess), *rest) for name, key, label, guess, *rest in rows
+    ]

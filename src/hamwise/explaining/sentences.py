@@ -1,0 +1,142 @@
+"""The two or three sentences that an explanation opens with."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hamwise.evidence.origin import origin_of
+from hamwise.labels import Label
+from hamwise.mail import Reading
+from hamwise.mail.authentication import Authentication
+from hamwise.model.personal import SHARED
+from hamwise.model.reputation import Reputation
+from hamwise.model.scoring import COPY, NAME, PASSAGE
+from hamwise.verdict import Explanation, Factor
+
+_KINDS = {"ham": "good mail", "spam": "spam"}
+_NEGLIGIBLE = 0.05
+"""Beside the strongest factor that points the same way."""
+_LONGEST_ADDRESS = 100
+_DOUBTED = "it looks like spam, but "
+
+
+class Circumstances(NamedTuple):
+    """What is known of a message, apart from its score."""
+
+    reading: Reading
+    reputation: Reputation | None
+    """Among the lessons that the caller may know of."""
+    is_named_user: bool
+    is_from_correspondent: bool
+    taught_as: Label | None
+    passage: str
+    by_cutoffs: bool
+    """Whether the chance alone settled the label."""
+
+
+def sentences(told: Explanation, factors: Sequence[Factor], known: Circumstances) -> list[str]:
+    """`told` lacks them as yet, and `factors` is all of them."""
+    sender, why = _about_sender(told, known), _why(told, known)
+    signs = _signs(told, factors, known) if told.parts else ""
+    # Where the signs did not settle it, what did must be read before them.
+    is_overruled = not known.by_cutoffs and not told.verdict.reason.startswith(_DOUBTED)
+    ordered = (why, sender, signs) if is_overruled else (sender, signs, why)
+    return [sentence for sentence in ordered if sentence]
+
+
+def _about_sender(told: Explanation, known: Circumstances) -> str:
+    origin, clauses = origin_of(known.reading), []
+    if known.reading.kind != "mail":
+        clauses.append("It is not an email, so there is no sender to go by")
+    elif not origin.address:
+        hidden = "It came through a mailing list that hides the sender's address"
+        clauses.append(
+            hidden if known.reading.sender and origin.mailing_list else "It has no sender"
+        )
+    else:
+        clauses.append(_record(origin.address, known))
+        if known.is_from_correspondent and "written to" not in told.verdict.reason:
+            clauses.append("you have written to that address")
+        if origin.authentication == Authentication.FAILED:
+            clauses.append("this one failed the check of its sender, so the address may be forged")
+        elif NAME in told.parts:
+            clauses.append("it uses the name of a sender who is known at another address")
+    if known.taught_as:
+        clauses.append(f"this very message was taught as {_KINDS[known.taught_as]}")
+    return "; ".join(clauses) + "."
+
+
+def _record(address: str, known: Circumstances) -> str:
+    hams, spams = known.reputation.from_address(address) if known.reputation else (0, 0)
+    counts = [
+        f"{count:,} {kind} message{'s' * (count != 1)}"
+        for count, kind in ((hams, "good"), (spams, "spam"))
+        if count
+    ]
+    if len(counts) == 1:
+        counts.append("no spam" if hams else "no good mail")
+    who = "You have taught" if known.is_named_user else "hamwise has learned"
+    shown = address if len(address) <= _LONGEST_ADDRESS else f"{address[:_LONGEST_ADDRESS]}…"
+    if not counts:
+        return f"{who} nothing yet about the sender, {shown}"
+    return f"{who} {' and '.join(counts)} from {shown}"
+
+
+def _signs(told: Explanation, factors: Sequence[Factor], known: Circumstances) -> str:
+    verdict, parts = told.verdict, told.parts
+    if COPY in parts:
+        return "It is nearly the same as a message that was taught as spam."
+    if PASSAGE in parts and verdict.label != "ham" and known.passage:
+        return f"Read apart from the rest, one passage looks like spam: “{known.passage}…”."
+    is_mixed = known.by_cutoffs and verdict.label == "unsure"
+    is_doubted = verdict.reason.startswith(_DOUBTED)
+    is_spam = verdict.label == "spam" if known.by_cutoffs else is_doubted or verdict.log_odds > 0
+    sign, kind = (1, "spam") if is_spam else (-1, "good mail")
+    own, shared = sum(factor.contribution for factor in factors), parts.get(SHARED)
+    if shared is not None and (abs(shared) >= abs(own) if is_mixed else sign * (shared - own) >= 0):
+        said = "Its score comes mostly from the lessons that all users share, which are private"
+        named = "" if is_mixed or sign * own <= 0 else _named(factors, sign, 3)
+        return f"{said}; your own lessons agree, because of {named}." if named else f"{said}."
+    if is_mixed:
+        sides = ("spam", _named(factors, 1, 2)), ("good mail", _named(factors, -1, 2))
+        said = "; and like ".join(f"{kind} because of {named}" for kind, named in sides if named)
+        return said and f"It looks like {said}."
+    named = _named(factors, sign, 3)
+    opening = "It looks" if known.by_cutoffs or is_doubted else "Otherwise it looks more"
+    return named and f"{opening} like {kind} because of {named}."
+
+
+def _named(factors: Sequence[Factor], sign: int, most: int) -> str:
+    """The strongest words and links that way, and the strongest other thing, if they matter."""
+    side = [factor for factor in factors if sign * factor.contribution > 0]
+    seen = [factor for factor in side if factor.kind != "other"][:most]
+    other = [factor for factor in side if factor.kind == "other"][:1]
+    names = [str(one) for one in seen if one.contribution / side[0].contribution >= _NEGLIGIBLE]
+    listed = " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    if not other or (names and abs(other[0].contribution) < abs(seen[len(names) - 1].contribution)):
+        return listed
+    return f"{listed}, along with {other[0]}" if listed else str(other[0])
+
+
+def _why(told: Explanation, known: Circumstances) -> str:
+    label, reason = told.verdict.label, told.verdict.reason
+    if known.by_cutoffs and label != "unsure":
+        return ""
+    if known.by_cutoffs:
+        unclear = "hamwise is unsure because these signs are not clear enough"
+        if advice := reason.partition("; ")[2]:
+            return f"{unclear} and {_plainly(advice)}."
+        teach = "more mail like it" if known.taught_as else "this message as spam or as good mail"
+        return f"{unclear}; to settle it, teach hamwise {teach}."
+    if reason.startswith(_DOUBTED):
+        return f"Still, hamwise is unsure, because {_plainly(reason.removeprefix(_DOUBTED))}."
+    despite = ", whatever the chance," if told.parts else ""
+    said = reason if "settings" in reason else _plainly(reason)
+    return f"The verdict is {label}{despite} because {said}."
+
+
+def _plainly(reason: str) -> str:
+    reason = re.sub(r"\b(\d+) ham\b", r"\1 good messages", reason)
+    reason = re.sub(r"\b(\d+) spam\b", r"\1 spam messages", reason)
+    reason = re.sub(r"\b(1 \w+ message)s", r"\1", re.sub(r"\bham\b", "good mail", reason))
+    return re.sub(r"; teach it (?!as)", "; teach hamwise ", reason)
