@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -53,6 +54,16 @@ def test_explain_names_clues_in_words_that_add_up(hamwise, trained):
     assert total == pytest.approx(told["log_odds"])
     shown = hamwise("explain", "--details", stdin=mail("spam", 99)).stdout
     assert told["for_spam"][0]["text"] in shown and "remainder" in shown
+
+
+def test_explain_leads_to_a_bad_lesson_and_learn_shows_the_change(hamwise, trained):
+    message = mail("ham", 99, "aardvark zeppelin quartz")
+    said = hamwise("learn", "spam", stdin=message).stdout
+    assert re.search(r"Chance of spam: .*% \(ham\) before, .*% \((spam|unsure)\) now", said)
+    shown = hamwise("explain", stdin=message).stdout
+    assert not re.search(r"letters “|log odds|in \d+ spam", shown)
+    hamwise("forget", "--id", re.search(r"100% alike, taught as spam.* id (\w+)", shown)[1])
+    assert hamwise("explain", stdin=message).stdout.startswith("-: ham, chance of spam")
 
 
 def test_control_characters_in_mail_never_reach_the_terminal(hamwise, trained):

@@ -53,6 +53,17 @@ def test_each_kind_of_message_gets_the_library_s_verdict(http, library):
         assert http.post("/v1/classify", **request).json() == asdict(library.classify(message))
 
 
+def test_only_the_operator_is_shown_others_lessons(http, daemon, library):
+    def ask(token, query):
+        return http.post(f"/v1/explain?user=dee{query}", content=SPAM, headers=bearer(token))
+
+    theirs = issue_token(library.store, "dee")
+    assert ask(theirs, "&show_shared=true").status_code == 403
+    assert ask(theirs, "").json()["similar"] == ask(daemon.token, "").json()["similar"] == []
+    assert ask(daemon.token, "&show_shared=true").json()["similar"][0]["label"] == "spam"
+    assert ask(daemon.token, "&show_shared=maybe").status_code == 400
+
+
 def test_an_explanation_adds_up(http, daemon):
     told = http.post("/v1/explain?top=2", content=SPAM, headers=bearer(daemon.token)).json()
     shown = [clue["contribution"] for clue in told["for_spam"] + told["for_ham"]]

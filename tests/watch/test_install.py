@@ -76,7 +76,7 @@ def test_from_install_to_uninstall(person, home, hamwise, store):
     eventually(lambda: hamwise("moved", "--json").stdout)
     [listed] = map(json.loads, hamwise("moved", "--json").stdout.splitlines())
     assert listed["subject"].encode() in spam and listed["probability"] > 0.5
-    assert "Strongest clues for spam" in hamwise("explain", listed["id"][:12]).stdout
+    assert "Signs of spam" in hamwise("explain", listed["id"][:12]).stdout
     assert "put back 1" in hamwise("watch", "--restore", listed["id"][:12]).stdout
 
     assert "removed keywords: 2" in hamwise("watch", "--uninstall").stdout

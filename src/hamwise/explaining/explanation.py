@@ -36,10 +36,13 @@ def explain(
     for_spam = heapq.nlargest(strongest, (c for c in clues if c.contribution > 0), strength)
     for_ham = heapq.nsmallest(strongest, (c for c in clues if c.contribution < 0), strength)
     similar = similar_lessons(ledger, grounds.models, message, user, anyones=asked.show_shared)
+    teacher = "hamwise has learned"
+    if user:
+        teacher = "This user has taught" if asked.show_shared else "You have taught"
     known = Circumstances(
         message.reading,
         grounds.reputation,
-        bool(user),
+        teacher,
         asked.is_from_correspondent,
         next(
             (one.label for one in similar if (one.id, one.user) == (message.identity, user)), None

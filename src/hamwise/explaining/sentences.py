@@ -10,13 +10,14 @@ from hamwise.mail import Reading
 from hamwise.mail.authentication import Authentication
 from hamwise.model.personal import SHARED
 from hamwise.model.reputation import Reputation
-from hamwise.model.scoring import COPY, NAME, PASSAGE
+from hamwise.model.scoring import COPY, NAME, PASSAGE, STARTER
 from hamwise.verdict import Explanation, Factor
 
 _KINDS = {"ham": "good mail", "spam": "spam"}
 _NEGLIGIBLE = 0.05
 """Beside the strongest factor that points the same way."""
 _LONGEST_ADDRESS = 100
+_NO_SPAM = "No spam has been taught yet, so its words could only be compared with public spam."
 _DOUBTED = "it looks like spam, but "
 
 
@@ -26,7 +27,8 @@ class Circumstances(NamedTuple):
     reading: Reading
     reputation: Reputation | None
     """Among the lessons that the caller may know of."""
-    is_named_user: bool
+    teacher: str
+    """Who gave those lessons, as a sentence begins: "You have taught"."""
     is_from_correspondent: bool
     taught_as: Label | None
     passage: str
@@ -37,7 +39,9 @@ class Circumstances(NamedTuple):
 def sentences(told: Explanation, factors: Sequence[Factor], known: Circumstances) -> list[str]:
     """`told` lacks them as yet, and `factors` is all of them."""
     sender, why = _about_sender(told, known), _why(told, known)
-    signs = _signs(told, factors, known) if told.parts else ""
+    if not told.parts:
+        return [why]
+    signs = _signs(told, factors, known)
     # Where the signs did not settle it, what did must be read before them.
     is_overruled = not known.by_cutoffs and not told.verdict.reason.startswith(_DOUBTED)
     ordered = (why, sender, signs) if is_overruled else (sender, signs, why)
@@ -75,11 +79,10 @@ def _record(address: str, known: Circumstances) -> str:
     ]
     if len(counts) == 1:
         counts.append("no spam" if hams else "no good mail")
-    who = "You have taught" if known.is_named_user else "hamwise has learned"
     shown = address if len(address) <= _LONGEST_ADDRESS else f"{address[:_LONGEST_ADDRESS]}…"
     if not counts:
-        return f"{who} nothing yet about the sender, {shown}"
-    return f"{who} {' and '.join(counts)} from {shown}"
+        return f"{known.teacher} nothing yet about the sender, {shown}"
+    return f"{known.teacher} {' and '.join(counts)} from {shown}"
 
 
 def _signs(told: Explanation, factors: Sequence[Factor], known: Circumstances) -> str:
@@ -87,7 +90,9 @@ def _signs(told: Explanation, factors: Sequence[Factor], known: Circumstances) -
     if COPY in parts:
         return "It is nearly the same as a message that was taught as spam."
     if PASSAGE in parts and verdict.label != "ham" and known.passage:
-        return f"Read apart from the rest, one passage looks like spam: “{known.passage}…”."
+        return (
+            f"Read on its own, the passage that begins “{known.passage.strip()}” looks like spam."
+        )
     is_mixed = known.by_cutoffs and verdict.label == "unsure"
     is_doubted = verdict.reason.startswith(_DOUBTED)
     is_spam = verdict.label == "spam" if known.by_cutoffs else is_doubted or verdict.log_odds > 0
@@ -102,7 +107,11 @@ def _signs(told: Explanation, factors: Sequence[Factor], known: Circumstances) -
         said = "; and like ".join(f"{kind} because of {named}" for kind, named in sides if named)
         return said and f"It looks like {said}."
     named = _named(factors, sign, 3)
-    opening = "It looks" if known.by_cutoffs or is_doubted else "Otherwise it looks more"
+    if is_doubted:
+        return named and f"Its signs of spam include {named}."
+    if not is_spam and own >= 0:
+        return "Its signs of spam are too few to count against it."
+    opening = "It looks" if known.by_cutoffs else "Otherwise it looks more"
     return named and f"{opening} like {kind} because of {named}."
 
 
@@ -121,7 +130,7 @@ def _named(factors: Sequence[Factor], sign: int, most: int) -> str:
 def _why(told: Explanation, known: Circumstances) -> str:
     label, reason = told.verdict.label, told.verdict.reason
     if known.by_cutoffs and label != "unsure":
-        return ""
+        return _NO_SPAM if told.parts.keys() == {STARTER} else ""
     if known.by_cutoffs:
         unclear = "hamwise is unsure because these signs are not clear enough"
         if advice := reason.partition("; ")[2]:
@@ -129,7 +138,7 @@ def _why(told: Explanation, known: Circumstances) -> str:
         teach = "more mail like it" if known.taught_as else "this message as spam or as good mail"
         return f"{unclear}; to settle it, teach hamwise {teach}."
     if reason.startswith(_DOUBTED):
-        return f"Still, hamwise is unsure, because {_plainly(reason.removeprefix(_DOUBTED))}."
+        return f"The verdict is unsure: {_plainly(reason)}."
     despite = ", whatever the chance," if told.parts else ""
     said = reason if "settings" in reason else _plainly(reason)
     return f"The verdict is {label}{despite} because {said}."

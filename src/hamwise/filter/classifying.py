@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from hamwise.explaining.explanation import Question, explain
 from hamwise.filter.correspondents import is_from_correspondent
 from hamwise.filter.policy import GTUBE_VERDICT, Policy, check_settings, textbook_verdicts
 from hamwise.fitted.models import Models
@@ -79,6 +78,9 @@ class Classifier:
                 baseline, parts = 0.0, {}
             told = Explanation(verdict, baseline, parts, (), (), verdict.log_odds)
             if strongest > 0:
+                # Compiling its patterns would slow every `hamwise classify`.
+                from hamwise.explaining.explanation import Question, explain
+
                 is_known = is_from_correspondent(self._ledger, user, reading)
                 by_cutoffs = policy.is_by_cutoffs(verdict)
                 asked = Question(prepared, user, strongest, show_shared, is_known, by_cutoffs)

@@ -40,9 +40,9 @@ from hamwise.verdict import Clue
 AT_ONCE = 64
 """Weighing more messages together would overflow the processor's cache."""
 DOUBT, PASSAGE = "doubt", "worst passage"
-_STARTER, NAME, COPY = "starter counts", "borrowed name", "near copy"
+STARTER, NAME, COPY = "starter counts", "borrowed name", "near copy"
 _WORDINGS = {
-    _STARTER: "its words, beside public spam and your ham",
+    STARTER: "its words, beside public spam and your ham",
     NAME: "a known sender's name, on an unknown address",
     COPY: "it is nearly the same as a spam that was taught",
     PASSAGE: "read alone, this looks like spam: “{}”",
@@ -308,6 +308,6 @@ class Scorer:
 
 
 def _other_parts(score: Score) -> dict[str, float]:
-    parts = {_STARTER: score.starter, NAME: score.name, COPY: score.copy, DOUBT: -score.doubted}
+    parts = {STARTER: score.starter, NAME: score.name, COPY: score.copy, DOUBT: -score.doubted}
     parts[PASSAGE] = score.padding
     return {part: said for part, said in parts.items() if said}

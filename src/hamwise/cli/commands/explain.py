@@ -1,6 +1,7 @@
 """hamwise explain: why a message gets its verdict."""
 
 import argparse
+import shlex
 import shutil
 import textwrap
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from hamwise.cli import options
 from hamwise.cli.commands.classify import json_line, row_of
 from hamwise.cli.inputs import Inputs
 from hamwise.cli.terminal import printable
+from hamwise.cli.wording import on_this_store
 from hamwise.client.quick_filter import QuickFilter
 from hamwise.errors import InputError
 from hamwise.mail import PreparedMessage
@@ -61,7 +63,11 @@ def run(args: argparse.Namespace) -> int:
                 del details["verdict"]
                 print(json_line(row_of(told.verdict), source, **details))
             else:
-                lines = [*_in_words(told, source), *(_sums(told) if args.details else ())]
+                lines = [
+                    *_in_words(told, source),
+                    *_similar(told, args),
+                    *(_sums(told) if args.details else ()),
+                ]
                 print("\n" * bool(number) + "\n".join(lines))
     return inputs.exit_status
 
@@ -90,7 +96,7 @@ def _moved(args: argparse.Namespace, words: list[str]) -> dict[str, PreparedMess
 
 
 def _in_words(told: Explanation, source: str) -> Iterator[str]:
-    verdict, width = told.verdict, min(shutil.get_terminal_size().columns, _WIDEST_LINE)
+    verdict, width = told.verdict, _width()
     likely = f", chance of spam {chance(verdict.probability)}" if told.parts else ""
     yield f"{printable(source)}: {verdict.label}{likely}\n"
     for sentence in told.sentences:
@@ -105,16 +111,27 @@ def _in_words(told: Explanation, source: str) -> Iterator[str]:
         )
         if rows := [f"  {bar:>{_LONGEST_BAR}}  {printable(str(one))}" for bar, one in bars if bar]:
             yield from (f"\nSigns of {kind}", *rows)
-    if told.similar:
-        yield "\nThe taught messages most like it (`hamwise forget --id ID` erases one)"
+
+
+def _similar(told: Explanation, args: argparse.Namespace) -> Iterator[str]:
+    if not told.similar:
+        return
+    yield "\nThe taught messages most like it"
     for one in told.similar:
-        by = f" by {one.user}" if one.user else ""
+        by = f" by {one.user or 'the owner'}" if args.show_shared else ""
         yield printable(
             f"  {percent(one.likeness):>4} alike, taught as {one.label}{by}, "
             f"dated {one.date}, id {one.id[:_SHOWN_OF_AN_ID]}"
         )
         for line in filter(None, (one.sender, one.subject)):
-            yield f"       {printable(line)}"[:width]
+            yield f"       {printable(line)}"[: _width()]
+    whose = f" --user {shlex.quote(args.user)}" if args.user else ""
+    command = on_this_store(args, f"hamwise forget --id ID{whose}")
+    yield printable(f"If one was taught wrongly, erase it with: {command}")
+
+
+def _width() -> int:
+    return min(shutil.get_terminal_size().columns, _WIDEST_LINE)
 
 
 def _sums(told: Explanation) -> Iterator[str]:
