@@ -204,6 +204,28 @@ def test_a_client_that_asks_first_is_told_whether_to_send_its_body(daemon):
         assert link.recv(100).startswith(b"HTTP/1.1 413")
 
 
+@pytest.mark.parametrize(
+    "begun", [b"Expect: 100-continue\r\n\r\n", b"\r\n" + bytes(200_000)], ids=len
+)
+def test_a_stranger_is_refused_before_the_body_has_been_read(daemon, begun):
+    with daemon.connect("http") as link:
+        link.sendall(b"POST /v1/learn/spam HTTP/1.1\r\nContent-Length: 900000\r\n" + begun)
+        assert link.recv(100).startswith(b"HTTP/1.1 401")
+
+
+def test_a_large_body_that_was_refused_does_not_disturb_the_next_request(daemon, http):
+    large = SPAM + b"prize\n" * 100_000
+    assert http.post("/v1/learn/ham", content=large).status_code == 401
+    assert http.post("/v1/classify", content=large).json()["probability"] > 0.5
+
+
+def test_an_offer_of_another_protocol_is_ignored(daemon):
+    head = b"POST /v1/classify HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n"
+    request = head + b"Content-Length: %d\r\n\r\n%b" % (len(SPAM), SPAM)
+    replies = daemon.exchange("http", request * 2).split(b"HTTP/1.1 ")[1:]
+    assert [b'"label":"spam"' in reply for reply in replies] == [True, True]
+
+
 def test_requests_sent_together_are_answered_in_order_up_to_a_malformed_one(daemon):
     large = b"POST /v1/classify HTTP/1.1\r\nContent-Length: 2000000\r\n\r\n" + bytes(2_000_000)
     replies = daemon.exchange("http", large + b"HEAD /healthz HTTP/1.1\r\n\r\nnonsense\r\n\r\n")

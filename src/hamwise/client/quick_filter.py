@@ -126,8 +126,14 @@ class QuickFilter:
         return bool(self._perform("knows_as_spam", message, user)[0])
 
     def daemon(self) -> Daemon | None:
-        reply = self._ask("describe")
-        return Daemon(*reply) if reply else None
+        if reply := self._ask("describe"):
+            return Daemon(*reply)
+        # One from another release listens, but cannot say who it is.
+        try:
+            self._connect()
+        except (OSError, AttributeError):
+            return None
+        return Daemon(False, 0, {})
 
     def _perform(self, operation: str, *arguments: object) -> "list[Any]":
         # Every operation is safe to repeat, so it does not matter how far the daemon got.

@@ -1,7 +1,8 @@
 """HTTP/1.1 as a dialogue: httptools parses each request, and an ASGI application answers it.
 
 ASGI servers offer no public way to put their connections under the limits that all our protocols
-share. A request is read whole before the application sees it, and its reply is sent whole.
+share. A request is read whole before the application acts on it, and its reply is sent whole.
+Before a large body is read, the application gets a chance to refuse the request by its headers.
 """
 
 import asyncio
@@ -12,7 +13,7 @@ from http import HTTPStatus
 from urllib.parse import unquote
 
 import httptools
-from starlette.types import ASGIApp, Message, Scope
+from starlette.types import ASGIApp, Message, Receive, Scope
 
 from hamwise.serve.connections import Answer, PeerError, Reply
 from hamwise.serve.log import log
@@ -39,6 +40,10 @@ _BAD_REQUEST = Reply(
 )
 
 
+class _BodyWanted(BaseException):
+    """Not an Exception, so that the application does not answer it as a failure."""
+
+
 @dataclass(slots=True)
 class _Exchange:
     """One request, and what the application has said in reply."""
@@ -49,7 +54,9 @@ class _Exchange:
     """Empty until the headers have ended."""
     body: bytearray = field(default_factory=bytearray)
     expects_continue: bool = False
-    is_too_large: bool = False
+    was_previewed: bool = False
+    is_refused: bool = False
+    """It is answered before all of its body has come, and the rest is dropped."""
     is_last: bool = False
     is_read: bool = False
     sent: list[Message] = field(default_factory=list)
@@ -64,15 +71,15 @@ class _Exchange:
             # Parsing a large form must not hold up other clients.
             await asyncio.sleep(0)
         # A body that was cut off must never pass for a whole one.
-        has_more = bool(self.body) or self.is_too_large
+        has_more = bool(self.body) or self.is_refused
         return {"type": "http.request", "body": piece, "more_body": has_more}
 
     async def send(self, message: Message) -> None:
         self.sent.append(message)
 
-    async def answer(self, app: ASGIApp) -> Reply:
+    async def answer(self, app: ASGIApp, receive: Receive) -> Reply:
         try:
-            await app(self.scope, self.receive, self.send)
+            await app(dict(self.scope), receive, self.send)
         except Exception:
             # Starlette raises an unforeseen error again once it has replied to it.
             log.exception("http: the connection is closed after a failure")
@@ -86,6 +93,10 @@ class _Exchange:
             lines.append(b"connection: close")
         body = b"" if self.scope["method"] == "HEAD" else b"".join(one["body"] for one in pieces)
         return Reply(b"\r\n".join([*lines, b"", body]), self.is_last)
+
+
+async def _want_body() -> Message:
+    raise _BodyWanted
 
 
 class HttpDialogue:
@@ -113,38 +124,66 @@ class HttpDialogue:
 
     def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
         while buffer and not (self._ready or self._is_malformed):
-            self._parse(buffer[:_PARSED_AT_ONCE])
-            del buffer[:_PARSED_AT_ONCE]
+            buffer[:_PARSED_AT_ONCE] = self._parse(buffer[:_PARSED_AT_ONCE])
         if self._ready:
             return self._answer(self._ready.popleft())
         if self._is_malformed:
             return _BAD_REQUEST
         arriving = self._arriving
-        if arriving.scope and arriving.expects_continue and not arriving.is_too_large:
-            arriving.expects_continue = False
-            return _CONTINUE
+        is_awaited = arriving.expects_continue or len(arriving.body) > _HANDED_ON_AT_ONCE
+        if is_awaited and not (arriving.was_previewed or arriving.is_refused):
+            return self._preview(arriving)
         return None
 
+    async def _preview(self, exchange: _Exchange) -> Reply:
+        """The application's answer if it needs no body for it, as when a token is wrong."""
+        exchange.was_previewed, was_last = True, exchange.is_last
+        # A client that waits for leave to send the body may or may not send it after a refusal.
+        exchange.is_last |= exchange.expects_continue
+        try:
+            reply = await exchange.answer(self._app, _want_body)
+        except _BodyWanted:
+            exchange.is_last = was_last
+            return _CONTINUE if exchange.expects_continue else Reply(b"")
+        exchange.is_refused = True
+        exchange.body.clear()
+        self._request_bytes = _PARSED_AT_ONCE
+        return reply
+
     async def _answer(self, exchange: _Exchange) -> Reply:
-        reply = await exchange.answer(self._app)
+        reply = await exchange.answer(self._app, exchange.receive)
         exchange.body.clear()
         if not self._ready:
             self._request_bytes = _PARSED_AT_ONCE if self._arriving.url else 0
         return reply
 
-    def _parse(self, piece: bytearray) -> None:
-        if not self._arriving.is_too_large:
+    def _parse(self, piece: bytearray) -> bytes:
+        """Gives what is still to be parsed in its place."""
+        if not self._arriving.is_refused:
             self._request_bytes += len(piece)
         self._bytes_outside_body += len(piece)
         try:
             self._parser.feed_data(piece)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+        except httptools.HttpParserUpgrade as upgrade:
+            return self._without_upgrade() + piece[upgrade.args[0] :]
+        except httptools.HttpParserError:
             self._is_malformed = True
         if (
             self._bytes_outside_body > MAX_HEAD_BYTES
             or len(self._arriving.headers) > self._most_headers
         ):
             raise PeerError
+        return b""
+
+    def _without_upgrade(self) -> bytes:
+        """Java's client offers HTTP/2 with every request, and the parser then skips the body."""
+        asked, self._arriving = self._arriving, _Exchange()
+        self._parser = httptools.HttpRequestParser(self)
+        if (method := asked.scope["method"]) == "CONNECT":
+            raise PeerError
+        headers = [b": ".join(header) for header in asked.headers if header[0] != b"upgrade"]
+        line = b"%b %b HTTP/%b" % (method.encode(), asked.url, asked.scope["http_version"].encode())
+        return b"\r\n".join([line, *headers, b"", b""])
 
     def on_url(self, url: bytes) -> None:
         self._arriving.url += url
@@ -171,20 +210,21 @@ class HttpDialogue:
         }
         headers = dict(arriving.headers)
         arriving.expects_continue = headers.get(b"expect", b"").lower() == b"100-continue"
-        arriving.is_last = (
-            version == "1.0" or parser.should_upgrade() or not parser.should_keep_alive()
-        )
+        arriving.is_last = version == "1.0" or not parser.should_keep_alive()
         self._bytes_outside_body = 0
-        self._check_size(int(headers.get(b"content-length", 0)))
+        if not parser.should_upgrade():
+            self._check_size(int(headers.get(b"content-length", 0)))
 
     def on_body(self, piece: bytes) -> None:
         self._bytes_outside_body = 0
-        if not self._arriving.is_too_large:
+        if not self._arriving.is_refused:
             self._arriving.body += piece
             self._check_size(len(self._arriving.body))
 
     def on_message_complete(self) -> None:
-        if self._arriving.is_too_large:
+        if self._parser.should_upgrade():
+            return
+        if self._arriving.is_refused:
             self._request_bytes = 0
         else:
             self._ready.append(self._arriving)
@@ -193,5 +233,5 @@ class HttpDialogue:
     def _check_size(self, size: int) -> None:
         """The application refuses a request that is too large at once, and the rest is dropped."""
         if size > self._most_body_bytes:
-            self._arriving.is_too_large = True
+            self._arriving.is_refused = True
             self._ready.append(self._arriving)

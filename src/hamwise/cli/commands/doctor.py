@@ -182,7 +182,8 @@ def _daemon(args: argparse.Namespace, *, needed: bool) -> Finding:
         remedy = "start `hamwise serve`; `hamwise setup systemd` prints a unit for it"
         return Finding("daemon", False, "none is serving this store", remedy)
     if not daemon.matches:
-        text = f"process {daemon.pid} has other settings, or runs another installation"
+        which = f"process {daemon.pid}" if daemon.pid else "it"
+        text = f"{which} has other settings, or runs another installation"
         remedy = "systemctl reload hamwise; or, after an upgrade, systemctl restart hamwise"
         return Finding("daemon", False, text, remedy)
     return Finding("daemon", True, f"process {daemon.pid}")
