@@ -155,6 +155,27 @@ MESSAGES = {
         + b"</style>"
         + numbered(b"<b id=%d class='" + b"a " * 20 + b"'></b>", 10_000)
     ),
+    "selectors that all half match": lambda: html(
+        b"<style>"
+        + numbered(b"b .a%d ~ b > i,b b b + .c%d{color:red}", 3_000)
+        + b"</style>"
+        + numbered(b"<b class='a%d c%d'><b></b>", 15_000)
+    ),
+    "3 MB of escapes in a style": lambda: html(b"<b style='" + b"\\a" * 1_500_000 + b"'>x</b>"),
+    "tags with 3,000 attributes": lambda: html((b"<b" + numbered(b" a%d", 3_000) + b">x") * 150),
+    "starred letters": lambda: encoded(b"7bit", b"a*" * 15_000 + b"ab " + PITCH),
+    "10,000 style sheets": lambda: html(numbered(b"<style>b,.a%d{top:0}</style><b>x</b>", 10_000)),
+    "unclosed brackets in CSS": lambda: html(
+        b"<style>" + (b"a" + b":not([a,(" * 400 + b"{top:0}") * 40 + b"</style><a>x</a>"
+    ),
+    "20,000 computed colours": lambda: html(
+        numbered(b"<b style='color:oklch(.%d .1 %d)'>x</b>", 20_000)
+    ),
+    "50,000 blocks for Outlook": lambda: html(b"<!--[if mso]>x-->" * 50_000),
+    "wrapped links and spaced letters": lambda: encoded(
+        b"8bit",
+        ("http://google.com/url?q=" * 600 + " ᴀ r e\u202e s" * 1200).encode() + b" " + PITCH,
+    ),
     "100,000 links": lambda: html(numbered(b"<a href=//%d.example>x</a>", 100_000)),
     "hidden padding": lambda: html(b"<div hidden>" + b"<p>ham" * 100_000 + b"</div>"),
 }

@@ -1,13 +1,19 @@
 """Spam dressed up to look different is judged as it looks to its reader."""
 
+from string import ascii_lowercase
+
 import pytest
 
 from hamwise import Filter
-from hamwise.evidence import words
+from hamwise.evidence import name_clues, words
+from hamwise.evidence.ngrams import Words
+from hamwise.mail import read
 from made_up import lessons, text
 
 PITCH, INNOCENT = text("spam", 900), " ".join(text("ham", number) for number in range(900, 905))
 LOOK_ALIKES = str.maketrans("aeopc", "аеорс")
+SMALL_CAPITALS = str.maketrans(ascii_lowercase, "ᴀʙᴄᴅᴇғɢʜɪᴊᴋʟᴍɴᴏᴘǫʀsᴛᴜᴠᴡxʏᴢ")
+SUPERSCRIPTS = str.maketrans(ascii_lowercase, "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖqʳˢᵗᵘᵛʷˣʸᶻ")
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +38,15 @@ def message(body, kind="text/plain", sender="promo1@deals.example"):
         PITCH.translate(LOOK_ALIKES),
         PITCH.replace("o", "ο"),
         PITCH.translate({point: point + 0x1D41A - ord("a") for point in range(97, 123)}),
+        "\U0001d173\u3164".join(PITCH),
+        PITCH.translate(SMALL_CAPITALS),
+        PITCH.translate(SUPERSCRIPTS),
+        "\n".join(f"\u202e{line[::-1]}" for line in PITCH.split("\n")),
     ],
-    ids=["zero width", "soft hyphens", "Cyrillic", "Greek", "mathematical bold"],
+    ids=range(9),
 )
 def test_changed_letters_change_nothing(trained, disguised):
-    assert trained.classify(message(disguised)) == trained.classify(message(PITCH))
-    assert trained.classify(disguised) == trained.classify(PITCH)
+    assert words(disguised) == words(PITCH)
     assert trained.classify(message(disguised)).label == "spam"
 
 
@@ -77,3 +86,53 @@ def test_real_russian_and_greek_are_left_alone(honest):
 
 def test_each_mixed_word_goes_back_to_its_own_script():
     assert words("скидкa на vіаgrа и сор") == ["скидка", "на", "viagra", "и", "сор"]
+
+
+def tricks(body, kind="text/html"):
+    said = "invisible ", "words in ", "words with ", "text written", "look-alike", "hidden text"
+    return [clue for clue in name_clues(read(message(body, kind))) if clue.startswith(said)]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "F R E E &nbsp; m o n e y &nbsp; n o w",
+        "<pre>f r e e   m o n e y   n o w</pre>",
+        "f\u2009r\u2009e\u2009e money now",
+        "f.r.e.e m-o-n-e-y now",
+        "fr\u200bee money now",
+        "🅵🆁🅴🅴 ⓜⓞⓝⓔⓨ now",
+        "free mоney now",
+        "<bdo dir=rtl>yenom <b>ee</b>rf</bdo> now",
+        "<p style='direction:rtl;unicode-bidi:bidi-override'>won yenom eerf",
+    ],
+)
+def test_a_disguise_is_undone_and_is_itself_a_clue(html):
+    assert words(read(message(html, "text/html")).text) == ["free", "money", "now"]
+    assert len(tricks(html)) == 1
+
+
+@pytest.mark.parametrize(
+    "honest",
+    [
+        "\u200fשלום\u200e (Ann) \u202bعالم\u202c \u202eשלום עולם\u202c \u202d+1 555 0100\u202c",
+        "می\u200cخواهم 👩\u200d👩\u200d👧 ❤\ufe0f 🇩🇪🇫🇷 🅰\ufe0f",
+        "会 議 の 予 定 で す",
+        "Donau\xaddampf\xadschiff",
+        "/ˈɪŋɡlɪʃ/ [pʰɪn] [ʀoːt] bɪɡ",
+        "x² + aⁿ = bᵢ for x ∈ ℝⁿ, 5 μm, the 1ᵉʳ and 2ⁿᵈ",
+        "J. R. R. Tolkien, A.J.P.E. Smith, the U.S.A.",
+        "M T W T F S S, a b c d e f, G A T T A C A, x y z u, Y N Y N",
+        "s a t o\na r e p\nt e n e",
+        "а я и в лес",
+    ],
+)
+def test_honest_writing_keeps_its_words_and_shows_no_trick(honest):
+    visible = "".join(one for one in honest if one.isprintable() or one == "\n")
+    assert words(honest) == Words([visible.lower()], []).texts()
+    assert tricks(honest, "text/plain") == []
+
+
+def test_much_hidden_text_is_a_clue_and_a_preview_line_is_not():
+    assert tricks(f"<p hidden>{INNOCENT}</p>{PITCH}") == ["hidden text longer than a preview line"]
+    assert tricks(f"<p hidden>Our news{'&zwnj;&nbsp;' * 200}</p>{INNOCENT}") == []

@@ -109,3 +109,17 @@ def test_links_images_and_tags():
         "/open\tto the end",
     ]
     assert reading.tags == "a b img a br"
+
+
+@pytest.mark.parametrize(
+    ("condition", "text"),
+    [("mso", "a\nb\nc"), ("(gte mso 9)|(IE)", "a\nb\nc"), ("!(mso)", "a\nc"), ("IE", "a\nc")],
+)
+def test_what_only_outlook_shows_is_shown(condition, text):
+    block = "<xml><o:PixelsPerInch>96</o:PixelsPerInch></xml><p>b<p hidden>salt"
+    assert page(f"<p>a</p><!--[if {condition}]>{block}<![endif]--><p>c").text == text
+
+
+def test_a_block_with_no_font_size_still_parts_words():
+    cell = "<div style='font-size:0'><b style='font-size:12px'>{}</b></div>"
+    assert page(cell.format("a") + cell.format("b")).text == "a\nb"

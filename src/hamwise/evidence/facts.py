@@ -6,10 +6,16 @@ from functools import cache, lru_cache
 from math import isqrt
 
 from hamwise.evidence.clue_types import BODY, CONSISTENCY, LINKS, ClueType, literally
+from hamwise.mail.domains import registered_domain
+from hamwise.mail.reading import IGNORABLE
 
 _LONGEST_ADDRESS = 300
 _DOMAIN = re.compile(r"@([\w.-]+)")
 _NAME = re.compile(r"[^\W\d]{3,}")
+_PREVIEW = 150
+_FILLER = rf"[\s\u2800{IGNORABLE}]+"
+_SOME_HIDDEN = ClueType(LINKS, "hidden", "hidden text longer than a preview line")
+_MOSTLY_HIDDEN = ClueType(LINKS, "mostly hidden", "more text hidden than shown")
 _NO_ADDRESS = ClueType(CONSISTENCY, "no address", "the sender has no address")
 
 
@@ -57,6 +63,14 @@ def flaw(description: str) -> ClueType:
     return ClueType(LINKS, description, literally(description))
 
 
+def hiding(hidden: str, shown: str) -> list[ClueType]:
+    """A title or a preview line is left out, with the blanks that newsletters put after it."""
+    size = len(re.sub(_FILLER, "", hidden))
+    if size <= _PREVIEW:
+        return []
+    return [_SOME_HIDDEN, _MOSTLY_HIDDEN] if size > len(shown) else [_SOME_HIDDEN]
+
+
 def consistency(
     sender: str, headers: Mapping[str, str], route: Sequence[str], links: str, body: str
 ) -> list[ClueType]:
@@ -86,10 +100,3 @@ def _address(header: str) -> tuple[str, str, str]:
         return "", "", ""
     name, _, mailbox = header[: host.start()].replace("<", " ").rpartition(" ")
     return name, mailbox, registered_domain(host[1])
-
-
-def registered_domain(host: str) -> str:
-    """example.com or example.co.uk, with nothing under it."""
-    labels = host.rsplit(".", 3)
-    under_country = len(labels) > 2 and len(labels[-1]) == 2 and len(labels[-2]) <= 3
-    return ".".join(labels[-3 if under_country else -2 :])

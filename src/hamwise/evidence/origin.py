@@ -5,9 +5,9 @@ import unicodedata
 from typing import NamedTuple
 
 from hamwise.evidence.disguise import undisguised
-from hamwise.evidence.facts import registered_domain
 from hamwise.evidence.passages import message_and_fields
 from hamwise.mail.authentication import Authentication, addresses_in, authentication
+from hamwise.mail.domains import operator_domain, registered_domain
 from hamwise.mail.reading import Reading
 
 NOT_MAIL = "(text)"
@@ -99,9 +99,9 @@ def without_display_name(reading: Reading) -> Reading:
 def _servers(headers: str) -> tuple[str, str]:
     last = ""
     for hop in _HOP.finditer(headers):
-        last = last or registered_domain(hop[2])
+        last = last or operator_domain(hop[2])
         if _PUBLIC_ADDRESS.search(hop[1]):
-            return last, registered_domain(hop[2])
+            return last, operator_domain(hop[2])
     return last, last
 
 

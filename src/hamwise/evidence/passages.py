@@ -17,8 +17,9 @@ from hamwise.evidence.clue_types import (
     ClueType,
     literally,
 )
-from hamwise.evidence.disguise import undisguised
+from hamwise.evidence.disguise import in_plain_letters, undisguised
 from hamwise.mail.limits import both_ends
+from hamwise.mail.links import unwrapped_links
 from hamwise.mail.reading import Reading, one_line
 
 PASSAGE_LISTS = 5
@@ -72,7 +73,9 @@ class Passages:
 
     def _add(self, reading: Reading) -> None:
         text, block = message_and_fields(reading)
-        subject, text = undisguised(reading.subject), undisguised(text)
+        tricks: set[str] = set()
+        subject = undisguised(reading.subject, tricks)
+        text = unwrapped_links(undisguised(text, tricks))
         body = both_ends(text, _BODY, "\n")
         body = f"{subject}\n{body}" if subject else body
         lowered = body.lower()
@@ -80,17 +83,20 @@ class Passages:
         self.lettered.add(_OPENING_NGRAM, body[:_OPENING])
         self.shaped.add(_LAYOUT_NGRAM, body[:_LAYOUT])
         self.facts.clue_types += facts.sizes(len(text), reading.links.count("\n"))
-        if reading.flaws:
-            self.facts.clue_types += map(facts.flaw, reading.flaws.splitlines())
+        if reading.flaws or tricks:
+            self.facts.clue_types += map(facts.flaw, [*reading.flaws.splitlines(), *sorted(tricks)])
+        if reading.hidden:
+            self.facts.clue_types += facts.hiding(reading.hidden, text)
         links = self._add_links(reading, lowered)
         if block:
             sender = undisguised(reading.sender).lower()
             self.lettered.add(_SENDER_NGRAM, f"{sender} {subject.lower()}"[:_SENDER])
-            headers, route = self._add_headers(undisguised(block).lower())
+            headers, route = self._add_headers(in_plain_letters(block).lower())
             self.facts.clue_types += facts.consistency(sender, headers, route, links, lowered)
 
     def _add_links(self, reading: Reading, body: str) -> str:
-        links = undisguised(reading.links[:_LINKS]).lower() + " ".join(_WEB_ADDRESS.findall(body))
+        links = in_plain_letters(unwrapped_links(reading.links[: 4 * _LINKS])[:_LINKS]).lower()
+        links += " ".join(_WEB_ADDRESS.findall(body))
         if links:
             self.plain.add(_LINK, links[:_LINKS])
         if reading.attachments:

@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from enum import IntEnum
 
+from hamwise.mail.domains import registered_domain
+
 _RESULTS = re.compile(r"\nauthentication-results:(.*)")
 # A sender chooses parts of these, and could make them read as a result.
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.|\([^()]*\))*\)')
@@ -70,4 +72,5 @@ def _vouches(domain: str, method: str, outcome: str, properties: str) -> bool:
         return method == "dmarc"
     theirs = in_ascii(named[named.lastindex or 0].rpartition("@")[2])
     # RFC 7489 §3.1: aligned, here meaning that one domain is the other or lies under it.
-    return f".{domain}".endswith(f".{theirs}") or theirs.endswith(f".{domain}")
+    is_nested = f".{domain}".endswith(f".{theirs}") or theirs.endswith(f".{domain}")
+    return is_nested and registered_domain(domain) == registered_domain(theirs)

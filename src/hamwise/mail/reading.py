@@ -36,10 +36,17 @@ class Reading(NamedTuple):
 
 
 _MBOX_QUOTE = re.compile(r"\n>+From ")
+IGNORABLE = (
+    r"\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    r"\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
+    r"\U000e0000-\U000e0fff"
+)
+"""For a regular expression's set: Default_Ignorable_Code_Point in Unicode 15."""
 # White space, with the characters that draw nothing and are used in its place.
-_BLANK = (
-    r"[\s\x00-\x1f\x7f-\x9f\xad\u034f\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e"
-    r"\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
+_BLANK = rf"[\s\x00-\x1f\x7f-\x9f\u2800{IGNORABLE}]"
+# Encoding as Latin-1 turns the letters of other alphabets into question marks.
+_LETTERS_AND_GAPS = bytes(
+    ord("a" if chr(point).isalpha() or chr(point) == "?" else " ") for point in range(256)
 )
 
 
@@ -63,6 +70,12 @@ def as_typed(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def has_spaced_letters(text: str) -> bool:
+    """Whether four single letters may stand in a row. It is quick, and errs towards yes."""
+    shapes = f" {text} ".encode("latin-1", "replace").translate(_LETTERS_AND_GAPS)
+    return b" a a a a " in shapes or b" a  a  a  a " in shapes
 
 
 def without_mbox_quotes(text: str) -> str:

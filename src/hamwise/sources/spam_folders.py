@@ -11,6 +11,7 @@ from typing import NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from hamwise.mail import Headers
+from hamwise.mail.domains import registered_domain
 from hamwise.sources.folders import Role, is_archive, is_named_ham
 from hamwise.sources.keywords import Keyword
 
@@ -83,9 +84,9 @@ def _is_subscribed(message: bytes, headers: Headers, domain: str) -> bool:
     """As a newsletter is: signed by the sender's own domain, and with a way to stop it."""
     if "List-Unsubscribe" not in headers:
         return False
-    own = "." + ".".join(domain.split(".")[-2:])
+    own = registered_domain(domain)
     signers = re.findall(rb"[;\s]d=([\w.-]+)", message[:_HEADER_BYTES])
-    return any(f".{signer.decode().lower()}".endswith(own) for signer in signers)
+    return any(registered_domain(signer.decode().lower()) == own for signer in signers)
 
 
 def _hashed(text: str) -> int:

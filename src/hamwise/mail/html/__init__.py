@@ -1,5 +1,6 @@
 """From HTML to the text that is shown, the text that is hidden, and the links.
 
-`layout.HtmlReader` is the way in. It asks `tags` what each tag means, and `style_sheets` and
-`styles` whether the text inside can be seen.
+`layout.HtmlReader` is the way in. It asks `tags` what each tag means, and keeps the open ones in
+`elements`. `style_sheets` finds the rules that select them, `styles` reads the declarations, and
+`looks` says whether the text inside can be seen. `text` gathers it accordingly.
 """

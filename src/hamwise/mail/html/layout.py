@@ -9,114 +9,195 @@ from collections.abc import Iterator
 from turbohtml import Token, TokenType, tokenize
 
 from hamwise.mail import limits
-from hamwise.mail.html.style_sheets import StyleSheet
-from hamwise.mail.html.styles import DOUBTFUL, PLAIN
-from hamwise.mail.html.tags import BLOCKS, CODE, KNOWN_TAGS, Tag
-from hamwise.mail.reading import one_line
+from hamwise.mail.html.elements import IMPLIED, OpenElements
+from hamwise.mail.html.looks import BREAK
+from hamwise.mail.html.style_sheets import Budget, StyleSheet
+from hamwise.mail.html.tags import BLOCKS, CODE, KNOWN_TAGS, TABLE_FRAME, Tag, tag_for
+from hamwise.mail.html.text import PageText
+from hamwise.mail.links import resolved
 
 _DEAREST_TAG = 4000
 _FROM_LINE = re.compile(r"\n>*From ")
 _TEXT = TokenType.TEXT
-# The source has no NUL left, so it can mark line breaks while white space is collapsed.
-_BREAK = "\0"
-# Nor has it any lone surrogate.
-_QUOTED = "\ud800"
-_BREAKS = _BREAK, _BREAK + _QUOTED
-_SCOPES = frozenset(("table", "ul", "ol"))
 _MAX_OPEN_ELEMENTS = 150
+_BACKDROP = frozenset(("bgcolor", "background", "text", "style", "class", "id"))
+_BODY_IN_DOUBT = tag_for("<body background=?>")
+_FOR_OUTLOOK = re.compile(
+    r"\[if (?=[^\]]{0,99}?(?:(?<![!(])\(*\b(?:mso|vml)|!\(*+(?![^\]]{0,9}mso)))[^\]]*+\]>",
+    re.IGNORECASE,
+)
+_WORTH_READING = re.compile(r">\s*+[^<\s]|href")
+_OFFICE_SETTINGS = re.compile(r"<(?:xml\b.*?(?:</xml>|\Z)|!?\[endif\])", re.IGNORECASE | re.DOTALL)
 
 
 class Layout:
     def __init__(self, sheet: StyleSheet, has_mbox_quotes: bool) -> None:
-        self._shown: list[str] = []
-        self._hidden: list[str] = []
+        self._text = PageText(has_mbox_quotes)
+        self.shown_text, self.hidden_text = self._text.shown_text, self._text.hidden_text
         self.tags: list[str] = []
         self.links: list[tuple[str, str]] = []
+        self.base = ""
         self.has_late_styles = False
         self.unclosed_code = ""
         self._sheet = sheet
-        self._has_mbox_quotes = has_mbox_quotes
         self._target = ""
         self._label_start = 0
-
-    def shown_text(self) -> str:
-        return _in_lines(self._joined(self._shown))
-
-    def hidden_text(self) -> str | None:
-        """None if no element was hidden."""
-        return _in_lines(self._joined(self._hidden)) if self._hidden else None
+        self._is_for_outlook = False
+        self.elements = OpenElements(sheet)
 
     def take(self, tokens: Iterator[Token]) -> None:
         # One loop over local names: it runs for every token of every message.
-        shown, hidden, tags, known = self._shown, self._hidden, self.tags, KNOWN_TAGS.get
-        sheet, rules, look, out = self._sheet, self._sheet.rules, PLAIN, shown
-        names, outer = [""], [look]
+        tags, known_tag, elements, sheet = self.tags, KNOWN_TAGS.get, self.elements, self._sheet
+        names, opened, looks = elements.names, elements.tags, elements.known
+        text, shown = self._text, self._text.shown
+        # At the start of a line, neither a space nor another break changes anything.
+        is_mid_line = False
         for token in tokens:
             source = token.source
             if source is None:  # Only text has none.
-                out.append(token.data)  # type: ignore[arg-type]
+                data: str = token.data  # type: ignore[assignment]
+                if is_mid_line or not data.isspace():
+                    look = looks[-1][0] if len(looks) == len(names) else elements.look()
+                    if look.fate or names[-1] in TABLE_FRAME:
+                        look = elements.look_of_text()
+                        is_mid_line = text.add(data, look, is_mid_line, elements.outdents)
+                    elif is_mid_line:
+                        shown.append(data)
+                    else:
+                        shown += look.line_break, data
+                        is_mid_line = True
                 continue
-            tag = known(source)
+            tag = known_tag(source)
             if tag is None:
                 if token.tag is None:
+                    if source.startswith("<!--["):
+                        self._take_conditional(token.data or "")
                     continue
                 tag = Tag(token.tag, token, source)
             name = tag.name
-            if name == "br":
-                tags.append(name)
-                out.append(_BREAKS[look.quoted])
-                continue
             if tag.is_end:
-                ended = out
-                if name == "a":
+                if is_mid_line and tag.is_block:
+                    is_mid_line = elements.look().takes_no_room
+                elif name == "a":
                     self._end_anchor()
                 if names[-1] == name:
                     names.pop()
-                    look = outer.pop()
-                elif at := _open_at(names, name):
-                    look = outer[at]
-                    del names[at:], outer[at:]
-                out = hidden if look.hides else shown
-                if tag.is_block:
-                    ended.append(_BREAKS[look.quoted])
+                    opened.pop()
+                    if len(looks) > len(names):
+                        looks.pop()
+                elif at := elements.place_of(name):
+                    elements.close(at)
+                elif name == "br":
+                    tags.append(name)
                 continue
 
             tags.append(name)
-            if tag.ends and (look.hides or names[-1] == name) and (at := _ended(names, tag.ends)):
-                look = outer[at]
-                out = hidden if look.hides else shown
-                del names[at:], outer[at:]
+            if tag.parents:
+                if names[-1] not in tag.parents:
+                    if "table" not in names:
+                        # A browser ignores the tag, but it was meant to part the words.
+                        is_mid_line = False
+                        continue
+                    elements.enter_table(tag.parents)
+            elif tag.ends:
+                if name == "table" and names[-1] != "td":
+                    elements.end_table_unless_in_cell()
+                if not tag.ends.isdisjoint(names):
+                    elements.end_any_of(tag.ends)
             if tag.target:
                 self._add_link(tag)
-            if tag.is_code:
-                self._take_code(token, tokens)
-            elif tag.opens:
+            if tag.is_unusual and self._took_unusual(tag, token, tokens):
+                continue
+            if tag.opens:
                 if len(names) > _MAX_OPEN_ELEMENTS:
-                    # Searching them all at each end tag would take quadratic time.
-                    look, out, names, outer = DOUBTFUL, shown, [""], [look]
+                    elements.give_up()
+                    if tag.parents:
+                        continue
                 names.append(name)
-                outer.append(look)
-                restyling = sheet[tag] if rules else tag.restyling
-                if restyling is not None:
-                    look = restyling(look)
-                    if look.hides and out is shown:
-                        hidden.append(" ")
-                    out = hidden if look.hides else shown
-            if tag.is_block:
-                out.append(_BREAKS[look.quoted])
+                opened.append(tag)
+                if sheet.minds_order:
+                    elements.look()
+            elif sheet.minds_order and name != "head":
+                elements.pass_over(tag)
+            if is_mid_line and tag.is_block:
+                is_mid_line = elements.look().takes_no_room
         self._end_anchor()
 
+    def _took_unusual(self, tag: Tag, token: Token, tokens: Iterator[Token]) -> bool:
+        """False if the tag is to be taken like any other after all."""
+        name, elements = tag.name, self.elements
+        if name in CODE:
+            size = self._sheet.size
+            self._take_code(token, tokens, "template" in elements.names)
+            if self._sheet.size > size:
+                elements.known.clear()
+                self.has_late_styles |= self._has_text()
+            elif self._sheet.minds_order and self._text.shown:
+                elements.pass_over(tag)
+        elif name in elements.roots:
+            self._take_root(tag)
+        elif name == "base":
+            self.base = self.base or tag.attributes.get("href", "")
+        elif name == "select":
+            if at := elements.place_of(name):
+                elements.close(at)
+            return bool(at)
+        elif name == "form":
+            return name in elements.names or elements.names[-1] in TABLE_FRAME
+        elif name != "svg" and "svg" not in elements.names:
+            return False
+        elif name == "text":
+            self._text.shown.append(BREAK)
+            return token.self_closing
+        elif not token.self_closing:
+            # What a drawing says about itself is not drawn.
+            elements.open(IMPLIED["template"], name)
+        return True
+
+    def _has_text(self) -> bool:
+        return bool(self._text.shown) or self._has_hidden_text()
+
+    def _has_hidden_text(self) -> bool:
+        """Other than a title, which is one piece and a space."""
+        return len(self._text.hidden) > 2 * ("title" in self.tags[:50])
+
+    def _take_root(self, tag: Tag) -> None:
+        roots = self.elements.roots
+        if roots[tag.name] is IMPLIED[tag.name] and not self._has_text():
+            roots[tag.name] = tag
+        elif _BACKDROP.isdisjoint(tag.attributes) or tag.attributes == roots[tag.name].attributes:
+            return
+        else:
+            # Mail programs differ on a late body, so the page's colour is not known.
+            roots["body"] = _BODY_IN_DOUBT
+            self.has_late_styles |= self._has_hidden_text()
+        self.elements.known.clear()
+
+    def _take_conditional(self, comment: str) -> None:
+        """Outlook shows what such a comment holds. Its tags do not bear on the text around it."""
+        found = _WORTH_READING.search(comment) and _FOR_OUTLOOK.match(comment)
+        if not found or self._is_for_outlook:
+            return
+        html = _OFFICE_SETTINGS.sub("", comment[found.end() :][: limits.MAX_OUTLOOK_BLOCK])
+        inner = Layout(StyleSheet(Budget(0, 0)), False)
+        inner._is_for_outlook = inner._sheet.is_complete = True
+        inner.take(tokenize(html, capture_source=True))
+        self.links += inner.links
+        self._text.hidden += inner._text.hidden
+        if inner._text.shown:
+            self._text.shown += *inner._text.shown, BREAK
+
     def take_only_text(self, tokens: Iterator[Token]) -> None:
-        shown, is_code = self._shown, False
+        shown, is_code = self._text.shown, False
         for token in tokens:
             if name := token.tag:
                 is_code = name in CODE and token.type is not TokenType.END_TAG
                 if name in BLOCKS:
-                    shown.append(_BREAK)
+                    shown.append(BREAK)
             elif token.type is _TEXT and not is_code:
                 shown.append(token.data or "")
 
-    def _take_code(self, start: Token, tokens: Iterator[Token]) -> None:
+    def _take_code(self, start: Token, tokens: Iterator[Token], is_inert: bool) -> None:
         pieces = []
         for token in tokens:
             if token.type is not _TEXT:
@@ -126,38 +207,28 @@ class Layout:
             # A browser would show nothing more, but webmail that strips such tags does.
             self.unclosed_code = "".join(pieces)
             return
-        media = (start.attr("media") or "all").lower()
-        if start.tag == "style" and self._sheet.room > 0 and media in ("all", "screen"):
-            self._sheet.add("".join(pieces))
-            if self._sheet.rules and not self.has_late_styles:
-                self.has_late_styles = self._has_shown_text()
-
-    def _has_shown_text(self) -> bool:
-        return len(self._shown) > 200 or bool("".join(self._shown).strip(" \t\n\0"))
+        if start.tag == "style" and not is_inert:
+            is_css = (start.attr("type") or "text/css").lower() == "text/css"
+            self._sheet.add("".join(pieces), start.attr("media") or "" if is_css else "unknown")
 
     def _add_link(self, tag: Tag) -> None:
         if tag.name == "a":
             self._end_anchor()
-            self._target, self._label_start = tag.target, len(self._shown)
+            self._target, self._label_start = tag.target, len(self._text.shown)
         else:
-            self.links.append((tag.target, tag.label))
+            self.links.append((tag.target, tag.attributes.get("alt", "")))
 
     def _end_anchor(self) -> None:
         if self._target:
-            label = self._joined(self._shown[self._label_start :])
-            self.links.append((self._target, label.replace(_BREAK, " ").replace(_QUOTED, "")))
+            self.links.append((self._target, self._text.shown_since(self._label_start)))
             self._target = ""
-
-    def _joined(self, pieces: list[str]) -> str:
-        text = "".join(pieces)
-        return text.replace("\n>From ", "\nFrom ") if self._has_mbox_quotes else text
 
 
 class HtmlReader:
     def __init__(self, flaws: set[str]) -> None:
         self._flaws = flaws
         self._markup_left = limits.MAX_MARKUP
-        self._css_left = limits.MAX_STYLE_SHEETS
+        self._css_left = Budget(limits.MAX_STYLE_SHEETS, limits.MAX_SELECTOR_TESTS)
 
     def read(self, html: str) -> Layout:
         quoted = 0
@@ -166,16 +237,22 @@ class HtmlReader:
             html, quoted = _FROM_LINE.subn("\n>From ", "\n" + html)
         sheet = StyleSheet(self._css_left)
         layout = self._render(html, Layout(sheet, bool(quoted)))
-        self._css_left, sheet.room = sheet.room, 0
+        sheet.is_complete = True
         has_noscript = "noscript" in layout.tags
         if (layout.has_late_styles or has_noscript) and len(html) <= self._markup_left:
             if has_noscript:
                 # The tokenizer leaves its content as raw text, but mail programs run no scripts.
                 html = re.sub(r"(?i)<(/?)noscript", r"<\1span", html)
-            layout = self._render(html, Layout(sheet, bool(quoted)))
+            again = Layout(sheet, bool(quoted))
+            again.elements.roots = layout.elements.roots
+            layout = self._render(html, again)
         if layout.unclosed_code:
             self._flaws.add("unclosed style or script")
             self._render(layout.unclosed_code, layout)
+        if self._css_left.tests <= 0:
+            self._flaws.add("more CSS than is applied")
+        sheet.forget_scopes()
+        layout.links = resolved(layout.links, layout.base)
         return layout
 
     def _render(self, html: str, layout: Layout) -> Layout:
@@ -194,32 +271,8 @@ class HtmlReader:
         for token in tokens:
             yield token
             # Text costs little, and so does a picture held in an attribute.
-            if token.tag:
-                self._markup_left -= min(len(token.source or ""), _DEAREST_TAG)
+            if source := token.source:
+                self._markup_left -= min(len(source), _DEAREST_TAG) if token.tag else len(source)
                 starts_code = token.tag in CODE and token.type is not TokenType.END_TAG
                 if self._markup_left <= 0 and not starts_code:
                     return
-
-
-def _open_at(names: list[str], tag: str) -> int:
-    """The place of the innermost open element of that name, or 0."""
-    return len(names) - 1 - names[::-1].index(tag) if tag in names else 0
-
-
-def _ended(names: list[str], candidates: tuple[str, ...]) -> int:
-    """The place of the open element that a start tag ends, or 0."""
-    for name in candidates:
-        if (at := _open_at(names, name)) and _SCOPES.isdisjoint(names[at:]):
-            return at
-    return 0
-
-
-def _in_lines(text: str) -> str:
-    lines = filter(None, map(str.strip, one_line(text).split(_BREAK)))
-    if _QUOTED in text:
-        return "\n".join(
-            f"> {line[1:].lstrip()}" if line[0] == _QUOTED else line
-            for line in lines
-            if line != _QUOTED
-        )
-    return "\n".join(lines)

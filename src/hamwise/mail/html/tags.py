@@ -1,10 +1,13 @@
 """What one HTML tag means for the text around it."""
 
+import re
 import sys
 
-from turbohtml import Token, TokenType
+from turbohtml import Token, TokenType, tokenize
 
-from hamwise.mail.html.styles import Style, restyling, style_of
+from hamwise.mail.html.colours import UNKNOWN, colour_in
+from hamwise.mail.html.looks import Restyling, restyling
+from hamwise.mail.html.styles import Style, style_of
 
 
 def _names(names: str) -> frozenset[str]:
@@ -12,50 +15,94 @@ def _names(names: str) -> frozenset[str]:
 
 
 BLOCKS = _names(
-    "address article aside blockquote br caption center dd details div dl dt fieldset figcaption "
-    "figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p pre "
-    "section summary table td textarea th tr ul"
+    "address article aside blockquote br caption center dd details dialog div dl dt fieldset "
+    "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p "
+    "pre section summary table td textarea th tr ul"
 )
 CODE = _names("style script")
-_VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
-_WITH_BACKGROUND = _names("body table tbody td th tr")
-_TARGET_ATTRIBUTES = {"a": "href", "area": "href", "form": "action", "iframe": "src", "img": "src"}
+HEADINGS = _names("h1 h2 h3 h4 h5 h6")
+TABLE_FRAME = _names("table tbody thead tfoot tr")
+"""Where a table holds no text, so that a browser moves any that it finds to before the table."""
+NEVER_DRAWN = _names("audio iframe meter noembed noframes progress template title video")
+_UNDISPLAYED = _names("datalist rp")
+_VOID = _names(
+    "area base basefont bgsound br col embed frame frameset hr image img input keygen link meta "
+    "param source track wbr head colgroup"
+)
+"""With those that hold no text however they are written."""
+_SECTIONS = _names("tbody thead tfoot")
+_PARENTS = dict.fromkeys((*_SECTIONS, "caption"), _names("table")) | {
+    "tr": _SECTIONS,
+    "td": _names("tr"),
+    "th": _names("tr"),
+}
+_UNUSUAL = CODE | _names("base html body form select desc metadata text")
+_WITH_BACKGROUND = TABLE_FRAME | _names("body td th")
+_TARGET_ATTRIBUTES = dict.fromkeys(("a", "area", "v:roundrect", "v:rect"), "href") | {
+    **dict.fromkeys(("iframe", "frame", "embed", "img"), "src"),
+    **dict.fromkeys(("button", "input"), "formaction"),
+    "form": "action",
+    "object": "data",
+}
 # The open elements that a start tag ends without an end tag.
-_ENDS = dict.fromkeys(BLOCKS - {"br"}, ("p",)) | {
-    "a": ("a",),
-    "body": ("head",),
+_ENDED_BY = dict.fromkeys(BLOCKS - {"br", "textarea", "legend", *_PARENTS}, ("p",)) | {
+    **{name: ("p", name) for name in HEADINGS},
+    **{name: (name,) for name in ("a", "button", "nobr", "option")},
+    **dict.fromkeys(("rp", "rt"), ("rp", "rt")),
+    **dict.fromkeys(("dd", "dt"), ("dd", "dt", "p")),
     "li": ("li", "p"),
-    "dd": ("dd", "dt", "p"),
-    "dt": ("dd", "dt", "p"),
-    "td": ("td", "th"),
-    "th": ("td", "th"),
-    "tr": ("tr",),
-    "option": ("option",),
+}
+_OUTSIDE_DRAWINGS = HEADINGS | _names(
+    "b big blockquote center code dd div dl dt em i li ol p pre s small span strong sub sup "
+    "table tt u ul"
+)
+_ENDS = {
+    name: frozenset(_ENDED_BY.get(name, ())) | ({"svg"} if name in _OUTSIDE_DRAWINGS else set())
+    for name in (*_ENDED_BY, *_OUTSIDE_DRAWINGS)
+}
+_BOX: Style = (("inline", False),)
+_CONTROL: Style = ("afresh", True), ("outlined", True)
+_OWN_STYLES: dict[str, Style] = {
+    **dict.fromkeys(BLOCKS, _BOX),
+    **dict.fromkeys((*_PARENTS, "body", "html"), (*_BOX, ("tabular", True))),
+    **dict.fromkeys(NEVER_DRAWN, (("undrawn", True),)),
+    **dict.fromkeys(_UNDISPLAYED, style_of("display:none")),
+    **dict.fromkeys(("button", "select", "textarea"), _CONTROL),
+    # Without a doctype, a table inherits neither size nor colour.
+    "table": (*_BOX, ("tabular", True), ("afresh", True)),
+    "blockquote": (*_BOX, ("quoted", True)),
+    "summary": (*_BOX, ("folds", -1)),
+    "bdo": (("overridden", True),),
+    "mark": style_of("color:black;background:yellow"),
+    # A drawing has its own colours and its own scale.
+    "svg": (("outlined", True), ("zoom", 100)),
 }
 _LINK_STYLE = style_of("color:#0000ee")
 _UNSHOWN = style_of("display:none")
 _READABLE = style_of("font-size:medium")
 _PICTURED = style_of("background:url()")
+_REFRESH = re.compile(r"""[\s\d.]*+[;,\s]*+(?:url\s*=\s*)?['"]?+ *""", re.IGNORECASE)
 
 _MAX_KNOWN_TAGS = 8192
 _MAX_KNOWN_SOURCE = 800
+_MAX_SOURCE_LISTED = 20_000
+_CONSULTED = _names("href src style class id hidden open color bgcolor background action content")
 KNOWN_TAGS: dict[str, "Tag"] = {}
 """By source text. Most tags in a message were in it before, or in its sender's last one."""
 
 
 class Tag:
     __slots__ = (
+        "_restyling",
+        "_styles",
+        "attributes",
         "ends",
-        "inline_style",
         "is_block",
-        "is_code",
         "is_end",
-        "label",
+        "is_unusual",
         "name",
         "opens",
-        "own_style",
-        "restyling",
-        "selectors",
+        "parents",
         "target",
     )
 
@@ -63,47 +110,75 @@ class Tag:
         self.name = name = sys.intern(name)
         self.is_block = name in BLOCKS
         self.is_end = token.type is TokenType.END_TAG
-        if not self.is_end:
-            self._take_start(name, token)
         if len(source) <= _MAX_KNOWN_SOURCE:
             if len(KNOWN_TAGS) >= _MAX_KNOWN_TAGS:
                 KNOWN_TAGS.clear()
             KNOWN_TAGS[source] = self
-
-    def _take_start(self, name: str, token: Token) -> None:
-        attribute = token.attr
-        self.ends: tuple[str, ...] = _ENDS.get(name, ())
-        self.is_code = name in CODE
+        if len(source) <= _MAX_SOURCE_LISTED:
+            self.attributes = attributes = dict(token.attrs or ())
+        else:
+            # It may have a million of them.
+            found = {one: token.attr(one) for one in _CONSULTED}
+            self.attributes = attributes = {k: v for k, v in found.items() if v is not None}
+        self.ends, self.parents = _ENDS.get(name), _PARENTS.get(name)
         self.opens = name not in _VOID
+        self.is_unusual = name in _UNUSUAL or (self.opens and token.self_closing)
         self.target = ""
         if name in _TARGET_ATTRIBUTES:
-            self.target = attribute(_TARGET_ATTRIBUTES[name]) or ""
-            self.label = attribute("alt") or ""
-        if self.opens:
-            self.own_style = style = _own_style(name, token)
-            self.inline_style = style_of(inline) if (inline := attribute("style")) else ()
-            style += self.inline_style
-            self.restyling = restyling(style) if style else None
-            self.selectors = name, attribute("class") or "", attribute("id") or ""
+            self.target = attributes.get(_TARGET_ATTRIBUTES[name]) or attributes.get(
+                "xlink:href", ""
+            )
+        elif name == "meta" and attributes.get("http-equiv", "").lower() == "refresh":
+            self.target = _REFRESH.sub("", attributes.get("content", ""), 1).rstrip("'\" ")
+        self._styles: tuple[Style, Style] | None = None
+        self._restyling: Restyling | None = None
+
+    def styles(self) -> tuple[Style, Style]:
+        """Its own, which is weaker than any rule, and that of its `style` attribute."""
+        if self._styles is None:
+            own = _own_style(self.name, self.attributes)
+            self._styles = own, style_of(self.attributes.get("style", ""))
+        return self._styles
+
+    def restyling(self) -> Restyling:
+        """Where no rule selects it."""
+        if self._restyling is None:
+            own, inline = self.styles()
+            self._restyling = restyling(own + inline)
+        return self._restyling
 
 
-def _own_style(name: str, token: Token) -> Style:
+def tag_for(source: str) -> Tag:
+    token = next(tokenize(source))
+    return Tag(token.tag or "", token, source)
+
+
+def _own_style(name: str, attributes: dict[str, str]) -> Style:
     """The style that a tag has of itself, or from attributes older than CSS."""
-    style: Style = ()
+    style, attribute = _OWN_STYLES.get(name, ()), attributes.get
     if name in _WITH_BACKGROUND:
-        if colour := token.attr("bgcolor"):
-            style = style_of("background:" + colour)
-        if token.attr("background"):
+        if colour := attribute("bgcolor"):
+            style += (("background", _old_colour(colour)),)
+        if attribute("background"):
             style += _PICTURED
-        if name == "body" and (colour := token.attr("text")):
-            style += style_of("color:" + colour)
+        if name == "body" and (colour := attribute("text")):
+            style += (("colour", _old_colour(colour)),)
     elif name == "font":
-        if colour := token.attr("color"):
-            style = style_of("color:" + colour)
-        if token.attr("size"):
+        if colour := attribute("color"):
+            style = (("colour", _old_colour(colour)),)
+        if attribute("size"):
             style += _READABLE
-    elif name == "a" and token.attr("href"):
+    elif name == "a" and "href" in attributes:
         style = _LINK_STYLE
-    elif name == "blockquote":
-        style = (("quoted", True),)
-    return style + _UNSHOWN if name == "title" or token.attr("hidden") is not None else style
+    elif name in ("details", "dialog") and "open" not in attributes:
+        style += (("folds", 1),) if name == "details" else _UNSHOWN
+    if "dir" in attributes:
+        style += (("right to left", attributes["dir"].lower() == "rtl"),)
+    return style + _UNSHOWN if "hidden" in attributes or "popover" in attributes else style
+
+
+def _old_colour(value: str) -> int:
+    """An attribute knows only names and opaque hexadecimal colours, and garbles the rest."""
+    value = value.strip().lower()
+    is_plain = value != "transparent" and (value.isalnum() or len(value) in (4, 7))
+    return colour_in(value) if is_plain else UNKNOWN
