@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from benchmarks import attachments as files
 from benchmarks import fuzz
 from hamwise.mail import attached_messages, from_outlook, identify, read
+from hamwise.mail.gtube import GTUBE, is_gtube
 from hamwise.sources import find_messages
 
 CARRIERS = files.carriers(b"cheap watches")
@@ -80,6 +81,11 @@ def test_attachments_leave_room_for_the_senders_text(count):
 
 def test_the_senders_text_leaves_room_for_attachments():
     assert "cheap watches" in read(mail(files.part(CARRIERS["pdf"]), own=b"ham " * 50_000)).text
+
+
+def test_the_test_string_does_not_count_in_a_file():
+    assert not is_gtube(read(mail(files.part(files.carriers(GTUBE.encode())["pdf"]))))
+    assert is_gtube(read(mail(files.part(b"logo", b"image/png"), own=GTUBE.encode())))
 
 
 def test_an_invitation_is_shown_beside_its_alternatives():

@@ -23,5 +23,8 @@ def is_gtube(reading: Reading) -> bool:
     most_words = _FEW_WORDS
     if sample := re.match(_SAMPLE, text):
         text, most_words = text[sample.end() :], _WORDS_IN_THE_SAMPLE
+    elif reading.attachments and not text.startswith(GTUBE):
+        # The text of attachments follows the sender's own, with nothing to mark where.
+        return reading.subject == GTUBE and len(text.split()) <= most_words
     is_there = GTUBE in text or reading.subject == GTUBE
     return is_there and len(text.replace(GTUBE, " ").split()) <= most_words
