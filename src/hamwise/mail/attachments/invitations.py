@@ -21,8 +21,9 @@ _ESCAPES = {"\\n": "\n", "\\N": "\n", "\\,": ",", "\\;": ";"}
 def fill(found: Document, data: bytes, charset: str, budget: Budget) -> None:
     if data.startswith(UTF_16_MARKS):
         data, charset = decode_text(data).encode(), "utf-8"
+    data = data.replace(b"\r", b"" if b"\n" in data else b"\n")
     # As bytes, because a line may be folded inside a character.
-    unfolded = data.replace(b"\r", b"").replace(b"\n ", b"").replace(b"\n\t", b"")
+    unfolded = data.replace(b"\n ", b"").replace(b"\n\t", b"")
     seen = set()
     for match in _PROPERTY.finditer(b"\n" + unfolded):
         budget.spend(2)
