@@ -138,7 +138,8 @@ def _why(told: Explanation, known: Circumstances) -> str:
         teach = "more mail like it" if known.taught_as else "this message as spam or as good mail"
         return f"{unclear}; to settle it, teach hamwise {teach}."
     if reason.startswith(_DOUBTED):
-        return f"The verdict is unsure: {_plainly(reason)}."
+        advice = "" if ";" in reason else "; teach it as spam if it is"
+        return f"The verdict is unsure: {_plainly(reason)}{advice}."
     despite = ", whatever the chance," if told.parts else ""
     said = reason if "settings" in reason else _plainly(reason)
     return f"The verdict is {label}{despite} because {said}."

@@ -120,7 +120,7 @@ def _similar(told: Explanation, args: argparse.Namespace) -> Iterator[str]:
     for one in told.similar:
         by = f" by {one.user or 'the owner'}" if args.show_shared else ""
         yield printable(
-            f"  {percent(one.likeness):>4} alike, taught as {one.label}{by}, "
+            f"  {percent(round(one.likeness, 2)):>4} alike, taught as {one.label}{by}, "
             f"dated {one.date}, id {one.id[:_SHOWN_OF_AN_ID]}"
         )
         for line in filter(None, (one.sender, one.subject)):
