@@ -1,6 +1,10 @@
+import doctest
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -45,3 +49,21 @@ def test_the_example_mail_gets_the_labels_that_its_page_promises(hamwise, exampl
         "phishing": "spam",
         "prize": "spam",
     }
+
+
+def test_every_example_of_the_textbook_runs_as_written(examples, tmp_path):
+    shutil.copytree(examples, tmp_path / "examples")
+    page = (ROOT / "docs/textbook.md").read_text("utf-8")
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert {kind for kind, _ in blocks} == {"console", "pycon", "sh"}
+    environment = os.environ | {
+        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.defpath])
+    }
+    for kind, block in blocks:
+        if kind == "pycon":
+            session = doctest.DocTestParser().get_doctest(block, {}, "textbook", None, 0)
+            assert not doctest.DocTestRunner().run(session).failed
+            continue
+        command, shown = block[2:].split("\n", 1) if kind == "console" else (block, None)
+        printed = subprocess.check_output(command, shell=True, cwd=tmp_path, env=environment)
+        assert shown is None or printed.decode() == shown

@@ -24,12 +24,21 @@ def test_three_hypotheses(hamwise, c, shares):
         (["A=0.5,0.1", "A=0.5,0.1"], "twice"),
         (["A=40,1"], "not a probability"),
         (["A=nan,1"], "not a probability"),
+        (["A=1/0,1"], "not a probability"),
+        (["A=3/2,1"], "not a probability"),
+        (["A=1/2,1,1", "B=1/2,1"], "one for every observation"),
         (["A=40%,0,5%"], "point for decimals"),
     ],
 )
 def test_bad_hypotheses_are_explained(hamwise, hypotheses, cause):
     done = hamwise("bayes", *hypotheses, status=None)
     assert done.returncode and cause in done.stderr
+
+
+def test_a_hypothesis_that_was_nearly_ruled_out_can_come_back():
+    against, towards = {"A": 1e-200, "B": 1}, {"A": 1, "B": 1e-200}
+    found = posterior({"A": 0.5, "B": 0.5}, against, against, towards, towards)
+    assert found == {"A": 0.5, "B": 0.5}
 
 
 def test_each_hypothesis_needs_both_figures():

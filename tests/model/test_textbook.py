@@ -42,6 +42,33 @@ def test_worked_examples(answer, words, r):
     assert by_word["label"] == by_text["label"] == "spam"
 
 
+def test_counts_that_are_given_need_no_store(hamwise, answer, store):
+    given = hamwise("word", "stock=400/2000,60/1000", "undervalued=200/2000,25/1000", "--json")
+    assert json.loads(given.stdout) == answer("word", "stock", "undervalued")
+    assert not store.exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("250/2000 5/1000", "write rolex=250/2000,5/1000"),
+        ("a=1/2,1/2 b", "'b' is not a word with its counts"),
+        ("a=3/2,1/2", "no less than its count"),
+        ("a=1/2,1/2 b=1/3,1/2", "other totals"),
+    ],
+)
+def test_bad_counts_are_explained(hamwise, words, cause):
+    assert cause in hamwise("word", *words.split(), status=1).stderr
+
+
+def test_explain_shows_the_figures_that_make_the_verdict(answer):
+    told = answer("explain", "--method", "textbook", stdin="Rolex neverseen agenda rolex")
+    rolex, agenda = told["words"]
+    assert (rolex["p"], rolex["q"], agenda["p"], agenda["q"]) == (0.125, 0.005, 0.5 / 2000, 0.01)
+    as_spam, as_ham = rolex["p"] * agenda["p"], rolex["q"] * agenda["q"]
+    assert told["probability"] == pytest.approx(as_spam / (as_spam + as_ham))
+
+
 def test_word_shows_each_step(hamwise, classroom):
     shown = hamwise("word", "rolex", "--store", classroom).stdout
     assert ["rolex", "250", "5", "0.125", "0.005", "0.962"] in map(str.split, shown.splitlines())

@@ -19,18 +19,20 @@ _MOST_JOBS = 8
 
 
 def chance(text: str) -> float:
-    """A probability as people type it: 0.4 or 40%."""
+    """A probability as people type it: 0.4, 40% or 2/5."""
     # At the top, this would add a tenth to a command that the daemon answers.
     from decimal import Decimal
 
     figure = text.strip()
+    part, slash, whole = figure.removesuffix("%").partition("/")
     try:
-        value = float(Decimal(figure.removesuffix("%")) / (100 if figure.endswith("%") else 1))
+        share = Decimal(part) / Decimal(whole if slash else 1)
+        value = float(share / (100 if figure.endswith("%") else 1))
     except ArithmeticError:
         value = -1
     if not 0 <= value <= 1:
         raise argparse.ArgumentTypeError(
-            f"{text!r} is not a probability: write one from 0 to 1, such as 0.4 or 40%"
+            f"{text!r} is not a probability: write one from 0 to 1, such as 0.4, 40% or 2/5"
         )
     return value
 

@@ -97,6 +97,11 @@ class Classifier:
         with self._textbook(user, progress) as textbook:
             return textbook.report([words] if isinstance(words, str) else words, prior)
 
+    def working(self, message: AnyMessage, prior: float, user: str) -> "WordReport":
+        check_settings("textbook", None, prior)
+        with self._textbook(user, None) as textbook:
+            return textbook.working(read(message), prior)
+
     def _policy(self, settings: Settings, user: str, threshold: float | None) -> Policy:
         return Policy(settings, user, threshold, partial(is_from_correspondent, self._ledger, user))
 

@@ -173,6 +173,10 @@ class Filter:
         refuse_table(words)
         return self._classifier.word_report(words, prior, self.user_named(user), progress)
 
+    def working(self, message: AnyMessage, *, prior: float = 0.5, user: str = "") -> "WordReport":
+        """The figures that the textbook method uses for each known word of a message."""
+        return self._classifier.working(message, prior, self.user_named(user))
+
     def learn(
         self,
         message: AnyMessage,

@@ -59,15 +59,25 @@ class Textbook:
         return math.fsum(terms)
 
     def report(self, asked: Iterable[str], prior: float) -> WordReport:
+        return self.figures(dict.fromkeys(word for text in asked for word in words(text)), prior)
+
+    def working(self, reading: Reading, prior: float) -> WordReport:
+        """The figures behind `log_odds`, with the words in the order that they come."""
+        found = dict.fromkeys(words(f"{reading.subject}\n{reading.text}"))
+        known = (word for word in found if self.in_spam[word] or self.in_ham[word])
+        return self.figures(known, prior, Fraction(_COUNT_FOR_ZERO))
+
+    def figures(self, terms: Iterable[str], prior: float, zero: Fraction | int = 0) -> WordReport:
+        """A count of none is taken as `zero`."""
         rows = []
         as_spam, as_ham = Fraction(prior), 1 - Fraction(prior)
-        for word in dict.fromkeys(word for text in asked for word in words(text)):
-            spams, hams = self.in_spam[word], self.in_ham[word]
-            p = spams / self.spams if self.spams else None
-            q = hams / self.hams if self.hams else None
+        for word in terms:
+            spams, hams = self.in_spam[word] or zero, self.in_ham[word] or zero
+            p = float(spams / self.spams) if self.spams else None
+            q = float(hams / self.hams) if self.hams else None
             r = p / (p + q) if p is not None and q is not None and p + q else None
-            rows.append(WordFigures(word, spams, hams, p, q, r))
-            # Both sides times S·H, which keeps them whole numbers that cannot underflow.
+            rows.append(WordFigures(word, self.in_spam[word], self.in_ham[word], p, q, r))
+            # Both sides times S·H, which keeps them exact so that they cannot underflow.
             as_spam *= spams * self.hams
             as_ham *= hams * self.spams
         defined = rows and as_spam + as_ham

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_messages(parser)
     options.add_text(parser)
     options.add_json(parser)
-    options.add_threshold(parser)
+    options.add_method(parser)
     parser.add_argument(
         "--top", type=options.positive, default=8, metavar="N", help="clues to show each way (8)"
     )
@@ -47,6 +47,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     inputs = Inputs(text=args.text, training=False)
+    if (args.method, args.prior) != ("default", 0.5):
+        _by_the_textbook(args, inputs)
+        return inputs.exit_status
     with QuickFilter(args.store) as spam_filter:
         for number, (source, message) in enumerate(_messages(args, inputs)):
             # A daemon is sent whole messages, and only a reading is kept of moved mail.
@@ -70,6 +73,28 @@ def run(args: argparse.Namespace) -> int:
                 ]
                 print("\n" * bool(number) + "\n".join(lines))
     return inputs.exit_status
+
+
+def _by_the_textbook(args: argparse.Namespace, inputs: Inputs) -> None:
+    # NumPy would slow down an explanation that the daemon gives.
+    from hamwise.cli.word_table import word_table
+
+    asked = {"prior": args.prior, "user": args.user}
+    with options.open_filter(args) as spam_filter:
+        for number, (source, message) in enumerate(_messages(args, inputs)):
+            verdict = spam_filter.classify(
+                message, method=args.method, threshold=args.threshold, **asked
+            )
+            report = spam_filter.working(message, **asked)
+            if args.json:
+                counts = {"spams": report.spams, "hams": report.hams}
+                words = [*map(asdict, report.words)]
+                print(json_line(row_of(verdict), source, **counts, words=words))
+                continue
+            print("\n" * bool(number) + f"{printable(source)}: {verdict.label} ({verdict.reason})")
+            if report.spams and report.hams:
+                print(*word_table(report, args.prior) if report.words else (), sep="\n")
+                print("Words that are in no lesson are left out, and a count of 0 is taken as 0.5.")
 
 
 def _messages(args: argparse.Namespace, inputs: Inputs) -> Iterator[tuple[str, Any]]:
