@@ -52,15 +52,20 @@ def requests(spam_filter):
         "Overview": "",
         "Review": "review",
         "Review, last page": "review?page=999",
+        "Review, searched": "review?q=e&order=newest",
         "Message": f"message?id={seen[0].id}",
         "Message, the longest": f"message?id={longest.seen.id}",
         "History": "history",
         "Lessons": "lessons",
         "Lessons of the training run": "lessons?run=1",
+        "Lessons, by date": "lessons?order=newest",
+        "Lessons, nothing found": "lessons?q=nowhere-to-be-found",
+        "Lessons, most found, by date": "lessons?q=e&order=oldest",
+        "Users": "users",
     }
     for name, page in pages.items():
         yield name, [("GET", page, None)] * REPEATS
-    yield "Try, the longest", [("POST", "try", {"text": longest.reading.text})] * REPEATS
+    yield "Try, the longest", [("POST", "tried", {"text": longest.reading.text})] * REPEATS
     taught = ({"id": one.id, "label": "spam", "back": "review"} for one in seen[:REPEATS])
     yield "Teach, then Review", [("POST", "teach", fields) for fields in taught]
     [latest] = spam_filter.store.history.runs(limit=1)

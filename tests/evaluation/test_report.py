@@ -35,7 +35,11 @@ def test_the_report_answers_in_a_browser_and_asks_for_nothing(hamwise, mailboxes
         assert f"{figures['spam_missed']} of {figures['spams']} spams" in page.inner_text(".tiles")
         missed = page.locator("#methods tr", has_text="Spam missed").locator("b").all_inner_texts()
         assert missed == [percent(one["spam_missed"] / one["spams"]) for one in (figures, textbook)]
-        assert "too little mail to tell" in page.inner_text("#advice")
+        assert "strictest round limit" in page.inner_text("#advice")
+        assert "spam_cutoff = " in page.inner_text("#advice")
+        assert page.locator("svg title, [title]").count() == 0
+        page.get_by_text("The numbers in this plot").first.click()
+        assert "good messages lost" in page.inner_text(".numbers")
         assert page.locator("svg:has(.trace)").count() == 4
         suspect = page.locator("#suspects li").first.inner_text()
         assert HOSTILE in suspect
@@ -105,12 +109,19 @@ def test_one_misdated_spam_does_not_set_old_ham_against_new_spam(evaluate):
 
 
 def test_a_cutoff_that_lost_too_much_is_not_recommended(evaluate):
-    figures, page, _ = evaluate(range(60), range(60), "--threshold", "0.6", slips=[61, 62])
+    figures, page, _ = evaluate(
+        range(60), range(60), "--threshold", "0.6", "--max-ham-loss", "0.1%", slips=[61, 62]
+    )
     assert figures["ham_lost"] >= 2
     assert (
         f"0.6 lost {percent(figures['ham_lost'] / figures['hams'])} of them, which is over" in page
     )
     assert "Keep" not in page
+    lost = re.search('id="lost".*?</section>', page)[0]
+    assert lost.count("<li>") == figures["ham_lost"]
+    assert "00060.eml" in lost and "00061.eml" in lost
+    assert "Lost in the replay" in page
+    assert re.search(r"can support a limit of \d+%", page)
 
 
 def test_the_forecast_is_what_the_advised_cutoff_then_does(hamwise, tmp_path):

@@ -55,6 +55,12 @@ def test_its_messages_are_still_recognised(either, examples):
     )
 
 
+def test_its_lessons_can_be_searched_beside_new_ones(either):
+    either.learn("the CAFE is shut", "ham", user="ann")
+    found = either.store.history.search("café", order="taught", skip=0, limit=9, user="ann")
+    assert [one.reading.text for one in found] == ["the CAFE is shut", "Café on Thursday?"]
+
+
 def test_the_ledger_and_its_export_judge_alike(old, restored):
     assert old.classify("Claim now", user="ann").log_odds > 0
     old.settle()

@@ -41,6 +41,8 @@ def test_every_verdict_is_there_with_its_text_and_its_user(old):
     assert [note.reading for note in log.notes("", [OFFER_ID])] == [OFFER]
     assert log.verdicts("ann") == [Seen(identify(NOTE), WRITTEN_AT + 60, "http", "unsure", -0.25)]
     assert log.tallies("") == [(1_779_999_300, "spam", 1)]
+    assert log.began_at() == WRITTEN_AT
+    assert [seen.id for _, seen in log.deliveries(None, "PRIZE won")] == [OFFER_ID]
 
 
 def test_it_takes_new_verdicts_and_forgets_old_ones(old):

@@ -7,7 +7,7 @@ from decimal import ROUND_FLOOR, Decimal
 
 from hamwise.evaluation.replay import Outcome
 
-DEFAULT_LIMIT = 0.001
+_ROUND_LIMITS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
 
 _LOWEST_CUTOFF = 0.9
 """Good mail of a new sort scores in the middle, and no sample shows how much of it is to come."""
@@ -42,6 +42,14 @@ def advise(outcomes: Sequence[Outcome], limit: float) -> Advice:
         return Advice(limit, needed, True)
     missed = sum(one.label == "spam" and one.spam_up_to < cutoff for one in outcomes)
     return Advice(limit, needed, True, cutoff, sum(chance >= cutoff for chance in ham), missed)
+
+
+def strictest_advice(outcomes: Sequence[Outcome]) -> Advice:
+    """For the strictest round limit that this mail can support; failing that, for the loosest."""
+    for limit in _ROUND_LIMITS:
+        if (advice := advise(outcomes, limit)).spam_cutoff is not None:
+            break
+    return advice
 
 
 def _round_figure_above(probability: float) -> float | None:

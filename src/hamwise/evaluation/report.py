@@ -4,26 +4,28 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 
-from hamwise.evaluation.advice import Advice
+from hamwise.evaluation.advice import Advice, strictest_advice
 from hamwise.evaluation.figures import Rate, summarise
 from hamwise.evaluation.own_mail import OwnMail
 from hamwise.evaluation.replay import Outcome
 from hamwise.evaluation.suspects import Suspect
 from hamwise.labels import LABELS, Label
-from hamwise.percentages import percent
-from hamwise.rendering import templates, theme
+from hamwise.percentages import chance, percent
+from hamwise.rendering import templates, theme, title_of
 from hamwise.rendering.charts import Axis, Chart, Point, Tick, counting_axis
 from hamwise.verdict import Cutoffs
 
 Outcomes = Sequence[Outcome]
 
 _QUARTERS = [(n / 4, f"{25 * n}%") for n in range(5)]
+_ERRORS = {"ham": "good messages lost", "spam": "spams missed"}
 _BANDS = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98)
 _FEWEST_IN_BAND = 5
 _FEWEST_IN_STRETCH = 12
 _FARTHEST_SCORE = 12
+_MOST_LOST_LISTED = 50
 
 
 def render_report(
@@ -51,9 +53,23 @@ def render_report(
         contradictions=mail.contradictions,
         cutoffs=cutoffs,
         advice=advice,
+        supported=strictest_advice(default),
+        lost=_lost(mail, default),
         suspects=suspects,
         charts=charts,
     )
+
+
+def _lost(mail: OwnMail, outcomes: Outcomes) -> list[Suspect]:
+    """The good messages that were called spam, the latest first."""
+    samples = {sample.name: sample for sample in mail.samples if sample.label == "ham"}
+    lost = [one for one in outcomes if one.label == "ham" and one.verdict.label == "spam"]
+    listed = []
+    for label, name, verdict, _ in reversed(lost[-_MOST_LOST_LISTED:]):
+        reading = samples[name].unpacked().message.reading
+        title = title_of(reading.subject, reading.text)
+        listed.append(Suspect(label, name, reading.sender, title, verdict))
+    return listed
 
 
 def learning_curve(default: Outcomes, textbook: Outcomes) -> Chart:
@@ -71,7 +87,8 @@ def learning_curve(default: Outcomes, textbook: Outcomes) -> Chart:
         rates = _errors_by_stretch(default, label, ends)
         chart.line(label, _shares(rates))
         for end, rate in rates.items():
-            chart.dot(label, end, rate.share, f"{rate.part:,} of {rate.total:,} {label}")
+            errors = f"{rate.part:,} of {rate.total:,} {_ERRORS[label]}"
+            chart.dot(label, end, rate.share, f"In the stretch up to message {end:,}: {errors}")
     return chart
 
 
@@ -93,11 +110,12 @@ def trade_off(default: Outcomes, textbook: Outcomes) -> Chart:
     chart = Chart(
         _errors_axis("Good mail lost", totals["ham"]), _errors_axis("Spam missed", totals["spam"])
     )
-    for outcomes, tone, dashes in (textbook, "neutral", "dashed"), (default, "ham", ""):
+    methods = ("Textbook", textbook, "neutral", "dashed"), ("Default", default, "ham", "")
+    for name, outcomes, tone, dashes in methods:
         chart.line(f"{tone} {dashes}", _errors_by_cutoff(outcomes, totals))
         figures = summarise(outcomes)
         lost, missed = figures.lost.share, figures.missed.share
-        chart.dot(tone, lost, missed, f"{percent(lost)} lost, {percent(missed)} missed")
+        chart.dot(tone, lost, missed, f"{name}: {percent(lost)} lost, {percent(missed)} missed")
     return chart
 
 
@@ -136,7 +154,12 @@ def scores(outcomes: Outcomes, cutoffs: Cutoffs) -> Chart:
     )
     for (label, score), count in sorted(heights.items()):
         start = score + (0.08 if label == "ham" else 0.5)
-        chart.bar(label, start, start + 0.42, count, f"{count:,} {label}")
+        chart.bar(label, start, start + 0.42, count, "")
+    for label, called in product(LABELS, ("ham", "unsure", "spam")):
+        count = sum(
+            (one.label, one.verdict.label) == (label, called) for one in _not_held(outcomes)
+        )
+        chart.captions.append(f"{label.capitalize()} called {called}: {count:,}")
     for cutoff in map(_logit, (cutoffs.ham_below, cutoffs.spam_from)):
         chart.line("neutral dashed", [(cutoff, 0), (cutoff, math.inf)])
     return chart
@@ -159,5 +182,6 @@ def calibration(outcomes: Outcomes) -> Chart:
             said = math.fsum(one.verdict.probability for one in band) / len(band)
             spam = Rate(sum(one.label == "spam" for one in band), len(band))
             chart.line("spam", [(said, share) for share in spam.interval])
-            chart.dot("spam", said, spam.share, f"{spam.part:,} of {spam.total:,} were spam")
+            caption = f"Given {chance(said)} on average: {spam.part:,} of {spam.total:,} were spam"
+            chart.dot("spam", said, spam.share, caption)
     return chart

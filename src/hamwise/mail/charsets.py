@@ -1,6 +1,7 @@
 """Bytes to text."""
 
 import codecs
+from contextlib import suppress
 from functools import lru_cache
 
 import webencodings
@@ -67,6 +68,18 @@ def decode_declared(data: bytes, label: str, flaws: set[str]) -> str:
             flaws.add("NUL bytes in the text")
         return storable(text)
     return text
+
+
+def encode_declared(text: str, label: str) -> bytes:
+    """Bytes that are read as this text under that label."""
+    codec = _codec(label)
+    if codec is None or text.isascii():
+        return text.encode(errors="replace")
+    with suppress(UnicodeError):
+        if codec.codec_info.encode("\n-")[0] == b"\n-":
+            return bytes(codec.codec_info.encode(text)[0])
+    # The mark overrules the label.
+    return codecs.BOM_UTF8 + text.encode(errors="replace")
 
 
 @lru_cache(maxsize=256)

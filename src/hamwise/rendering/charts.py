@@ -34,7 +34,6 @@ def counting_axis(title: str, counts: Iterable[int]) -> Axis:
 class Shape(NamedTuple):
     element: str
     attributes: dict[str, object]
-    tip: str = ""
 
 
 @dataclass(slots=True)
@@ -42,6 +41,8 @@ class Chart:
     x: Axis
     y: Axis
     shapes: list[Shape] = field(default_factory=list)
+    captions: list[str] = field(default_factory=list)
+    """What each dot and bar stands for, in words."""
 
     WIDTH, HEIGHT = 460, 290
     LEFT, RIGHT, TOP, BOTTOM = 58, 436, 32, 242
@@ -56,13 +57,15 @@ class Chart:
         corners = dict.fromkeys(f"{self.across(x)},{self.down(y)}" for x, y in points)
         self._add("polyline", f"trace {style}", points=" ".join(corners))
 
-    def dot(self, style: str, x: float, y: float, tip: str) -> None:
-        self._add("circle", f"dot {style}", tip, cx=self.across(x), cy=self.down(y), r=4.5)
+    def dot(self, style: str, x: float, y: float, caption: str) -> None:
+        self._add("circle", f"dot {style}", caption, cx=self.across(x), cy=self.down(y), r=4.5)
 
-    def bar(self, style: str, start: float, end: float, y: float, tip: str) -> None:
+    def bar(self, style: str, start: float, end: float, y: float, caption: str) -> None:
         left, top = self.across(start), self.down(y)
         width, height = round(self.across(end) - left, 1), round(self.BOTTOM - top, 1)
-        self._add("rect", f"bar {style}", tip, x=left, y=top, width=width, height=height)
+        self._add("rect", f"bar {style}", caption, x=left, y=top, width=width, height=height)
 
-    def _add(self, element: str, style: str, tip: str = "", **attributes: object) -> None:
-        self.shapes.append(Shape(element, {"class": style, **attributes}, tip))
+    def _add(self, element: str, style: str, caption: str = "", **attributes: object) -> None:
+        self.shapes.append(Shape(element, {"class": style, **attributes}))
+        if caption:
+            self.captions.append(caption)

@@ -13,11 +13,12 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hamwise.errors import StoreError
 from hamwise.filter import Filter
+from hamwise.serve.pages.refusal import refusal_page, wants_a_page
 from hamwise.store.files import explained, locked, replacing
 from hamwise.store.tokens import user_of_token
 from hamwise.store.users import plain_name, untagged
@@ -81,21 +82,31 @@ class SameSiteOnly:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(Headers(scope=scope)) if scope["type"] == "http" else None
-        app = JSONResponse({"error": refusal}, 403) if refusal else self._app
-        await app(scope, receive, send)
+        await (refusal or self._app)(scope, receive, send)
 
-    def _refusal(self, headers: Headers) -> str | None:
-        host = headers.get("host", "localhost")
-        if not self._is_ours(host):
-            return "this host name is not known here; add it to serve.http_hosts in the settings"
-        origin = headers.get("origin")
-        if origin is not None and origin.partition("://")[2].lower() != host.lower():
-            return "requests from pages of another site are refused"
-        return None
+    def _refusal(self, headers: Headers) -> Response | None:
+        host, origin = headers.get("host", "localhost"), headers.get("origin")
+        if self._is_ours(host) and origin is not None:
+            if (opened_at := origin.partition("://")[2]).lower() == host.lower():
+                return None
+            # A proxy may have rewritten Host. No page can make a browser say this falsely.
+            if headers.get("sec-fetch-site") != "same-origin":
+                return _refused(headers, "requests from pages of another site are refused", "")
+            host = opened_at
+        if self._is_ours(host):
+            return None
+        words = "this host name is not known here; add it to serve.http_hosts in the settings"
+        return _refused(headers, words, _host_name(host))
 
     def _is_ours(self, host: str) -> bool:
         name = _host_name(host)
         return name in self._hosts or _is_an_address(name)
+
+
+def _refused(headers: Headers, words: str, unknown_name: str) -> Response:
+    if wants_a_page(headers):
+        return refusal_page(unknown_name)
+    return JSONResponse({"error": words}, 403)
 
 
 @lru_cache(maxsize=8)

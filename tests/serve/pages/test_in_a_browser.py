@@ -1,15 +1,19 @@
 """The review page of `hamwise web`, in headless Chromium."""
 
+import re
 from email.header import Header
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
-from browser import chromium, web
+from browser import chromium, tls_proxy, web
+from daemon import Daemon
 from hamwise import Filter
-from hamwise.mail import identify
-from hamwise.store.tokens import issue_token
+from hamwise.lesson import Lesson
+from hamwise.mail import PreparedMessage, identify
+from hamwise.percentages import chance
+from hamwise.store.tokens import issue_token, revoke_tokens
 from made_up import lessons, mail
 from servers import PATIENCE_SECONDS
 
@@ -194,6 +198,11 @@ def test_pasted_text_is_explained_and_can_be_taught(page, spam_filter):
     expect(page.locator("#text mark.ham").first).to_be_visible()
     told = spam_filter.explain(text)
     expect(page.locator("#verdict h1")).to_contain_text(told.verdict.label.capitalize())
+    expect(page.locator("#why")).to_contain_text(told.sentences[0])
+    expect(page.locator("#similar li")).to_have_count(len(told.similar))
+    expect(page.locator("#witnesses")).to_be_hidden()
+    page.get_by_text("The exact sums").click()
+    expect(page.locator("#witnesses")).to_be_visible()
     expect(page.locator("#witnesses tr")).to_have_count(len(told.parts) + 2)
     assert spam_filter.store.history.label_of(text) is None
 
@@ -204,7 +213,7 @@ def test_pasted_text_is_explained_and_can_be_taught(page, spam_filter):
 
 def test_a_dropped_file_is_tried(page):
     click(page, "Try")
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.evaluate(
             """text => {
                 const dataTransfer = new DataTransfer();
@@ -253,8 +262,9 @@ def test_hostile_mail_and_names_stay_text_and_fit_a_phone(page, spam_filter):
         assert page.locator(planted).count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
-    page.get_by_label("User").fill(name)
-    click(page, "Show", "button")
+    click(page, "Users")
+    check(name)
+    click(page, name)
     check(name)
     click(page, "Review")
     check(HOSTILE)
@@ -262,10 +272,240 @@ def test_hostile_mail_and_names_stay_text_and_fit_a_phone(page, spam_filter):
     check(f"{HOSTILE} prize lunch 中奖 جائزة")
     press(page, "s")
     check(f"Learned as spam: {HOSTILE}")
-    for link in "History", "all lessons":
+    for link in "History", "Lessons":
         click(page, link)
         check(HOSTILE)
     click(page, "Try")
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.set_input_files("#file", {"name": "<b>.eml", "mimeType": "text/plain", "buffer": b""})
     check("<b>.eml is empty")
+
+
+def search(page, words):
+    page.get_by_role("searchbox").fill(words)
+    press(page, "Enter")
+
+
+def reorder(page, order):
+    with page.expect_event("load"):
+        page.get_by_label("Order").select_option(label=order)
+
+
+def confirm(page, name):
+    page.locator("summary", has_text=name).first.click()
+    click(page, f"Yes, {name.lower()}", "button")
+
+
+def test_review_and_the_lessons_are_searched_and_ordered_by_date(page, spam_filter):
+    def letter(sender, subject, year):
+        return f"From: {sender}\nSubject: {subject}\nDate: 1 May {year} 10:00\n\nhi".encode()
+
+    letters = [letter("a@b.example", "Счёт 2", 2012), letter("Zoë <z@b.example>", "СЧЁТ 1", 2011)]
+    letters += [letter("a@b.example", "100% other", 2010)]
+    for one in letters:
+        spam_filter.classify(one, seen_by="watch", user="seeker")
+    spam_filter.store.review_log.flush()
+    subjects = page.locator("main .subject")
+    page.goto(f"{page.url}review?user=seeker")
+    search(page, "счёт")
+    reorder(page, "Oldest first")
+    expect(subjects).to_have_text(["Счёт 2", "СЧЁТ 1"])
+    reorder(page, "Newest first")
+    expect(subjects).to_have_text(["СЧЁТ 1", "Счёт 2"])
+
+    spam_filter.learn_many([(one, "ham") for one in letters], user="seeker")
+    search(page, "ZOE счёт")
+    click(page, "Search the lessons")
+    expect(subjects).to_have_text(["СЧЁТ 1"])
+    search(page, "")
+    reorder(page, "Newest mail first")
+    expect(subjects).to_have_text(["Счёт 2", "СЧЁТ 1", "100% other"])
+    search(page, "%")
+    confirm(page, "Forget")
+    expect(page.get_by_role("searchbox")).to_have_value("%")
+    expect(page.locator("main")).to_contain_text("No lesson matches")
+
+
+def test_teaching_keeps_the_place_and_says_the_new_verdict(page, listed, spam_filter, request):
+    reorder(page, "Oldest first")
+    before, row = ids(page), page.locator("#waiting > li").nth(20)
+    row.evaluate("row => row.scrollIntoView({block: 'center'})")
+    top = row.bounding_box()["y"]
+    with page.expect_event("load"):
+        row.get_by_role("button", name="Spam").click()
+    assert ids(page) == before[:20] + before[21:]
+    assert page.locator(".chosen").bounding_box()["y"] == pytest.approx(top, abs=2)
+    [lesson] = spam_filter.store.history.lessons(user=request.node.name)
+    now = spam_filter.classify(PreparedMessage(lesson.id, lesson.reading), user=request.node.name)
+    said = re.compile(f"verdict is now {now.label}.*from .*% to {chance(now.probability)}", re.S)
+    expect(page.get_by_role("status")).to_contain_text(said)
+
+    press(page, "o")
+    press(page, "h")
+    assert ids(page) == before[:20] + before[22:]
+    expect(page.locator(".chosen [name=id]")).to_have_value(before[22])
+    expect(page.locator(".chosen")).to_be_in_viewport()
+
+
+def test_back_and_reload_keep_what_was_tried(page):
+    text = "Grüße, the casino agenda"
+    click(page, "Try")
+    page.fill("#text", text)
+    press(page, "Control+Enter")
+    page.reload()
+    expect(page.locator("div#text")).to_have_text(text)
+    press(page, "h")
+    page.go_back()
+    expect(page.locator("#verdict")).to_contain_text("Learned as ham")
+    page.go_back()
+    expect(page.locator("textarea")).to_have_value(text)
+    page.go_forward()
+    expect(page.locator("div#text")).to_have_text(text)
+    press(page, "s")
+    press(page, "u")
+    expect(page.locator("#verdict")).to_contain_text("Learned as ham")
+
+
+def test_try_reads_a_declared_charset_and_refuses_pictures_and_documents(page):
+    click(page, "Try")
+    for name, content in ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), ("a", b"%PDF-1.4\n1 0 obj"):
+        with page.expect_event("load"):
+            page.set_input_files("#file", {"name": name, "mimeType": "", "buffer": content})
+        expect(page.get_by_role("alert")).to_contain_text("neither mail nor plain text")
+        expect(page.get_by_role("button", name="Spam")).to_have_count(0)
+    page.fill("#text", "From: a@b.example\nContent-Type: text/plain; charset=koi8-r\n\nПривет")
+    press(page, "Control+Enter")
+    expect(page.locator("div#text")).to_have_text("Привет")
+
+
+def test_a_new_log_says_when_it_began_and_early_mail_gets_its_present_verdict(page, store):
+    with Filter(store) as fresh, web(store, "--no-open") as link:
+        page.goto(link)
+        page.wait_for_url("**/s/*/")
+        click(page, "Review")
+        expect(page.locator(".empty")).to_contain_text(re.compile(r"log began .*\d:\d\d"))
+        fresh.classify(early := mail("ham", 700), seen_by="watch")
+        fresh.store.review_log.flush()
+        fresh.learn_many(lessons(30))
+        page.reload()
+        assert fresh.classify(early).label == "ham"
+        expect(page.locator("#waiting .badge")).to_have_text("ham")
+        expect(page.locator("#waiting")).to_contain_text("before training")
+        page.locator("summary", has_text="Stop and erase").click()
+        click(page, "Yes, stop and erase", "button")
+        expect(page.locator(".empty")).to_contain_text("The review log is off")
+
+
+def test_history_says_what_each_run_was_and_when_undo_changed_nothing(page, spam_filter):
+    given = enumerate(lessons(2, start=800) + lessons(1, start=802)[:1])
+    training = [Lesson(one, label, f"/mail/{label}.mbox:{n}") for n, (one, label) in given]
+    spam_filter.learn_many(training, user="hist")
+    for label in "ham", "spam", "spam":
+        spam_filter.learn("the one subject", label, user="hist")
+    page.goto(f"{page.url}history?user=hist")
+    known, _, replaced, trained = page.locator("#runs > li").all()
+    expect(known).to_contain_text("Nothing changed")
+    expect(known.locator("summary")).to_have_count(0)
+    expect(trained).to_contain_text(re.compile("3 ham and 2 spam|2 spam and 3 ham"))
+    expect(trained).to_contain_text(re.compile(r"/mail/ham\.mbox(?!:)"))
+    expect(replaced).to_contain_text("the one subject")
+    replaced.locator("summary").click()
+    click(page, "Yes, undo", "button")
+    expect(page.get_by_role("status")).to_contain_text("Nothing changed")
+    confirm(page, "Undo")
+    expect(page.get_by_role("status")).to_contain_text("Undone")
+
+
+def test_the_operator_sees_whose_mail_it_is_and_acts_for_them(page, spam_filter):
+    message, history = (
+        mail("spam", 900).replace(b"Subject:", b"Subject: twice"),
+        spam_filter.store.history,
+    )
+    for user in "cat", "dan", "eve":
+        spam_filter.classify(message, seen_by="milter", user=user)
+    spam_filter.store.review_log.flush()
+    click(page, "Review")
+    search(page, "twice")
+    rows = page.locator("#waiting > li")
+    with page.expect_event("load"):
+        rows.filter(has_text="for cat").get_by_role("button", name="Spam").click()
+    assert [history.label_of(message, user=user) for user in ("cat", "dan", "")] == [
+        "spam",
+        None,
+        None,
+    ]
+    with page.expect_event("load"):
+        rows.filter(has_text="for dan").get_by_role("link").click()
+    expect(page.locator("#verdict")).to_contain_text("mail of dan")
+    confirm(page, "Forget")
+    expect(rows.locator(".whose")).to_have_text(["for eve"])
+
+    click(page, "Users")
+    click(page, "eve")
+    expect(page.locator("#viewing")).to_contain_text("view of eve")
+    click(page, "Review")
+    press(page, "o")
+    expect(page.locator("#factors")).to_contain_text("“")
+    expect(page.locator("#similar")).to_contain_text("taught by")
+    expect(page.locator("#text mark.spam").first).to_be_visible()
+    click(page, "Leave this view")
+    expect(page.locator("#viewing")).to_have_count(0)
+
+
+def test_every_dead_end_has_a_way_on(page, site, spam_filter):
+    home = page.url
+    for address in "no/such/page", "teach", "sign-out", "message?id=gone":
+        page.goto(home + address)
+        click(page, "Go to the overview")
+        assert page.url == home
+    page.goto(home + "sign-in")
+    assert page.url == home
+    page.goto(site[1].partition("#")[0] + "sign-in")
+    click(page, "Go on from there")
+    assert page.url == home
+
+    click(page, "Sign out", "button")
+    page.go_back()
+    page.get_by_label("Token").fill("wrong")
+    click(page, "Sign in", "button")
+    page.reload()
+    page.get_by_label("Token").fill(issue_token(spam_filter.store, "gone"))
+    click(page, "Sign in", "button")
+    revoke_tokens(spam_filter.store, "gone")
+    click(page, "Review")
+    expect(page.get_by_role("alert")).to_contain_text("revoked")
+    expect(page.get_by_label("Token")).to_be_visible()
+
+
+def test_behind_a_tls_proxy_that_rewrites_host(browser, store, tmp_path, needs):
+    store.mkdir()
+    (store / "settings.toml").write_text('[serve]\nhttp_hosts = ["mail.localhost"]\n')
+    with (
+        Daemon(store, "--http", "0", "--workers", "2") as daemon,
+        tls_proxy(needs("nginx"), tmp_path, daemon.port("http")) as port,
+        browser.new_context(ignore_https_errors=True) as context,
+    ):
+        page = context.new_page()
+
+        def sign_in(host):
+            page.goto(f"https://{host}:{port}/")
+            page.get_by_label("Token").fill(daemon.token)
+            click(page, "Sign in", "button")
+
+        sign_in("unlisted.localhost")
+        expect(page.locator("pre")).to_contain_text('http_hosts = ["unlisted.localhost"]')
+        click(page, "Start again")
+
+        sign_in("mail.localhost")
+        home, [cookie] = page.url, context.cookies()
+        assert cookie["secure"]
+        page.goto(home.rstrip("/"))
+        click(page, "Try")
+        page.fill("#text", "through the proxy")
+        press(page, "Control+Enter")
+        press(page, "h")
+        expect(page.get_by_role("status")).to_contain_text("Learned as ham")
+
+        click(page, "Sign out", "button")
+        context.add_cookies([cookie])
+        assert {page.goto(home).status for _ in range(4)} == {401}

@@ -85,7 +85,7 @@ def test_every_page_and_action_needs_a_token(stranger, spam_filter):
     for prefix in "", "s/guess/":
         for page in [*SHOWING, f"message?id={lesson.id}"]:
             assert stranger.get(prefix + page).status_code == 401
-        for action in [*CHANGING, "try"]:
+        for action in [*CHANGING, "tried"]:
             assert stranger.post(prefix + action, data={"id": lesson.id}).status_code == 401
     refusal = stranger.post("sign-in", data={"token": "wrong"})
     assert (refusal.status_code, bool(stranger.cookies)) == (401, False)
@@ -103,9 +103,31 @@ def test_the_cookie_goes_to_no_other_path_and_ends_with_its_token(user, spam_fil
     assert user.get("").status_code == 401
 
 
-def test_signing_out_drops_the_cookie(operator):
-    assert operator.post("sign-out").status_code == 401
-    assert not operator.cookies
+def test_signing_out_ends_the_session_for_every_process(served, operator):
+    spam_filter, daemon = served
+    [cookie] = operator.cookies.jar
+    copied = {"Cookie": f"{cookie.name}={cookie.value}"}
+    kept = b"".join(path.read_bytes() for path in (daemon.store / "sessions").iterdir())
+    assert daemon.token not in cookie.value and daemon.token.encode() not in kept
+    with web(spam_filter.store.folder, "--no-open") as link:
+        elsewhere = httpx.URL(link).join(cookie.path)
+        assert httpx.get(elsewhere, headers=copied, **CLIENT).status_code == 200
+        assert "You have signed out" in words(operator.post("sign-out"))
+        assert not operator.cookies
+        for address in operator.base_url, elsewhere:
+            assert httpx.get(address, headers=copied, **CLIENT).status_code == 401
+
+
+def test_a_session_ends_after_thirty_days(served, operator):
+    for path in (served[1].store / "sessions").iterdir():
+        os.utime(path, (0, path.stat().st_mtime - 31 * 86_400))
+    assert "session has ended" in words(operator.get(""))
+
+
+def test_a_program_at_a_wrong_address_gets_json(operator):
+    assert operator.get("nowhere").json() == {"error": "Not Found"}
+    api = operator.get(operator.base_url.join("/v1/classify"), headers={"Accept": "text/html"})
+    assert api.json() == {"error": "Method Not Allowed"}
 
 
 def test_other_sites_are_refused_and_get_changes_nothing(user, spam_filter, name):
@@ -113,6 +135,9 @@ def test_other_sites_are_refused_and_get_changes_nothing(user, spam_filter, name
     assert user.get("", headers={"Host": "rebound.example"}).status_code == 403
     for origin in "http://other.example", "http://127.0.0.1:1", "null":
         assert user.post("teach", data=lesson, headers={"Origin": origin}).status_code == 403
+    for origin, site in ("http://127.0.0.1:1", "same-site"), ("http://a.example", "same-origin"):
+        headers = {"Origin": origin, "Sec-Fetch-Site": site}
+        assert user.post("teach", data=lesson, headers=headers).status_code == 403
     for action in CHANGING:
         assert user.get(action, params=lesson).status_code == 405
     for page in SHOWING:
@@ -136,7 +161,12 @@ def test_a_users_token_reaches_that_users_mail_only(user, spam_filter, name):
         shown = words(user.get(page).raise_for_status())
         for secret in "plans of", "someone else", "work.example", spam_filter.store.name:
             assert secret not in shown
-    assert user.get("message", params={"id": identity}).status_code == 404
+    for page in "review", "lessons":
+        assert (
+            "plans of" not in user.get(page, params={"q": "another", "whose": "someone else"}).text
+        )
+    assert user.get("users").status_code == 403
+    assert user.get("message", params={"id": identity, "whose": "someone else"}).status_code == 404
     assert user.get("review", params={"user": "someone else"}).status_code == 403
     assert user.post("teach", data={"id": identity, "label": "spam"}).status_code == 404
     assert user.post("forget", data={"id": identity}).status_code == 404
@@ -148,17 +178,16 @@ def test_a_users_token_reaches_that_users_mail_only(user, spam_filter, name):
 
 def test_a_users_explanation_names_only_their_own_clues(user, spam_filter, name):
     def named():
-        page = user.post("try", data={"text": "casino agenda quince"}).raise_for_status().text
+        page = user.post("tried", data={"text": "casino agenda quince"}).raise_for_status().text
         assert 'id="witnesses"' in page
         shown = re.search('id="text".*?</div>', page, re.DOTALL)[0]
-        return re.findall(r"<mark[^>]*>(\w+)", shown), re.findall(r"in (\d+) spam, (\d+) ham", page)
+        assert "work0.example" not in page and "deals.example" not in page
+        return re.findall(r"<mark[^>]*>(\w+)", shown)
 
-    assert named() == ([], [])
+    assert named() == []
     spam_filter.learn("quince quince", "spam", user=name)
     spam_filter.learn("fig jam", "ham", user=name)
-    shaded, counts = named()
-    assert shaded == ["quince"]
-    assert max(int(count) for pair in counts for count in pair) == 1
+    assert named() == ["quince"]
 
 
 def test_the_operator_can_act_for_a_user(operator, spam_filter):
@@ -198,7 +227,7 @@ def test_long_lists_come_in_pages_that_miss_nothing(user, spam_filter, name):
         spam_filter.learn(f"taught {number}", "ham", user=name)
     list(spam_filter.classify_many(map(str, range(55)), user=name, seen_by="http"))
     spam_filter.store.review_log.flush()
-    for page, onward in ("history", "Older"), ("lessons", "Older"), ("review", "Less doubtful"):
+    for page, onward in ("history", "Older"), ("lessons", "Next"), ("review", "Next"):
         first = user.get(page).text
         second = user.get(html.unescape(re.search(f'href="\\./([^"]*)">{onward}', first)[1])).text
         listed = re.findall(r"message\?id=(\w+)", first + second)
@@ -209,7 +238,7 @@ def test_long_lists_come_in_pages_that_miss_nothing(user, spam_filter, name):
 def test_one_key_never_offers_to_undo_a_whole_training(operator, spam_filter):
     known = next(spam_filter.store.history.lessons(run=1))
     page = operator.post("teach", data={"id": known.id, "label": known.label, "back": "review"})
-    assert f"Learned as {known.label}" in words(page)
+    assert f"Already learned as {known.label}" in words(page)
     assert 'data-key="u"' not in page.text
 
 
@@ -282,9 +311,9 @@ def test_a_message_as_people_save_it_gets_the_same_score(operator, spam_filter):
         b"From - Mon Jan  5 10:00:00 2026\n" + message,
         gzip.compress(message),
     ):
-        assert score(operator.post("try", files={"file": ("a.eml", saved)})) == expected
+        assert score(operator.post("tried", files={"file": ("a.eml", saved)})) == expected
     pasted = "\r\n" + message.decode().replace("\n", "\r\n")
-    assert score(operator.post("try", data={"text": pasted})) == expected
+    assert score(operator.post("tried", data={"text": pasted})) == expected
     assert spam_filter.store.history.label_of(message) is None
     assert not spam_filter.store.review_log.notes("", [identify(message)])
 
@@ -300,18 +329,49 @@ def test_a_message_as_people_save_it_gets_the_same_score(operator, spam_filter):
     ids=["empty", "Outlook", "cut short", "mailbox"],
 )
 def test_a_file_that_cannot_be_tried_says_why(operator, content, cause):
-    refusal = operator.post("try", files={"file": ("saved", content)})
+    refusal = operator.post("tried", files={"file": ("saved", content)})
     assert refusal.status_code == 400
     assert cause in words(refusal)
 
 
+@pytest.mark.parametrize(
+    ("charset", "text"),
+    [
+        ("iso-8859-1", "Grüße, 5 €"),
+        ("koi8-r", "Привет\n-- \nИван"),
+        ("shift_jis", "こんにちは"),
+        ("utf-8", "Grüße"),
+        ("us-ascii", "Grüße aus Köln"),
+        ("iso-8859-2", "not in it: 中奖"),
+        ("utf-16", "Grüße"),
+    ],
+)
+@pytest.mark.parametrize(
+    "wrap", ["{}", "Content-Type: multipart/mixed; boundary=b\n\n--b\n{}\n--b--"]
+)
+def test_pasted_source_is_read_as_it_was_shown(operator, charset, text, wrap):
+    part = f'Content-Type: text/plain;\n\tcharset="{charset}"\n\n{text}'
+    source = f"From: a@b.example\nSubject: Café crème\n{wrap.format(part)}\n"
+    shown = words(operator.post("tried", data={"text": source.replace("\n", "\r\n")}))
+    assert " ".join(text.split()) in shown
+    assert "Café crème" in shown
+
+
+def test_back_leads_only_to_our_own_pages(user, spam_filter, name):
+    taught = {"id": deliver(spam_filter, mail("ham", 503), name), "label": "ham"}
+    for back in "//other.example/", "https://other.example", "review?user=x&self=1", "../x":
+        reply = user.post("teach", data=taught | {"back": back}, follow_redirects=False)
+        assert re.fullmatch(r"\./(history|review)\?[\w=&]+", reply.headers["location"])
+        assert "user=" not in reply.headers["location"]
+
+
 def test_wrong_requests_get_a_page_that_says_so(user, spam_filter, name):
-    sealed = re.search('"sealed" value="([^"]*)', user.post("try", data={"text": "hi"}).text)[1]
+    sealed = re.search('"sealed" value="([^"]*)', user.post("tried", data={"text": "hi"}).text)[1]
     for refusal in (
         user.get("history?before=x"),
         user.get("lessons?run=" + "9" * 30),
-        user.post("try", data={"text": " "}),
-        user.post("try", content=b"x", headers={"Content-Type": "multipart/form-data"}),
+        user.post("tried", data={"text": " "}),
+        user.post("tried", content=b"x", headers={"Content-Type": "multipart/form-data"}),
         user.post("undo"),
         user.post("teach", data={"sealed": sealed, "label": "eggs"}),
         user.post("teach", data={"sealed": sealed[:-6] + "AAAAAA", "label": "ham"}),

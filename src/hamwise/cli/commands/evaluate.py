@@ -12,7 +12,7 @@ from hamwise.cli.inputs import Inputs
 from hamwise.cli.terminal import ProgressBar, counted, printable
 from hamwise.cli.wording import warn_of_contradiction
 from hamwise.errors import InputError
-from hamwise.evaluation.advice import DEFAULT_LIMIT, Advice, advise
+from hamwise.evaluation.advice import Advice, advise, strictest_advice
 from hamwise.evaluation.figures import Figures, measurable, summarise
 from hamwise.evaluation.own_mail import OwnMail, PackedSample, replay_own
 from hamwise.evaluation.replay import Outcome, Scoring
@@ -78,7 +78,8 @@ def run(args: argparse.Namespace) -> int:
         with output_file(args.report) if args.report else nullcontext() as report:
             scoring = Scoring(args.method, args.threshold, args.prior)
             outcomes = _replay(mail, scoring, args.jobs, progress)
-            advice = advise(outcomes, args.max_ham_loss or DEFAULT_LIMIT)
+            limit = args.max_ham_loss
+            advice = advise(outcomes, limit) if limit else strictest_advice(outcomes)
             if report:
                 textbook = _replay(mail, Scoring("textbook"), args.jobs, progress)
                 suspects = find_suspects(mail.samples, args.jobs, progress.share("Checking labels"))

@@ -5,65 +5,78 @@ Each change ends by sending the browser to a page that says what was done.
 
 import hmac
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from itertools import islice
 from typing import NamedTuple
 
-from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from hamwise.errors import InputError
 from hamwise.labels import LABELS
-from hamwise.mail import PreparedMessage, is_mail, prepare
+from hamwise.mail import PreparedMessage
 from hamwise.serve.pages.visit import Redirect, Visit
-from hamwise.sources import Found, Skipped
-from hamwise.sources.files import FileReader
-from hamwise.sources.tree import MailFile
 from hamwise.store.ledger.packing import pack, unpack
 from hamwise.store.ledger.records import LessonSummary, Tally
+from hamwise.verdict import Verdict
 
 _ORIGIN = "review page"
+_CHANCE_STEPS = 10**6
+"""A chance travels in a link as a whole number of these, plus one so that it is never blank."""
 
 
 class JustTaught(NamedTuple):
     lesson: LessonSummary
     can_undo: bool
+    chance_before: float | None
+    """None if the lesson was known already."""
+    verdict: Verdict
 
 
 def teach(visit: Visit) -> Redirect:
     if (label := visit.text("label")) not in LABELS:
         raise InputError("a message is taught as ham or as spam")
-    message = stored_or_sealed(visit)
-    visit.filter.learn(message, label, origin=_ORIGIN, user=visit.user)
-    shown = {"id": message.identity} if visit.text("back") == "message" else {}
-    return _back(visit, taught=message.identity, **shown)
+    message, user = stored_or_sealed(visit), visit.whose
+    before = visit.filter.classify(message, user=user)
+    tally = visit.filter.learn(message, label, origin=_ORIGIN, user=user)
+    was = 0 if tally.known else 1 + round(before.probability * _CHANCE_STEPS)
+    return Redirect(visit.back(taught=message.identity, was=was, whose=visit.text("whose")))
 
 
 def just_taught(visit: Visit) -> JustTaught | None:
-    if not (lesson := visit.filter.store.history.lesson(visit.text("taught"), user=visit.user)):
+    history, user, was = visit.filter.store.history, visit.whose, visit.number("was")
+    if not (lesson := history.lesson(visit.text("taught"), user=user)):
         return None
     # If it was known already, its run may be a whole training, which one key must not take back.
-    runs = visit.filter.store.history.runs(limit=1, before=lesson.run + 1, user=visit.user)
+    runs = history.runs(limit=1, before=lesson.run + 1, user=user)
     alone = Tally(new=1), Tally(corrected=1), Tally(known=1)
-    return JustTaught(lesson, any(run.id == lesson.run and run.tally in alone for run in runs))
+    return JustTaught(
+        lesson,
+        any(run.id == lesson.run and run.tally in alone for run in runs),
+        (was - 1) / _CHANCE_STEPS if was else None,
+        visit.filter.classify(PreparedMessage(lesson.id, lesson.reading), user=user),
+    )
 
 
 def undo(visit: Visit) -> Redirect:
-    if not (run := visit.number("run")):
+    if not (number := visit.number("run")):
         raise InputError("choose the run to undo")
-    visit.filter.admin.undo(run, user=visit.user, wait=False, scrub=False)
-    return _back(visit, done="undone")._replace(afterwards=visit.filter.store.scrub)
+    history, user = visit.filter.store.history, visit.whose
+    runs = history.runs(limit=1, before=number + 1, user=user)
+    had_effect = any(map(history.has_effect, runs))
+    visit.filter.admin.undo(number, user=user, wait=False, scrub=False)
+    done = "undone" if had_effect else "unchanged"
+    # A message that was only tried went with its lesson, and has no page to go back to.
+    is_gone = visit.text("id") and not _stored(visit)
+    link = visit.link("history", done=done) if is_gone else visit.back(done=done)
+    return Redirect(link, visit.filter.store.scrub)
 
 
 def forget(visit: Visit) -> Redirect:
-    visit.filter.admin.forget_many(
-        [stored_or_sealed(visit)], user=visit.user, wait=False, scrub=False
-    )
-    return _back(visit, done="forgotten")._replace(afterwards=visit.filter.store.scrub)
+    message = stored_or_sealed(visit)
+    visit.filter.admin.forget_many([message], user=visit.whose, wait=False, scrub=False)
+    return Redirect(visit.back(done="forgotten"), visit.filter.store.scrub)
 
 
 def switch_log(visit: Visit) -> Redirect:
-    if not visit.is_operator:
-        raise HTTPException(403, "only the server's operator can turn the log on or off")
+    visit.require_operator("turn the log on or off")
     match visit.text("turn"):
         case "on":
             visit.filter.store.review_log.turn_on()
@@ -74,48 +87,21 @@ def switch_log(visit: Visit) -> Redirect:
     return Redirect(visit.link("review"))
 
 
-def _back(visit: Visit, **news: str) -> Redirect:
-    page = visit.text("back")
-    if page == "review":
-        news |= {name: visit.text(name) for name in ("kind", "page", "at")}
-    return Redirect(visit.link(page if page in ("review", "message") else "history", **news))
-
-
 def stored_or_sealed(visit: Visit) -> PreparedMessage:
     if sealed := visit.text("sealed"):
         return _unseal(visit, sealed)
-    identity = visit.text("id")
-    if lesson := visit.filter.store.history.lesson(identity, user=visit.user):
-        return PreparedMessage(identity, lesson.reading)
-    for note in visit.filter.store.review_log.notes(visit.user, [identity]):
-        return PreparedMessage(identity, note.reading)
+    if message := _stored(visit):
+        return message
     raise HTTPException(404, "that message is no longer here: it was forgotten, or has expired")
 
 
-def submitted(visit: Visit) -> PreparedMessage:
-    upload, text = visit.given.get("file"), visit.text("text")
-    if isinstance(upload, UploadFile) and upload.filename:
-        return prepare(_only_message(upload.filename, upload.file.fileno()))
-    if not text.strip():
-        raise InputError("there is nothing to try; paste some text or choose a file")
-    raw = text.lstrip("\r\n").encode(errors="replace")
-    return prepare(raw if is_mail(raw) else text)
-
-
-def _only_message(name: str, descriptor: int) -> bytes | str:
-    reader = FileReader(text=False, training=False)
-    try:
-        found = list(islice(reader.messages(MailFile(name), descriptor), 2))
-    except OSError as error:
-        raise InputError(f"{name}: {error}") from error
-    match found:
-        case [Found(message=message)] if message.strip():
-            return message
-        case [Skipped(reason=reason)]:
-            raise InputError(f"{name}: {reason}")
-        case [_, _]:
-            raise InputError(f"{name} is a whole mailbox; try one message from it")
-    raise InputError(f"{name} is empty")
+def _stored(visit: Visit) -> PreparedMessage | None:
+    identity = visit.text("id")
+    if lesson := visit.filter.store.history.lesson(identity, user=visit.whose):
+        return PreparedMessage(identity, lesson.reading)
+    for note in visit.filter.store.review_log.notes(visit.whose, [identity]):
+        return PreparedMessage(identity, note.reading)
+    return None
 
 
 def seal(visit: Visit, message: PreparedMessage) -> str:

@@ -1,38 +1,43 @@
 """From a browser's request to a view, and from its answer or its failure to a reply."""
 
 import asyncio
-import hmac
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import datetime
 from functools import cached_property, partial
 from importlib.resources import files
-from urllib.parse import quote, unquote
 
 import jinja2
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
-from starlette.routing import Route
+from starlette.routing import Match, Route
+from starlette.types import Scope
 
+from hamwise.mail import sent_at
 from hamwise.rendering import templates, theme
-from hamwise.serve.access import Caller, bearer_token
+from hamwise.serve.access import Caller
 from hamwise.serve.api import status_and_words
 from hamwise.serve.http import FORM_ROOM_BYTES
-from hamwise.serve.pages import actions, views
-from hamwise.serve.pages.visit import HtmlPage, Redirect, View, Visit
+from hamwise.serve.pages import actions, lists, message
+from hamwise.serve.pages.overview import overview
+from hamwise.serve.pages.refusal import wants_a_page
+from hamwise.serve.pages.sessions import SIGNED_IN, Sessions, has_cookie, home_of
+from hamwise.serve.pages.visit import HtmlPage, Redirect, View, Visit, place
 from hamwise.serve.service import Service
-from hamwise.verdict import logistic
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 _SHOWING: dict[str, View] = {
-    "": views.overview,
-    "review": views.review,
-    "message": views.stored,
-    "try": views.blank_form,
-    "history": views.runs,
-    "lessons": views.lessons,
+    "": overview,
+    "review": lists.review,
+    "message": message.stored,
+    "try": message.blank_form,
+    "tried": message.blank_form,
+    "history": lists.runs,
+    "lessons": lists.lessons,
+    "users": lists.users,
 }
 _CHANGING: dict[str, View] = {
     "teach": actions.teach,
@@ -43,7 +48,7 @@ _CHANGING: dict[str, View] = {
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     # With "no-referrer", browsers would also blank the Origin of the page's own forms.
@@ -61,37 +66,44 @@ _MOST_FIELD_BYTES = 10_000_000
 _MOST_SIGN_IN_BYTES = 10_000
 
 
-SIGNED_IN = "/s/{key}"
-
-_COOKIE = "hamwise"
-
-
 class Site:
     def __init__(
         self, service: Service, holder_of: Callable[[str], Caller | None], secret: str
     ) -> None:
-        self._service, self._sign_ins, self._secret = service, SignIn(holder_of), secret.encode()
+        assert service.filter.store.folder
+        self._service, self._secret = service, secret.encode()
+        self._sessions = Sessions(service.filter.store.folder, holder_of)
 
     def routes(self) -> list[Route]:
         read, write = self._service.read, self._service.write
         endpoints: list[tuple[str, str, Endpoint]] = [
             *(("GET", name, partial(self._visit, view, read)) for name, view in _SHOWING.items()),
             *(("POST", name, partial(self._visit, do, write)) for name, do in _CHANGING.items()),
-            ("POST", "try", partial(self._visit, views.tried, read)),
+            ("POST", "tried", partial(self._visit, message.tried, read)),
+            ("GET", "sign-in", self._sign_in_reopened),
             ("POST", "sign-in", self._sign_in),
             ("POST", "sign-out", self._sign_out),
-            *(("GET", name, partial(self._static, name)) for name in _STATIC_TYPES),
         ]
         return [
-            Route(f"{prefix}/{name}", partial(self._reply, endpoint), methods=[method])
-            for prefix in ("", SIGNED_IN)
-            for method, name, endpoint in endpoints
+            *(
+                Route(f"{prefix}/{name}", partial(self._reply, endpoint), methods=[method])
+                for prefix in ("", SIGNED_IN)
+                for method, name, endpoint in endpoints
+            ),
+            *(
+                Route(f"/{name}", partial(self._reply, partial(self._static, name)))
+                for name in _STATIC_TYPES
+            ),
+            _AnyOtherPage(
+                "/{rest:path}", partial(self._reply, self._unknown), methods=["GET", "POST"]
+            ),
         ]
 
     @cached_property
     def _templates(self) -> jinja2.Environment:
         environment = templates("hamwise.serve.pages")
-        environment.filters |= {"when": _when, "logistic": logistic}
+        environment.filters |= {"when": _when, "sent_at": sent_at}
+        environment.globals["place_of"] = place
         environment.globals["most_bytes"] = self._service.settings.max_message_bytes
         return environment
 
@@ -102,17 +114,16 @@ class Site:
             response = await asyncio.shield(endpoint(request))
         except Exception as error:
             status, words = status_and_words(error, self._service)
-            response = self._render(
-                HtmlPage("error", {"words": words}, status), request.state.visit
-            )
+            page = HtmlPage("error", {"words": words, "home": home_of(request)}, status)
+            response = self._render(page, request.state.visit)
         response.headers.update(_HEADERS)
         return response
 
     async def _visit(
         self, view: View, off_the_loop: Callable[..., Awaitable[Response]], request: Request
     ) -> Response:
-        if not (caller := self._sign_ins.caller(request)):
-            return self._sign_in_form(is_refusal=False)
+        if not (caller := self._sessions.caller(request)):
+            return self._sign_in_form(request, "")
         user = self._service.filter.user_named(caller.acting_for(request.query_params.get("user")))
         given: dict[str, object] = dict(request.query_params)
         visit = Visit(self._service.filter, user, caller.only_user is None, given, self._secret)
@@ -125,13 +136,27 @@ class Site:
     async def _sign_in(self, request: Request) -> Response:
         async with _posted(request, _MOST_SIGN_IN_BYTES) as fields:
             token = str(fields.get("token", "")).strip()
-        return self._sign_ins.sign_in(request, token) or self._sign_in_form(is_refusal=True)
+        return self._sessions.sign_in(request, token) or self._sign_in_form(request, "refused")
+
+    async def _sign_in_reopened(self, request: Request) -> Response:
+        if self._sessions.caller(request):
+            return RedirectResponse(home_of(request), 303)
+        return self._sign_in_form(request, "out" if "out" in request.query_params else "")
 
     async def _sign_out(self, request: Request) -> Response:
-        return self._sign_ins.sign_out(request)
+        return self._sessions.sign_out(request)
 
-    def _sign_in_form(self, *, is_refusal: bool) -> Response:
-        response = self._render(HtmlPage("sign_in", {"is_refusal": is_refusal}, 401), None)
+    async def _unknown(self, request: Request) -> Response:
+        path, home = request.scope["path"], home_of(request)
+        if path == home.rstrip("/"):
+            return RedirectResponse(home, 303)
+        if path.removeprefix(home) in (*_CHANGING, "sign-out"):
+            raise HTTPException(405, "that address belongs to a button, so opening it did nothing")
+        raise HTTPException(404, "there is no page at this address")
+
+    def _sign_in_form(self, request: Request, news: str) -> Response:
+        news = news or ("ended" if has_cookie(request) else "")
+        response = self._render(HtmlPage("sign_in", {"news": news}, 401), None)
         response.headers["WWW-Authenticate"] = "Bearer"
         return response
 
@@ -172,40 +197,10 @@ def _when(moment: datetime | float) -> str:
     return f"{then.day} {then:%b %H:%M}" if (now - then).days < 180 else f"{then.day} {then:%b %Y}"
 
 
-class SignIn:
-    """Signing in from a browser.
+class _AnyOtherPage(Route):
+    """For browsers only: a program that asks for a wrong address gets the API's answer."""
 
-    Browsers send a host's cookies to all of its ports, where other people's servers may listen. So
-    the cookie that holds the token is confined to a path that cannot be guessed without the token.
-    """
-
-    def __init__(self, holder_of: Callable[[str], Caller | None]) -> None:
-        self._holder_of = holder_of
-
-    def caller(self, request: Request) -> Caller | None:
-        if bearer := bearer_token(request):
-            return self._holder_of(bearer)
-        token = unquote(request.cookies.get(_COOKIE, ""))
-        is_own_path = request.path_params.get("key") == _key(token)
-        return self._holder_of(token) if is_own_path else None
-
-    def sign_in(self, request: Request, token: str) -> Response | None:
-        if not self._holder_of(token):
-            return None
-        path = SIGNED_IN.format(key=_key(token)) + "/"
-        response = RedirectResponse(path, 303)
-        is_https = request.headers.get("origin", "").startswith("https:")
-        response.set_cookie(
-            _COOKIE, quote(token), path=path, secure=is_https, httponly=True, samesite="strict"
-        )
-        return response
-
-    def sign_out(self, request: Request) -> Response:
-        response = RedirectResponse("/", 303)
-        key = quote(request.path_params.get("key", ""), safe="")
-        response.delete_cookie(_COOKIE, path=SIGNED_IN.format(key=key) + "/")
-        return response
-
-
-def _key(token: str) -> str:
-    return hmac.digest(token.encode(errors="replace"), b"path", "sha256")[:12].hex()
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        if wants_a_page(Headers(scope=scope)) and not scope["path"].startswith("/v1/"):
+            return super().matches(scope)
+        return Match.NONE, {}

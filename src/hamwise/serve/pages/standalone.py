@@ -50,7 +50,8 @@ class StandaloneSite:
     def serve(self) -> None:
         service = Service(self._filter, self._filter.settings.serve, Metrics(1))
         site = Site(service, self._holder_of, secrets.token_urlsafe(32))
-        app = Starlette(routes=site.routes(), middleware=[Middleware(SameSiteOnly, ())])
+        same_site = Middleware(SameSiteOnly, service.settings.http_hosts)
+        app = Starlette(routes=site.routes(), middleware=[same_site])
         try:
             asyncio.run(self._serve_until_signal(app, service))
         finally:

@@ -80,6 +80,7 @@ CREATE TABLE correspondents (
 );
 CREATE INDEX correspondents_by_digest ON correspondents (user_name, digest);
 CREATE INDEX correspondents_by_run ON correspondents (run);
+CREATE TABLE headings (seq INTEGER PRIMARY KEY, heading TEXT NOT NULL);
 """
 _STEPS = _FORMAT_1, _TO_FORMAT_2
 FORMAT = len(_STEPS)

@@ -1,16 +1,29 @@
 """What the ledger tells a person: runs, lessons and totals."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import takewhile
+from typing import Literal
 
-from hamwise.labels import Label
+from hamwise.labels import LABELS, Label
 from hamwise.mail import AnyMessage, identify
 from hamwise.store.ledger.correspondents import count
 from hamwise.store.ledger.database import Database, Value, marks
 from hamwise.store.ledger.head import Query, read_head, user_names
+from hamwise.store.ledger.headings import fill_in_headings, words_sought
 from hamwise.store.ledger.lessons import DROPPED, EVER, IN_FORCE, PAGE
 from hamwise.store.ledger.packing import unpack
-from hamwise.store.ledger.records import LessonSummary, Run, Status, Tally
+from hamwise.store.ledger.records import LessonSummary, Run, RunPart, Status, Tally
+
+LessonOrder = Literal["taught", "newest", "oldest"]
+"""The last taught first, or by the date of the message."""
+
+_ORDERS: dict[LessonOrder, str] = {
+    "taught": "seq DESC",
+    "newest": "dated DESC, seq DESC",
+    "oldest": "dated, seq",
+}
 
 
 def runs_where(
@@ -84,6 +97,65 @@ class History:
         found = next(self.lessons(first=identity, user=user, page=1), None)
         return found if found and found.id == identity else None
 
+    def search(
+        self,
+        search: str,
+        *,
+        order: LessonOrder,
+        skip: int,
+        limit: int,
+        run: int | None = None,
+        user: str = "",
+    ) -> list[LessonSummary]:
+        """The lessons in force whose sender and subject hold every word of the search."""
+        user, words = self._user_named(user), words_sought(search)
+        if words:
+            fill_in_headings(self._database)
+        of_run, run_values = ("", []) if run is None else ("AND run = ?", [_bounded(run)])
+        index = "lessons_by_user" if run is None else "lessons_by_run"
+        with_headings = "CROSS JOIN headings USING (seq)" if words else ""
+        # A date that lies after the lesson is false, and would keep its spam on top for years.
+        matching = (
+            f"SELECT seq, min(ifnull(sent_at, time), time) AS dated FROM lessons INDEXED BY {index}"
+            f" {with_headings} WHERE user_name = ? {of_run} AND label IS NOT NULL"
+            f"{' AND instr(heading, ?)' * len(words)} ORDER BY {_ORDERS[order]} LIMIT ?"
+        )
+        # Only the first matches are checked for being in force, which is the costly part.
+        wanted = _bounded(skip + limit)
+        for most in _bounded(4 * wanted), EVER:
+            rows = self._database.read(
+                f"SELECT identity, {IN_FORCE} FROM ({matching}) JOIN lessons USING (seq)"
+                f" ORDER BY {_ORDERS[order]}",
+                [EVER, user, *run_values, *words, most],
+            )
+            found = [identity for identity, is_in_force in rows if is_in_force]
+            if len(found) >= wanted or len(rows) < most:
+                break
+        return [one for key in found[skip:wanted] if (one := self.lesson(key, user=user))]
+
+    def parts_of(self, run: Run) -> list[RunPart]:
+        each = ", ".join(
+            f"{total} FILTER (WHERE label = '{label}')"
+            for label in LABELS
+            for total in ("count(*)", "min(origin)", "max(origin)")
+        )
+        [row] = self._database.read(f"SELECT {each} FROM lessons WHERE run = ?", [run.id])
+        return [
+            RunPart(label, number, _common_source(first, last))
+            for label, (number, first, last) in zip(LABELS, (row[:3], row[3:]), strict=True)
+            if number
+        ]
+
+    def first_identity(self, run: Run) -> str:
+        """Of a message that the run taught, even if it has been taught again since."""
+        sql = "SELECT identity FROM lessons WHERE run = ? AND label IS NOT NULL LIMIT 1"
+        return "".join(identity for (identity,) in self._database.read(sql, [run.id]))
+
+    def has_effect(self, run: Run) -> bool:
+        """Whether anything that it brought is still in force, so that an undo would change it."""
+        sql = f"SELECT 1 FROM lessons WHERE run = ? AND {IN_FORCE} LIMIT 1"
+        return bool(run.correspondents or self._database.read(sql, [run.id, EVER]))
+
     def label_of(self, message: AnyMessage, *, user: str = "") -> Label | None:
         """What the message has been learned as, if anything."""
         rows = self._database.read(
@@ -126,6 +198,12 @@ class History:
         last_learned = None if latest is None else _moment(latest)
         users = 0 if user else len(user_names(self._database))
         return Status(self._store, spams, hams, inferred, forgotten, waiting, last_learned, users)
+
+
+def _common_source(first: str, last: str) -> str:
+    """The mailbox, folder or account that holds both origins, and so all that sort between."""
+    steps = zip(*(re.split(r"(?=[/\\: ])", one) for one in (first, last)), strict=False)
+    return "".join(step for step, _ in takewhile(lambda pair: pair[0] == pair[1], steps))
 
 
 def _bounded(number: int | None) -> int:

@@ -46,6 +46,12 @@ def unpack(packed: bytes) -> Reading:
     return Reading._make(decompress(packed).split("\0"))
 
 
+def unpack_heading(packed: bytes) -> tuple[str, str]:
+    """The sender; and the subject, or else the text."""
+    _, _, sender, subject, rest = decompress(packed).split("\0", 4)
+    return sender, subject or rest.partition("\0")[0]
+
+
 def for_row(reading: Reading) -> tuple[bytes, int, int | None]:
     """The reading packed, its rank among copies, and when it was sent.
 

@@ -108,6 +108,15 @@ class LessonSummary(NamedTuple):
     reading: Reading
 
 
+class RunPart(NamedTuple):
+    """The lessons of one label that a run added, and that have not been erased."""
+
+    label: Label
+    lessons: int
+    source: str
+    """What their origins have in common."""
+
+
 class Status(NamedTuple):
     store: str
     spams: int

@@ -176,8 +176,9 @@ def withdraw(database: Database, writer: RunWriter, lessons: Sequence[LessonRow]
 
 
 def delete_lessons(session: Session, condition: str, cases: Sequence[Sequence[Value]]) -> None:
-    session.executemany(
-        f"DELETE FROM readings WHERE seq IN (SELECT seq FROM lessons WHERE {condition})", cases
-    )
+    for table in "readings", "headings":
+        session.executemany(
+            f"DELETE FROM {table} WHERE seq IN (SELECT seq FROM lessons WHERE {condition})", cases
+        )
     session.executemany(f"DELETE FROM lessons WHERE {condition}", cases)
     session.execute("DELETE FROM word_counts")

@@ -15,6 +15,7 @@ from hamwise.store.ledger.head import (
     mark_refit_if_label_grown,
     rows_since,
 )
+from hamwise.store.ledger.headings import add_headings
 from hamwise.store.ledger.lessons import PAGE
 from hamwise.store.ledger.records import CorrespondentRow, LessonRow, Tally
 from hamwise.store.ledger.scopes import QUICK_SHARE
@@ -197,6 +198,7 @@ class _Batch:
                 f"INSERT INTO lessons VALUES ({marks(self._rows[0])})", self._rows
             )
             self._session.executemany("INSERT INTO readings VALUES (?, ?)", self._readings.items())
+            add_headings(self._session, self._readings.items())
             advance(self._session, self._last_seqs)
         self._session.executemany(
             "UPDATE lessons SET time = ?2 WHERE seq = ?1", self._later_times.items()

@@ -12,10 +12,11 @@ from hamwise.store.files import PATIENCE_MS, ensure_in_store, explained
 from hamwise.store.ledger import notices
 from hamwise.store.ledger.database import Database
 from hamwise.store.ledger.head import read_head, user_names
+from hamwise.store.ledger.headings import words_sought
 from hamwise.store.ledger.notices import Notice, alias
 from hamwise.store.review_log import probe, tables
 from hamwise.store.review_log.background_writer import BackgroundWriter
-from hamwise.store.review_log.tables import FILE, KEPT_SECONDS, Note, Seen
+from hamwise.store.review_log.tables import FILE, KEPT_SECONDS, Delivery, Note, Seen
 from hamwise.store.sqlite import SideFile
 from hamwise.verdict import Verdict
 
@@ -81,15 +82,33 @@ class ReviewLog:
         with self._flushed() as file:
             return tables.notes(file, self._whose(user), identities) if file else []
 
-    def tallies(self, user: str) -> list[tuple[int, VerdictLabel, int]]:
+    def deliveries(self, user: str | None, search: str = "") -> list[Delivery]:
+        """Newest first: one user's, or with None everyone's."""
+        with self._flushed() as file:
+            return tables.deliveries(file, self._whose(user), words_sought(search)) if file else []
+
+    def notes_of(self, deliveries: Iterable[Delivery]) -> list[Note]:
+        with self._flushed() as file:
+            return [
+                note
+                for user, seen in deliveries
+                for note in (tables.notes(file, tables.only(user), [seen.id]) if file else [])
+            ]
+
+    def tallies(self, user: str | None) -> list[tuple[int, VerdictLabel, int]]:
         """A time, a verdict, and how many messages got it in the next quarter of an hour."""
         with self._flushed() as file:
             return tables.tallies(file, self._whose(user)) if file else []
 
-    def named_users(self, most: int) -> list[str]:
-        sql = "SELECT DISTINCT user_name FROM verdicts WHERE user_name > '' ORDER BY 1 LIMIT ?"
+    def began_at(self) -> float | None:
+        """None if it is off."""
         with self._flushed() as file:
-            return [name for (name,) in file.run(sql, most)] if file else []
+            return file.run("SELECT began_at FROM state")[0][0] if file else None
+
+    def counts_by_user(self) -> dict[str, int]:
+        sql = "SELECT user_name, count(*) FROM verdicts WHERE user_name > '' GROUP BY 1"
+        with self._flushed() as file:
+            return dict(file.run(sql)) if file else {}
 
     def forget(self, notice: Notice) -> int:
         """Returns how many verdicts that erased."""
@@ -116,11 +135,13 @@ class ReviewLog:
                 tables.forget(file, self._whose(user), notice)
         return before - int(file.run(held)[0][0])
 
-    def _whose(self, user: str) -> tables.Whose:
+    def _whose(self, user: str | None) -> tables.Whose:
         """The owner's share is all that the shared model judged alone.
 
         The milter names the recipient even on a server for one person, who teaches as the owner.
         """
+        if user is None:
+            return tables.EVERYONE
         return tables.only(user) if user else tables.all_but(user_names(self._ledger))
 
     def _write(self, notes: list[Note]) -> None:

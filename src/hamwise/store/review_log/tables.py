@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hamwise.labels import VerdictLabel
 from hamwise.mail import Reading, sent_at
+from hamwise.store.ledger.headings import heading_of
 from hamwise.store.ledger.notices import Notice
 from hamwise.store.ledger.packing import pack, unpack
 from hamwise.store.sqlite import FileFormat, SideFile
@@ -34,10 +35,14 @@ CREATE TABLE tallies (
     PRIMARY KEY (user_name, time, label)) WITHOUT ROWID;
 CREATE INDEX tallies_by_time ON tallies (time);
 """
+_TO_FORMAT_2 = """
+ALTER TABLE state ADD COLUMN began_at REAL NOT NULL DEFAULT 0;
+UPDATE state SET began_at = ifnull((SELECT min(time) FROM verdicts), unixepoch());
+"""
 FILE = FileFormat(
     "review.sqlite3",
     b"HamR",
-    [_FORMAT_1],
+    [_FORMAT_1, _TO_FORMAT_2],
     "No lesson is in it; `hamwise web --log off` deletes it.",
 )
 
@@ -51,6 +56,16 @@ class Seen(NamedTuple):
     label: VerdictLabel
     log_odds: float
 
+    @property
+    def came_before_training(self) -> bool:
+        """A filter that has nothing to go by gives exactly even odds."""
+        return self.label == "unsure" and self.log_odds == 0
+
+
+class Delivery(NamedTuple):
+    user: str
+    seen: Seen
+
 
 class Note(NamedTuple):
     user: str
@@ -63,6 +78,9 @@ class Whose(NamedTuple):
 
     condition: str
     value: str
+
+
+EVERYONE = Whose("user_name >= ?", "")
 
 
 def only(user: str) -> Whose:
@@ -150,6 +168,22 @@ def verdicts(file: SideFile, whose: Whose) -> list[Seen]:
         *(whose.value, MOST_PER_USER),
     )
     return list(map(Seen._make, rows))
+
+
+def deliveries(file: SideFile, whose: Whose, words: Sequence[str]) -> list[Delivery]:
+    """The newest, newest first. Their senders and subjects must hold all of any words."""
+    rows = file.run(
+        f"SELECT user_name, identity, time, seen_by, label, log_odds, {'packed' if words else 0}"
+        " FROM verdicts WHERE rowid IN"
+        f" (SELECT rowid FROM verdicts WHERE {whose.condition} ORDER BY time DESC LIMIT ?)"
+        " ORDER BY time DESC",
+        *(whose.value, MOST_PER_USER),
+    )
+    return [
+        Delivery(user, Seen._make(seen))
+        for user, *seen, packed in rows
+        if not words or all(map(heading_of(packed).__contains__, words))
+    ]
 
 
 def notes(file: SideFile, whose: Whose, identities: Iterable[str]) -> list[Note]:

@@ -1,4 +1,4 @@
-// Keys, dropped files and sign-in links. Everything else works without this script.
+// Keys, dropped files, sign-in links and the way back. Everything else works without this script.
 "use strict";
 
 // A key or button pressed while the next page loads would act on the message that was just taught.
@@ -8,6 +8,8 @@ const stay = () => document.body.classList.remove("leaving");
 addEventListener("pageshow", stay);
 addEventListener("submit", (event) => {
   if (isLeaving()) event.preventDefault();
+  if (event.target.method !== "post") return;
+  if (event.target.querySelector("[name=back]")) sessionStorage.scrolled = `${location.pathname} ${scrollY}`;
   document.body.classList.add("leaving");
   setTimeout(stay, PATIENCE_MS);
 });
@@ -23,6 +25,44 @@ function signInFromLink() {
   form.token.value = location.hash.slice(1);
   history.replaceState(null, "", location.pathname);
   form.requestSubmit();
+}
+
+// Only the address of a session is remembered, for whoever later opens the bare one.
+function offerLastSession() {
+  const home = new URL("./", location).pathname;
+  const resume = document.getElementById("resume");
+  if (document.getElementById("sign-out")) localStorage.home = home;
+  else if (resume && home === localStorage.home) localStorage.removeItem("home");
+  else if (resume && localStorage.home) {
+    resume.querySelector("a").href = localStorage.home;
+    resume.hidden = false;
+  }
+}
+
+// A form's answer is a new page, which would else begin at the top of the list.
+function restoreScroll() {
+  const [path, top] = sessionStorage.scrolled?.split(" ") ?? [];
+  sessionStorage.removeItem("scrolled");
+  if (path === location.pathname && document.querySelector(".list")) scrollTo(0, Number(top));
+}
+
+// The server keeps nothing that is tried, so the tab's history does. Replacing an entry also makes
+// Back ask for it with a GET, where the browser would else want to send a form again.
+async function keepWhatWasTried() {
+  const { text, sealed } = history.state ?? {};
+  const form = document.getElementById("try");
+  const shown = document.querySelector("[data-tried] [name=sealed]")?.value;
+  if (shown || document.querySelector("[role=alert]")) history.replaceState({ sealed: shown }, "");
+  if (!form) return;
+  const field = form.elements.text;
+  const keep = () => history.replaceState({ text: field.value }, "");
+  field.value ||= text ?? "";
+  field.addEventListener("change", keep);
+  form.addEventListener("submit", keep);
+  if (!sealed) return;
+  const reply = await fetch(form.action, { method: "POST", body: new URLSearchParams({ sealed }) });
+  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  if (reply.ok) document.querySelector("main").replaceWith(page.querySelector("main"));
 }
 
 const rows = [...document.querySelectorAll("#waiting > li")];
@@ -65,7 +105,7 @@ function teach(key) {
 }
 
 function onKey(event) {
-  const isTyping = event.target.matches("input, textarea");
+  const isTyping = event.target.matches("input, textarea, select");
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
   if (event.key === "Escape") document.querySelector(".confirm[open]")?.removeAttribute("open");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -107,8 +147,12 @@ for (const row of rows) {
   row.addEventListener("click", () => choose(row));
   row.querySelector("a").addEventListener("click", () => rememberPlace(row));
 }
+document.querySelector(".search select")?.addEventListener("change", (event) => event.target.form.requestSubmit());
+restoreScroll();
 if (chosenRow()?.getBoundingClientRect().bottom > innerHeight - 80) {
   chosenRow().scrollIntoView({ block: "center" });
 }
 if (document.getElementById("try")) takeFiles(document.getElementById("try"));
+keepWhatWasTried();
 signInFromLink();
+offerLastSession();
