@@ -39,6 +39,22 @@ def lessons(count, start=0):
     return [(mail(label, n), label) for n in range(start, start + count) for label in _WORDS]
 
 
+TOPICS = {
+    "Receipts": "order invoice paid total shipped receipt refund parcel tax item",
+    "Travel": "flight hotel gate boarding train ticket luggage seat airport visa",
+    "Família": "mum birthday cake cousin wedding photos granny dinner baby holiday",
+}
+
+
+def on_topic(topic, number):
+    chance = random.Random(f"{topic}{number}")
+    return " ".join(chance.choices(f"{TOPICS[topic]} {_COMMON}".split(), k=25))
+
+
+def mail_on(topic, number):
+    return f"From: p{number}@x.example\nSubject: {number}\n\n{on_topic(topic, number)}\n".encode()
+
+
 def write_folder(folder, messages):
     folder.mkdir(parents=True, exist_ok=True)
     for number, message in enumerate(messages):

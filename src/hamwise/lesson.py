@@ -25,6 +25,8 @@ class Lesson(NamedTuple):
     """Where it came from, for the history."""
     inferred: bool = False
     """The label comes from a folder, not from a person."""
+    category: str | None = None
+    """For ham. None leaves it in any category that it has, and "" says that it has none."""
 
 
 AnyLesson = tuple[AnyMessage, Label] | Lesson

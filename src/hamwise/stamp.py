@@ -4,6 +4,7 @@ import math
 
 VERDICT_HEADERS = (
     "X-Hamwise",
+    "X-Hamwise-Category",
     "X-Spam",
     "X-Spam-Bar",
     "X-Spam-Flag",
@@ -12,7 +13,7 @@ VERDICT_HEADERS = (
     "X-Spam-Status",
 )
 """Ours, and those that rules written for another filter would take for ours."""
-OWN_HEADERS = VERDICT_HEADERS[:1]
+OWN_HEADERS = VERDICT_HEADERS[:2]
 """Beside another filter, the others are that filter's to write and to remove."""
 SPAM_POINTS = 5.0
 
@@ -20,6 +21,8 @@ _MOST_POINTS = 999.9
 _NEAREST_TO_CERTAIN = 1e-15
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _LONGEST_LINE = 998
+_CHARACTERS_IN_A_WORD = 11
+"""At four bytes each, the most that fit in the 75 characters of an encoded word."""
 _FOLDING = (b" ", b"\t")
 
 
@@ -37,13 +40,28 @@ def points(log_odds: float, label: str, spam_from: float) -> float:
     return round(min(max(score, least), most), 1) + 0.0
 
 
-def verdict_headers(label: str, probability: float, points: float) -> list[tuple[str, str]]:
+def verdict_headers(
+    label: str, probability: float, points: float, category: str | None = None
+) -> list[tuple[str, str]]:
     answer = "Yes" if label == "spam" else "No"
     headers = [
         ("X-Hamwise", f"{label}; probability={probability:.6f}"),
         ("X-Spam-Status", f"{answer}, score={points:.1f} required={SPAM_POINTS:.1f}"),
     ]
+    if category:
+        headers.insert(1, ("X-Hamwise-Category", _encoded(category)))
     return [*headers, ("X-Spam-Flag", "YES")] if label == "spam" else headers
+
+
+def _encoded(text: str) -> str:
+    """As it is, or else as encoded words (RFC 2047), which Sieve decodes before it compares."""
+    if text.isascii() and text.isprintable() and "=?" not in text:
+        return text
+    from binascii import b2a_base64
+
+    step = _CHARACTERS_IN_A_WORD
+    pieces = (text[start : start + step].encode() for start in range(0, len(text), step))
+    return " ".join(f"=?UTF-8?B?{b2a_base64(one, newline=False).decode()}?=" for one in pieces)
 
 
 def stamp(

@@ -1,8 +1,8 @@
 """What the filter says about a message, and why."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from hamwise.errors import InputError
 from hamwise.labels import Label, VerdictLabel
@@ -19,6 +19,22 @@ class Verdict:
     log_odds: float
     """ln(p / (1 - p)), worked out without rounding p to 0 or 1, so it always ranks."""
     reason: str
+    category: str | None = None
+    """The likeliest category. None for spam, and when unsure which."""
+    categories: dict[str, float] = field(default_factory=dict, hash=False)
+    """The chance of each category if it is good mail, likeliest first. The rest is for none."""
+
+
+class CategoryChances(NamedTuple):
+    by_name: dict[str, float]
+    is_alike: bool = True
+    """False for mail that resembles no category, however the chances fall among them."""
+
+    def added_to(self, verdict: Verdict) -> Verdict:
+        ranked = sorted(self.by_name.items(), key=lambda item: (-item[1], item[0]))
+        name, chance = ranked[0]
+        is_sure = self.is_alike and chance > 0.5 and verdict.label != "spam"
+        return replace(verdict, category=name if is_sure else None, categories=dict(ranked))
 
 
 @dataclass(frozen=True, slots=True)

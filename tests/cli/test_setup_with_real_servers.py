@@ -427,6 +427,18 @@ def test_exim_tags_spam_and_delivers_when_hamwise_is_down(trained, needs, hamwis
     assert re.fullmatch(r"spam; probability=[\d.]+", email.message_from_bytes(junk)["X-Hamwise"])
 
 
+def test_exim_writes_the_category_and_drops_a_forged_one(trained, needs, hamwise):
+    with Filter(trained) as spam_filter:
+        spam_filter.learn(HAM, "ham", category="Bills ${run}")
+    forged = b"X-Hamwise-Category: Forged\n"
+    with Daemon(trained, "--spamd", "0"):
+        main, acl = hamwise("--store", trained, "setup", "exim").stdout.split("# Part 2")
+        with Exim(needs(EXIM), main, f"#{acl}") as exim:
+            delivered = [exim.deliver(forged + message) for message in (HAM, SPAM)]
+    found = [email.message_from_bytes(one).get_all("X-Hamwise-Category") for one in delivered]
+    assert found == [["Bills ${run}"], None]
+
+
 TRUSTING = 'spam_cutoff = 0.7\nnever_spam = ["deals.example"]\nauthserv_id = "mx.example.test"'
 PASSES = b"; dkim=pass header.d=deals.example; dmarc=pass header.from=deals.example\n"
 

@@ -120,3 +120,11 @@ def test_a_step_that_adds_a_column_needs_no_other_code(lay_down, store):
             formats.tables_of.cache_clear()
     with closing(sqlite3.connect(store / "ledger.sqlite3")) as database:
         assert database.execute("SELECT DISTINCT note FROM lessons").fetchall() == [("none",)]
+
+
+def test_its_lessons_can_be_given_categories(either, examples):
+    meeting, weekend = ((examples / f"new/{n}.eml").read_bytes() for n in ("meeting", "weekend"))
+    assert either.classify(meeting).categories == either.store.history.categories() == {}
+    assert either.learn(meeting, "ham", category="Work").corrected == 1
+    assert either.learn(weekend, "ham", category="Home").corrected == 1
+    assert [either.classify(mail).category for mail in (meeting, weekend)] == ["Work", "Home"]

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import psycopg
 
+from hamwise import Lesson
 from hamwise.store.ledger.records import Correspondent
 from hamwise.store.location import locate
 from postgres_server import Postgres, initdb_program, open_host
@@ -50,9 +51,12 @@ def test_the_first_write_converts_the_server_and_every_replica(
         with open_host(url, tmp_path / "old") as old, open_host(url, tmp_path / "new") as new:
             assert [host.store.history.status().hams for host in (old, new)] == [2, 2]
             assert postgres.sql(url, "SELECT format FROM hamwise_head") == [(1,)]
-            new.learn_many([("Lunch?", "ham")], correspondents=[Correspondent("0" * 32)])
+            lunch = Lesson("Lunch?", "ham", category="Food")
+            new.learn_many([lunch], correspondents=[Correspondent("0" * 32)])
             assert postgres.sql(url, "SELECT format FROM hamwise_head") == [(2,)]
             eventually(lambda: old.store.history.correspondents() == 1)
             assert old.store.history.status().hams == 3
+            assert old.store.history.categories() == {"Food": 1}
+            assert old.classify("Lunch?").category == "Food"
             old.undo()
             eventually(lambda: new.store.history.correspondents() == 0)

@@ -36,7 +36,9 @@ def teach(
         is_first_run = not spam_filter.has_history(user=args.user)
         if one and isinstance(one.message, bytes | str):
             before = spam_filter.standing(one.message, user=args.user)
-            outcome = spam_filter.learn(one.message, one.label, origin=one.origin, user=args.user)
+            outcome = spam_filter.learn(
+                one.message, one.label, origin=one.origin, user=args.user, category=one.category
+            )
             after = before and spam_filter.standing(one.message, user=args.user)
             outcomes = Counter([outcome])
         else:

@@ -31,7 +31,15 @@ def quick_verdict(
 ) -> list[object]:
     spam_from = spam_filter.settings.cutoffs(threshold, user).spam_from
     probability, log_odds = float(verdict.probability), float(verdict.log_odds)
-    return [verdict.label, probability, log_odds, verdict.reason, spam_from]
+    return [
+        verdict.label,
+        probability,
+        log_odds,
+        verdict.reason,
+        spam_from,
+        verdict.category,
+        verdict.categories,
+    ]
 
 
 def explain(
@@ -59,9 +67,14 @@ def standing(spam_filter: Filter, message: Message, user: str) -> list[object]:
 
 
 def learn(
-    spam_filter: Filter, message: Message, user: str, label: Label, origin: str
+    spam_filter: Filter,
+    message: Message,
+    user: str,
+    label: Label,
+    origin: str,
+    category: str | None,
 ) -> list[object]:
-    tally = spam_filter.learn(message, label, origin=origin, user=user)
+    tally = spam_filter.learn(message, label, category=category, origin=origin, user=user)
     return [next(outcome for outcome, count in asdict(tally).items() if count)]
 
 

@@ -33,9 +33,12 @@ class QuickVerdict:
         log_odds: float,
         reason: str,
         spam_from: float,
+        category: str | None,
+        categories: dict[str, float],
     ) -> None:
         self.label, self.probability, self.log_odds = label, probability, log_odds
         self.reason, self.spam_from = reason, spam_from
+        self.category, self.categories = category, categories
 
 
 class Daemon:
@@ -110,10 +113,16 @@ class QuickFilter:
         return Explanation(Verdict(**told.pop("verdict")), **told)
 
     def learn(
-        self, message: bytes | str, label: "Label", *, user: str = "", origin: str = ""
+        self,
+        message: bytes | str,
+        label: "Label",
+        *,
+        user: str = "",
+        origin: str = "",
+        category: str | None = None,
     ) -> str:
         """What became of the lesson: "new", "corrected" or "known"."""
-        return str(self._perform("learn", message, user, label, origin)[0])
+        return str(self._perform("learn", message, user, label, origin, category)[0])
 
     def standing(self, message: bytes | str, *, user: str = "") -> str:
         """Its chance of spam and its label, in words. Empty if there is none to be had at once."""

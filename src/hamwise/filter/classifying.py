@@ -15,7 +15,7 @@ from hamwise.parallel import Progress, batches
 from hamwise.settings import Settings
 from hamwise.store.ledger.head import read_head
 from hamwise.store.store import Store
-from hamwise.verdict import Explanation, Verdict
+from hamwise.verdict import CategoryChances, Explanation, Verdict
 
 if TYPE_CHECKING:
     from hamwise.fitted.word_counts import WordCounts
@@ -69,9 +69,10 @@ class Classifier:
         is_identified = policy.needs_identities or strongest > 0
         prepared = prepare(message) if is_identified else _unidentified(message)
         reading, taught_ham = prepared.reading, self._taught_ham(policy, user, [prepared])
-        with self._models.current(user, policy.with_starter) as scorer:
+        with self._models.current(user, policy.with_starter) as (scorer, categories):
             score, baseline, parts = scorer.parts(reading, show_shared=show_shared)
-            [verdict] = policy.verdicts(scorer, [reading], [score], taught_ham)
+            verdicts = policy.verdicts(scorer, [reading], [score], taught_ham)
+            [verdict] = _sorted(verdicts, categories.chances([reading]))
             if is_gtube(reading):
                 verdict, baseline, parts = GTUBE_VERDICT, GTUBE_VERDICT.log_odds, {}
             elif not scorer.can_classify(reading):
@@ -117,10 +118,12 @@ class Classifier:
         readings = [message.reading for message in batch]
         if method == "textbook":
             with self._textbook(user, None) as textbook:
-                return textbook_verdicts(textbook, readings, threshold, prior)
+                verdicts = textbook_verdicts(textbook, readings, threshold, prior)
+                return _sorted(verdicts, textbook.category_chances(readings))
         taught_ham = self._taught_ham(policy, user, batch)
-        with self._models.current(user, policy.with_starter) as scorer:
-            return policy.verdicts(scorer, readings, scorer.scores(readings), taught_ham)
+        with self._models.current(user, policy.with_starter) as (scorer, categories):
+            verdicts = policy.verdicts(scorer, readings, scorer.scores(readings), taught_ham)
+            return _sorted(verdicts, categories.chances(readings))
 
     def _taught_ham(self, policy: Policy, user: str, batch: list[PreparedMessage]) -> list[Reading]:
         if not policy.needs_identities:
@@ -137,6 +140,11 @@ class Classifier:
         from hamwise.fitted.word_counts import WordCounts
 
         return WordCounts(self._ledger)
+
+
+def _sorted(verdicts: list[Verdict], chances: list[CategoryChances]) -> list[Verdict]:
+    """Into categories, if there are any."""
+    return [*map(CategoryChances.added_to, chances, verdicts)] or verdicts
 
 
 def _unidentified(message: AnyMessage) -> PreparedMessage:

@@ -182,12 +182,17 @@ class Filter:
         message: AnyMessage,
         label: Label,
         *,
+        category: str | None = None,
         origin: str = "",
         inferred: bool = False,
         user: str = "",
     ) -> Tally:
-        """Durable and in force on return. A repeat changes no score; the other label corrects."""
-        return self.learn_many([Lesson(message, label, origin, inferred)], quick=True, user=user)
+        """Durable and in force on return. A repeat changes no score; the other label corrects.
+
+        Ham may have a `category`. Another one corrects it, and "" takes it away.
+        """
+        lesson = Lesson(message, label, origin, inferred, category)
+        return self.learn_many([lesson], quick=True, user=user)
 
     def learn_many(
         self,

@@ -12,6 +12,7 @@ from hamwise.lesson import AnyLesson, Lesson, PackedMessage, is_one_message
 from hamwise.mail import AnyMessage, prepare
 from hamwise.parallel import Progress, batches
 from hamwise.store.ledger import removal
+from hamwise.store.ledger.categories import checked_category
 from hamwise.store.ledger.head import user_names
 from hamwise.store.ledger.packing import for_row
 from hamwise.store.ledger.records import Correspondent, CorrespondentRow, LessonRow, Tally
@@ -79,15 +80,14 @@ class Learner:
 def row_for(pair: AnyLesson, user: str) -> LessonRow:
     if is_one_message(pair):
         raise TypeError(f"expected a (message, label) pair, not a {type(pair).__name__} alone")
-    message, label, origin, inferred = Lesson(*pair)
+    message, label, origin, inferred, category = Lesson(*pair)
     if label not in LABELS:
         raise InputError(f'the label must be "spam" or "ham", not {label!r:.40}')
     # File names need not be valid Unicode.
     origin = str(origin).encode(errors="backslashreplace").decode().replace("\0", "")
     kept = message if isinstance(message, PackedMessage) else packed(message)
-    return LessonRow(
-        user, kept.identity, label, bool(inferred), int(time.time()), origin, *kept[1:]
-    )
+    facts = user, kept.identity, label, bool(inferred), int(time.time()), origin
+    return LessonRow(*facts, *kept[1:], checked_category(category, label))
 
 
 def packed(message: AnyMessage) -> PackedMessage:
@@ -110,13 +110,16 @@ def _teach_consistent(
 ) -> None:
     """Leave out each message that comes under both labels, and report its second origin."""
     seen: dict[int, Label | None] = {}
+    categories: dict[int, str] = {}
     contradicted: list[LessonRow] = []
 
     def consistent() -> Iterator[LessonRow]:
         for row in rows:
             first = seen.setdefault(key := int(row.identity, 16), row.label)
             if first == row.label:
-                yield row
+                # The first category stands, or every repeat of the run would change it twice.
+                category = row.category and categories.setdefault(key, row.category)
+                yield row._replace(category=category)
             elif first:
                 seen[key] = None
                 contradicted.append(row._replace(packed=None))

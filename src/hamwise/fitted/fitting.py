@@ -12,6 +12,7 @@ import numpy as np
 
 from hamwise.evidence import Clues, find_clues
 from hamwise.fitted import arrays
+from hamwise.fitted.categories import FittedCategories
 from hamwise.fitted.snapshots import Snapshot
 from hamwise.mail import Reading
 from hamwise.model.model import Batch, Model
@@ -34,8 +35,9 @@ _WORTH_WORKERS = 32
 class Fitted:
     """A model, the refit that it began from, and the last row of the ledger that it has learned."""
 
-    def __init__(self, model: Model, refit_id: str, seq: int) -> None:
-        self.model, self.refit_id, self.seq = model, refit_id, seq
+    def __init__(self, model: Model, categories: FittedCategories, refit_id: str, seq: int) -> None:
+        self.model, self.categories, self.refit_id, self.seq = model, categories, refit_id, seq
+        self._categories_seq = seq
 
     def learn_recent(self, scope: Scope, through: int) -> None:
         model = self.model
@@ -46,16 +48,20 @@ class Fitted:
                 model.learn(
                     reading, is_spam, corrects=corrects, reinforce=is_own and not inferred, seq=seq
                 )
-                vars(self).pop("size_in_bytes", None)
             self.seq = seq
-        self.seq = max(self.seq, through)
+        self.categories.learn_recent(scope, self._categories_seq, through)
+        self.seq = self._categories_seq = max(self.seq, through)
+        vars(self).pop("size_in_bytes", None)
+
+    def arrays(self) -> arrays.Arrays:
+        return self.model.arrays() | self.categories.arrays()
 
     @cached_property
     def size_in_bytes(self) -> int:
-        return sum(array.nbytes for array in self.model.arrays().values())
+        return sum(array.nbytes for array in self.arrays().values())
 
     def save(self, path: Path) -> None:
-        arrays.save(path, self.model.arrays())
+        arrays.save(path, self.arrays())
 
     def scorer(self, with_starter: bool) -> Scorer:
         return Scorer(self.model, with_starter=with_starter)
@@ -65,8 +71,10 @@ class Fitted:
 
 
 def load(scope: Scope, snapshot: Snapshot) -> Fitted | None:
-    found = arrays.load(snapshot.path)
-    return Fitted(_kind(scope)(found), snapshot.refit_id, snapshot.seq) if found else None
+    if not (found := arrays.load(snapshot.path)):
+        return None
+    categories = FittedCategories.from_arrays(found)
+    return Fitted(_kind(scope)(found), categories, snapshot.refit_id, snapshot.seq)
 
 
 def fit(scope: Scope, head: Head, progress: Progress, jobs: int) -> Fitted:
@@ -96,7 +104,7 @@ def fit(scope: Scope, head: Head, progress: Progress, jobs: int) -> Fitted:
         reinforce,
         [key.seq for key in keys],
     )
-    return Fitted(model, head.refit_id, head.refit_seq)
+    return Fitted(model, FittedCategories.fit(scope, head.refit_seq), head.refit_id, head.refit_seq)
 
 
 def _kind(scope: Scope) -> type[Model]:

@@ -20,6 +20,7 @@ from hamwise.store.ledger.scopes import Scope
 from hamwise.store.store import Store
 
 if TYPE_CHECKING:
+    from hamwise.fitted.categories import FittedCategories
     from hamwise.model.personal import PersonalScorer
     from hamwise.model.scoring import Scorer
 
@@ -42,20 +43,29 @@ class Models:
         self.upkeep.finish()
 
     @contextmanager
-    def current(self, user: str, with_starter: bool) -> Iterator["Scorer | PersonalScorer"]:
-        """What scores this user's mail, with every lesson so far, for this thread alone."""
+    def current(
+        self, user: str, with_starter: bool
+    ) -> Iterator["tuple[Scorer | PersonalScorer, FittedCategories]"]:
+        """What scores this user's mail, with every lesson so far, for this thread alone.
+
+        A user with no categories is given the owner's, since a mail server names each recipient.
+        """
         shared = self._shared
         self.upkeep.before_classifying(shared, head := shared.scope.head())
         if not user:
             with shared.in_use:
-                yield shared.current(head).scorer(with_starter)
+                fitted = shared.current(head)
+                yield fitted.scorer(with_starter), fitted.categories
         elif not (own_head := Scope(self._database, user).head()).last_seq:
             with shared.in_use:
-                yield shared.current(head).scorer_for_user(with_starter, None)
+                fitted = shared.current(head)
+                yield fitted.scorer_for_user(with_starter, None), fitted.categories
         else:
             self.upkeep.before_classifying(own := self._cached(user), own_head)
             with own.in_use, shared.in_use:
-                yield shared.current(head).scorer_for_user(with_starter, own.current(own_head))
+                fitted, theirs = shared.current(head), own.current(own_head)
+                categories = theirs.categories or fitted.categories
+                yield fitted.scorer_for_user(with_starter, theirs), categories
             self._weigh(own)
 
     def is_ready(self, user: str) -> bool:

@@ -66,7 +66,7 @@ class WordCounts:
             page = keys[start : start + lessons.PAGE]
             found = lessons.readings(self._database, [key.seq for key in page])
             for key, reading in zip(page, found, strict=True):
-                self._textbook.count(reading, key.is_spam, step)
+                self._textbook.count(reading, key.is_spam, step, key.category)
             if progress:
                 progress(start / len(keys))
 
@@ -78,13 +78,18 @@ class WordCounts:
             version, *counts = json.loads(decompress(packed))
             # Another release may have split words differently.
             if version == VERSION:
-                spams, hams, in_spam, in_ham = counts
+                spams, hams, in_spam, in_ham, *categories = counts
                 self._textbook = Textbook(spams, hams, Counter(in_spam), Counter(in_ham))
+                for name, size, in_category in categories:
+                    self._textbook.categories[name] = size
+                    self._textbook.in_category[name] = Counter(in_category)
                 self._seq = seq
 
     def _save(self, user: str, head: Head) -> None:
         book = self._textbook
-        packed = compress(json.dumps([VERSION, book.spams, book.hams, book.in_spam, book.in_ham]))
+        counts = [VERSION, book.spams, book.hams, book.in_spam, book.in_ham]
+        counts += [(name, size, book.in_category[name]) for name, size in book.categories.items()]
+        packed = compress(json.dumps(counts))
         self._unsaved = 0
         # A read-only store counts afresh each time.
         with suppress(StoreError), self._database.write_cache() as session:

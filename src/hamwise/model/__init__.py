@@ -7,6 +7,8 @@ could look the same, going by `reputation`, `strangers` and `copies`.
 
 Where users share a model, `screening` chooses the lessons that it takes, and `personal` adds each
 user's own. `textbook` is the plain method that the default one is compared with.
+
+`categories` sorts good mail further. It takes the same clues, and has no say in what is spam.
 """
 
 from hamwise.model.model import VERSION, Model

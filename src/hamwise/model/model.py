@@ -64,6 +64,9 @@ class Model:
         parts = self._witnesses, self.judge, self.reputation, self.copies, self._strangers
         return {name: array for part in parts for name, array in part.arrays().items()}
 
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, NDArray[Any]]]]:
+        return type(self), (self.arrays(),)
+
     @staticmethod
     def _table_from(arrays: Mapping[str, NDArray[Any]]) -> Table:
         return DenseTable(arrays["slots"])

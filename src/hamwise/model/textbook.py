@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from hamwise.bayes import posterior
 from hamwise.evidence import words
 from hamwise.mail import Reading
+from hamwise.verdict import CategoryChances
 
 _COUNT_FOR_ZERO = 0.5
 
@@ -39,11 +41,19 @@ class Textbook:
     hams: int = 0
     in_spam: Counter[str] = field(default_factory=Counter)
     in_ham: Counter[str] = field(default_factory=Counter)
+    categories: Counter[str] = field(default_factory=Counter)
+    in_category: dict[str, Counter[str]] = field(default_factory=dict)
 
-    def count(self, reading: Reading, is_spam: bool, step: int) -> None:
+    def count(
+        self, reading: Reading, is_spam: bool, step: int, category: str | None = None
+    ) -> None:
         """Count a lesson in (step 1) or out again (step -1)."""
-        counts = self.in_spam if is_spam else self.in_ham
-        (counts.update if step > 0 else counts.subtract)(_distinct_words(reading))
+        tallies, found = [self.in_spam if is_spam else self.in_ham], _distinct_words(reading)
+        if category:
+            self.categories[category] += step
+            tallies.append(self.in_category.setdefault(category, Counter()))
+        for counts in tallies:
+            (counts.update if step > 0 else counts.subtract)(found)
         self.spams += step * is_spam
         self.hams += step * (not is_spam)
 
@@ -57,6 +67,24 @@ class Textbook:
                 ratio = (spams or _COUNT_FOR_ZERO) / (hams or _COUNT_FOR_ZERO)
                 terms.append(math.log(ratio * hams_per_spam))
         return math.fsum(terms)
+
+    def category_chances(self, readings: Iterable[Reading]) -> list[CategoryChances]:
+        """The same formula over the categories, with equal priors. It needs two or more."""
+        if len(sizes := +self.categories) < 2:
+            return []
+        return [CategoryChances(self._posterior(reading, sizes)) for reading in readings]
+
+    def _posterior(self, reading: Reading, sizes: Counter[str]) -> dict[str, float]:
+        counts = {name: self.in_category[name] for name in sizes}
+        known = [w for w in _distinct_words(reading) if any(c.get(w) for c in counts.values())]
+        logs = {
+            name: math.fsum(math.log((counts[name][w] or _COUNT_FOR_ZERO) / size) for w in known)
+            for name, size in sizes.items()
+        }
+        # Scaled to the greatest, or a long message's products would all round to zero.
+        greatest = max(logs.values())
+        likelihoods = {name: math.exp(log - greatest) for name, log in logs.items()}
+        return posterior(dict.fromkeys(sizes, 1 / len(sizes)), likelihoods)
 
     def report(self, asked: Iterable[str], prior: float) -> WordReport:
         return self.figures(dict.fromkeys(word for text in asked for word in words(text)), prior)

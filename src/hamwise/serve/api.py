@@ -49,6 +49,9 @@ class Api:
         verdict = await self._service.classify(message, "http", user, threshold, seen_by=seen_by)
         if not is_known and ("never_spam" in verdict.reason or "sender" in verdict.reason):
             verdict = replace(verdict, reason="the reason is told only to a caller with a token")
+        if not is_known and verdict.categories:
+            # Their names are the owner's own words.
+            verdict = replace(verdict, category=None, categories={})
         return JSONResponse(_verdict_fields(verdict))
 
     async def explain(self, request: Request) -> Response:
@@ -75,9 +78,11 @@ class Api:
 
     async def learn(self, request: Request) -> Response:
         user = self._access.user(request)
-        _allow_only(request, "user")
+        _allow_only(request, "user", "category")
         message, label = await self._message(request), request.path_params["label"]
-        return JSONResponse({"outcome": await self._service.learn(message, label, user, "http")})
+        category = request.query_params.get("category")
+        outcome = await self._service.learn(message, label, user, "http", category)
+        return JSONResponse({"outcome": outcome})
 
     async def forget(self, request: Request) -> Response:
         user = self._access.user(request)

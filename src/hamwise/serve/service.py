@@ -118,8 +118,11 @@ class Service:
         self.record(protocol, "", user, told.verdict, "answer", started)
         return told
 
-    async def learn(self, message: Submitted, label: Label, user: str, origin: str) -> str:
-        [outcome] = await self.write(operations.learn, self.filter, message, user, label, origin)
+    async def learn(
+        self, message: Submitted, label: Label, user: str, origin: str, category: str | None = None
+    ) -> str:
+        lesson = message, user, label, origin, category
+        [outcome] = await self.write(operations.learn, self.filter, *lesson)
         self.metrics.add("lessons_total", str(outcome))
         return str(outcome)
 
@@ -142,7 +145,8 @@ class Service:
     def headers(self, verdict: Verdict | None, user: str) -> list[tuple[str, str]]:
         if verdict is None:
             return []
-        headers = verdict_headers(verdict.label, verdict.probability, self.points(verdict, user))
+        scaled = self.points(verdict, user)
+        headers = verdict_headers(verdict.label, verdict.probability, scaled, verdict.category)
         return [header for header in headers if header[0] in self.verdict_names]
 
     def check_size(self, size: int) -> None:

@@ -281,12 +281,14 @@ def _symbols(told: Explanation | None) -> str:
 
 
 def _report(told: Explanation | None, points: float) -> str:
-    """The first line is the value of X-Hamwise, which Exim's configuration copies."""
+    """The first line is the value of X-Hamwise. Exim's configuration copies it and any category."""
     if told is None:
         return "unscored\n"
     verdict = told.verdict
+    headers = dict(verdict_headers(verdict.label, verdict.probability, points, verdict.category))
     lines = [
-        dict(verdict_headers(verdict.label, verdict.probability, points))["X-Hamwise"],
+        headers["X-Hamwise"],
+        *([f"category: {headers['X-Hamwise-Category']}"] if verdict.category else []),
         *(f"{said:5.1f} {_symbol(witness, said)}" for witness, said in _strongest_first(told)),
     ]
     return "\n".join(lines) + "\n"

@@ -66,6 +66,15 @@ def is_archive(*names: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
+def category_of(*names: str) -> str | None:
+    """The folder's name as a person sees it, if it is one that they sort mail into."""
+    if role_of(*names) is not Role.OTHER or is_view(*names) or is_archive(*names):
+        return None
+    own = [_from_imap_utf7(name) for name in names if _own_role(name) is not Role.INBOX]
+    return "/".join(name for name in own if name not in ("", "mbox")) or None
+
+
+@lru_cache(maxsize=1024)
 def is_unread_label(label: str) -> bool:
     return "".join(_words(label)) in _keys(folder_names.UNREAD)
 

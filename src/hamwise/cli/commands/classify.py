@@ -19,9 +19,9 @@ from hamwise.parallel import only_one
 if TYPE_CHECKING:
     from hamwise.filter import Filter
 
-Row = tuple[VerdictLabel, float, float, str]
+Row = tuple[VerdictLabel, float, float, str, str | None, dict[str, float]]
 """The fields of a verdict, whether it came from the daemon or from a `Filter`."""
-_FIELDS = "label", "probability", "log_odds", "reason"
+_FIELDS = "label", "probability", "log_odds", "reason", "category", "categories"
 row_of = attrgetter(*_FIELDS)
 
 
@@ -43,8 +43,8 @@ def run(args: argparse.Namespace) -> int:
         if not sys.stdout.isatty():
             verdicts = progress.count("Classifying", verdicts)
         for source, row in verdicts:
-            label, _, log_odds, reason = row
-            if not warned and label == "unsure" and not log_odds:
+            label, _, log_odds, reason, _, categories = row
+            if not warned and label == "unsure" and not log_odds and not categories:
                 warn(f"{reason} (store: {spam_filter.store})")
                 warned = True
             sys.stdout.write(line(row, source) + "\n")
@@ -79,8 +79,11 @@ def _filter_at(store: str | None) -> "Filter":
 
 
 def text_line(row: Row, source: str) -> str:
-    label, probability, _, _ = row
-    return f"{label}\t{probability:.6f}\t{printable(source)}"
+    label, probability, _, _, category, categories = row
+    line = f"{label}\t{probability:.6f}\t{printable(source)}"
+    if not categories:
+        return line
+    return f"{line}\t{printable(category or '')}\t{max(categories.values()):.6f}"
 
 
 def json_line(row: Row, source: str, **more: object) -> str:

@@ -26,6 +26,7 @@ from hamwise.verdict import Explanation
 _WIDEST_CLUE, _WIDEST_LINE = 48, 100
 _SHOWN_OF_AN_ID = 12
 _LONGEST_BAR = 10
+_MOST_CATEGORIES = 5
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -128,6 +129,10 @@ def _in_words(told: Explanation, source: str) -> Iterator[str]:
         yield textwrap.fill(
             printable(sentence), width, break_long_words=False, break_on_hyphens=False
         )
+    if verdict.categories:
+        yield f"\nCategory: {printable(verdict.category or 'none')}"
+        for name, share in [*verdict.categories.items()][:_MOST_CATEGORIES]:
+            yield f"  {percent(share):>{_LONGEST_BAR}}  {printable(name)}"
     strongest = max((abs(factor.contribution) for factor in told.factors), default=0)
     for kind, sign in ("spam", 1), ("good mail", -1):
         bars = (

@@ -42,24 +42,25 @@ def run(args: "Namespace | SimpleNamespace") -> int:
         stamped = _stamped(raw, args)
     except BaseException as error:
         report(error)
-        return give_back(raw, "X-Hamwise" if args.beside else None)
+        return give_back(raw, beside=args.beside)
     return 0 if _pass_on(stamped) else _TRY_LATER
 
 
-def give_back(raw: bytes = b"", verdict_header: str | None = None) -> int:
+def give_back(raw: bytes = b"", verdict_header: str | None = None, *, beside: bool = False) -> int:
     """Write the message whole, and return the status that says it was not classified.
 
     `raw` is what has been read. Verdict headers that a sender may have forged are left out:
-    `verdict_header` if it is given, else hamwise's own.
+    `verdict_header` if it is given, else those that hamwise would have written.
     """
     try:
-        from hamwise.stamp import VERDICT_HEADERS, stamp
+        from hamwise.stamp import OWN_HEADERS, VERDICT_HEADERS, stamp
 
         while b"\n\n" not in raw and b"\n\r\n" not in raw and not sys.stdin.isatty():
             if not (more := sys.stdin.buffer.read(len(raw) + _CHUNK_BYTES)):
                 break
             raw += more
-        raw = stamp(raw, [], replacing=(verdict_header,) if verdict_header else VERDICT_HEADERS)
+        ours = OWN_HEADERS if beside else VERDICT_HEADERS
+        raw = stamp(raw, [], replacing=(verdict_header,) if verdict_header else ours)
     except BaseException as error:
         report(error)
     _pass_on(raw)
@@ -88,7 +89,7 @@ def _stamped(raw: bytes, args: "Namespace | SimpleNamespace") -> bytes:
     except MessageTooLargeError:
         return stamp(raw, [], replacing=names)
     scaled = points(score.log_odds, score.label, score.spam_from)
-    headers = verdict_headers(score.label, score.probability, scaled)
+    headers = verdict_headers(score.label, score.probability, scaled, score.category)
     return stamp(raw, [header for header in headers if header[0] in names], replacing=names)
 
 

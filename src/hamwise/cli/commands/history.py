@@ -57,6 +57,7 @@ def _lesson_line(lesson: LessonSummary) -> str:
     label = lesson.label + " (inferred)" * lesson.inferred
     title = printable(lesson.reading.subject or " ".join(lesson.reading.text[:200].split()))[:60]
     origin = f"  [{printable(lesson.origin)}]" if lesson.origin else ""
+    title = f"({printable(lesson.category)}) {title}" if lesson.category else title
     return (
         f"{lesson.id[:12]}  {lesson.run:4}  {local_time(lesson.time)}  {label:15}  {title}{origin}"
     )
@@ -69,6 +70,7 @@ def _lesson_json(lesson: LessonSummary) -> str:
             "run": lesson.run,
             "time": lesson.time.isoformat(),
             "label": lesson.label,
+            "category": lesson.category,
             "inferred": lesson.inferred,
             "origin": lesson.origin,
             "from": lesson.reading.sender,

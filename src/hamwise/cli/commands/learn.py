@@ -10,6 +10,9 @@ from hamwise.lesson import Lesson
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("label", choices=["spam", "ham"])
+    parser.add_argument(
+        "--category", metavar="NAME", help="the kind of ham that it is; '' if it is of none"
+    )
     options.add_messages(parser)
     options.add_text(parser)
 
@@ -17,5 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     inputs = Inputs(text=args.text, training=True)
     found = inputs.labelled(args.paths, args.label)
-    teach(args, (Lesson(one.message, args.label, one.source) for one in found), quick=True)
+    lessons = (Lesson(one.message, args.label, one.source, category=args.category) for one in found)
+    teach(args, lessons, quick=True)
     return inputs.exit_status

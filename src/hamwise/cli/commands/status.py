@@ -18,15 +18,23 @@ def run(args: argparse.Namespace) -> int:
     with options.open_filter(args) as spam_filter:
         status = spam_filter.store.history.status(user=args.user)
         people = spam_filter.store.history.correspondents(user=args.user)
+        categories = spam_filter.store.history.categories(user=args.user)
     assert spam_filter.store.folder
     watched = accounts(spam_filter.store.folder, args.user)
     if args.json:
         more = {"correspondents": people, "accounts": [one._asdict() for one in watched]}
-        print(json.dumps(status._asdict() | more, default=datetime.isoformat))
+        print(
+            json.dumps(
+                status._asdict() | more | {"categories": categories}, default=datetime.isoformat
+            )
+        )
         return 0
     print(f"Store:         {printable(status.store)}")
     inferred = f" ({status.inferred:,} inferred from folders)" if status.inferred else ""
     print(f"Lessons:       {status.hams:,} ham, {status.spams:,} spam{inferred}")
+    if categories:
+        sizes = ", ".join(f"{printable(name)} ({size:,})" for name, size in categories.items())
+        print(f"Categories:    {sizes}")
     if people:
         print(f"You write to:  {people:,} (their mail is not called spam)")
     if status.users:

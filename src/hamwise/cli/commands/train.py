@@ -4,6 +4,7 @@ import argparse
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from hamwise.cli import options
@@ -17,14 +18,16 @@ from hamwise.labels import Label
 from hamwise.lesson import Lesson
 from hamwise.mail import attached_messages
 from hamwise.sources import STDIN, Found
+from hamwise.sources.folders import category_of
 from hamwise.sources.labelling import LIKE_SPAM, PERHAPS_MOVED
 from hamwise.sources.plan import Plan
 from hamwise.sources.watchers import taught_by_lost_watchers
+from hamwise.store.ledger.categories import checked_category
 from hamwise.store.location import locate
 from hamwise.store.watch_file import moved_to_junk
 
-_Unread = tuple[tuple[Label, str, bool], bytes | str]
-"""A label, its origin and whether it is inferred; and the message."""
+_Unread = tuple[tuple[Label, str, bool, str | None], bytes | str]
+"""A label, its origin, whether it is inferred and its category; and the message."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +38,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a whole Maildir, Thunderbird account or Takeout file, labelled by its folders",
     )
     options.add_labels(parser, required=False)
+    parser.add_argument(
+        "--category",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("NAME PATH", "PATH"),
+        help="ham of a kind that you name; give it once for each kind",
+    )
+    parser.add_argument(
+        "--categories", action="store_true", help="give ham the name of its folder as a category"
+    )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--text", action="store_true", help=options.TEXT_HELP)
     form.add_argument(
@@ -49,8 +63,8 @@ def run(args: argparse.Namespace) -> int:
     inputs = Inputs(text=args.text, training=True)
     correspondents = []
     if args.mailboxes:
-        plan = _show_plan(inputs, args.mailboxes, *_known_to_watchers(args))
-        lessons = _inferred_lessons(inputs, args.mailboxes, plan)
+        plan = _show_plan(inputs, args, *_known_to_watchers(args))
+        lessons = _inferred_lessons(inputs, args, plan)
         correspondents = plan.correspondents
     else:
         lessons = _labelled_lessons(inputs, args)
@@ -68,7 +82,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_arguments(args: argparse.Namespace) -> None:
-    labelled = args.ham + args.spam
+    for name, *paths in args.category:
+        checked_category(name, "ham")
+        if not paths:
+            args.parser.error("--category needs a name and then at least one PATH")
+    labelled = args.ham + args.spam + [path for _, *paths in args.category for path in paths]
     if bool(labelled) == bool(args.mailboxes):
         args.parser.error("give either --ham PATH and/or --spam PATH, or a whole MAILBOX")
     if labelled.count(STDIN) > 1:
@@ -85,9 +103,31 @@ def _can_be_read_twice(path: str) -> bool:
 
 
 def _labelled_lessons(inputs: Inputs, args: argparse.Namespace) -> Iterator[_Unread]:
+    for name, *paths in args.category:
+        found = inputs.labelled(paths, "ham", args.spam)
+        for one in _attachments(found) if args.attached else found:
+            yield ("ham", one.source, False, name), one.message
     for label, found in inputs.ham_then_spam(args):
         for one in _attachments(found) if args.attached else found:
-            yield (label, one.source, False), one.message
+            category = _category(one, args) if label == "ham" else None
+            yield (label, one.source, False, category), one.message
+
+
+def _category(found: Found, args: argparse.Namespace) -> str | None:
+    """With --categories, its folder. A path given alone is the mailbox, not a folder of it."""
+    if not args.categories:
+        return None
+    is_alone = len(args.mailboxes or args.ham) == 1
+    return _named_after(found.folder.below or (() if is_alone else found.folder.given))
+
+
+@cache
+def _named_after(names: tuple[str, ...]) -> str | None:
+    try:
+        return checked_category(category_of(*names), "ham")
+    except InputError as error:
+        warn(f"{error}; its mail is learned with no category")
+        return None
 
 
 def _attachments(reports: Iterable[Found]) -> Iterator[Found]:
@@ -110,12 +150,19 @@ def _known_to_watchers(args: argparse.Namespace) -> tuple[set[str], set[str]]:
         return moved_to_junk(store), taught_by_lost_watchers(store, lessons)
 
 
-def _show_plan(inputs: Inputs, mailboxes: list[str], moved: set[str], lost: set[str]) -> Plan:
+def _show_plan(inputs: Inputs, args: argparse.Namespace, moved: set[str], lost: set[str]) -> Plan:
+    mailboxes, categories = args.mailboxes, {}
+
+    def noting_category(found: Found) -> Found:
+        if category := _category(found, args):
+            categories[found.folder.path] = category
+        return _in_a_folder(found)
+
     with ProgressBar() as progress:
         survey = progress.count("Surveying", inputs.messages(mailboxes))
-        plan = Plan(map(_in_a_folder, survey), moved, lost)
+        plan = Plan(map(noting_category, survey), moved, lost)
     rows = list(plan.rows())
-    if rows and not plan.has_telling_folders():
+    if rows and not plan.has_telling_folders() and len(categories) < 2:
         raise InputError(
             f"{', '.join(mailboxes)} has no Inbox or Junk folder to tell what its mail is: "
             "put --ham or --spam before it"
@@ -123,6 +170,8 @@ def _show_plan(inputs: Inputs, mailboxes: list[str], moved: set[str], lost: set[
     totals: Counter[Label] = Counter()
     for folder, label, reason, messages in rows:
         print(f"{messages:9,}  {label or 'left out':8}  {printable(folder)}", end="")
+        if label == "ham" and folder in categories:
+            print(f" (category {printable(categories[folder])})", end="")
         print(f" ({reason})" if reason else "")
         if label:
             totals[label] += messages
@@ -155,7 +204,8 @@ def _show_totals(totals: Counter[Label]) -> None:
     print(f"To learn: {totals['ham']:,} ham and {totals['spam']:,} spam", flush=True)
 
 
-def _inferred_lessons(inputs: Inputs, mailboxes: list[str], plan: Plan) -> Iterator[_Unread]:
-    for found in inputs.messages(mailboxes, again=True):
+def _inferred_lessons(inputs: Inputs, args: argparse.Namespace, plan: Plan) -> Iterator[_Unread]:
+    for found in inputs.messages(args.mailboxes, again=True):
         if label := plan.label_of(found):
-            yield (label, found.source, True), found.message
+            category = _category(found, args) if label == "ham" else None
+            yield (label, found.source, True, category), found.message

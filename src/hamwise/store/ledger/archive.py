@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 from hamwise.errors import InputError
 from hamwise.mail import Reading
+from hamwise.store.ledger.categories import checked_category
 from hamwise.store.ledger.packing import for_row, unpack
 from hamwise.store.ledger.records import CorrespondentRow, LessonRow
 from hamwise.store.users import checked_user
@@ -39,6 +40,8 @@ def write(
             lessons += 1
             fields = {name: text for name, text in unpack(lesson.packed)._asdict().items() if text}
             record |= {"inferred": lesson.inferred, "origin": lesson.origin, "reading": fields}
+        if lesson.category is not None:
+            record["category"] = lesson.category
         _write_line(file, record)
     for user, digest, is_own, time in correspondents:
         when = datetime.fromtimestamp(time, UTC).isoformat()
@@ -137,7 +140,8 @@ def _lesson(record: Any) -> LessonRow:
     if not isinstance(inferred := record.get("inferred", False), bool):
         raise TypeError("inferred is not true or false")
     origin = _text(record.get("origin", ""), "origin")
-    return LessonRow(user, identity, label, inferred, time, origin, *for_row(reading))
+    category = checked_category(record.get("category"), label)
+    return LessonRow(user, identity, label, inferred, time, origin, *for_row(reading), category)
 
 
 def _text(value: object, key: str) -> str:

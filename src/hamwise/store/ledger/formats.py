@@ -14,9 +14,10 @@ import apsw
 
 # A message's latest row of `lessons` is the one in force, so deleting a run's rows brings back
 # what stood before it. Its `effect` is what it does to the model until the next refit: 'new',
-# 'correction', 'none', or 'waiting' for the end of a training run. It has that effect on its
-# user's own model and, if `shared`, on everyone's. Nothing that a model reads is ever changed:
-# only `time` moves, when a person says the same again, and with it a marker's `run`.
+# 'correction', 'category' if only that changes, 'none', or 'waiting' for the end of a training run.
+# It has that effect on its user's own model and, if `shared`, on everyone's. Nothing that a model
+# reads is ever changed: only `time` moves, when a person says the same again, and with it a
+# marker's `run`.
 # The rows of `runs` with an id below 0 are not runs: see `notices`.
 # PostgreSQL's tables are made from these, which asks that each but `head` has a one-column key.
 _FORMAT_1 = """
@@ -81,6 +82,8 @@ CREATE TABLE correspondents (
 CREATE INDEX correspondents_by_digest ON correspondents (user_name, digest);
 CREATE INDEX correspondents_by_run ON correspondents (run);
 CREATE TABLE headings (seq INTEGER PRIMARY KEY, heading TEXT NOT NULL);
+ALTER TABLE lessons ADD COLUMN category TEXT;
+CREATE INDEX lessons_with_category ON lessons (user_name, category) WHERE category IS NOT NULL;
 """
 _STEPS = _FORMAT_1, _TO_FORMAT_2
 FORMAT = len(_STEPS)

@@ -8,6 +8,7 @@ from typing import Literal
 
 from hamwise.labels import LABELS, Label
 from hamwise.mail import AnyMessage, identify
+from hamwise.store.ledger.categories import sizes
 from hamwise.store.ledger.correspondents import count
 from hamwise.store.ledger.database import Database, Value, marks
 from hamwise.store.ledger.head import Query, read_head, user_names
@@ -82,15 +83,14 @@ class History:
                 [user, first],
             )
         while rows := self._database.read(
-            "SELECT seq, identity, run, label, inferred, time, origin, packed"
+            "SELECT seq, identity, run, label, inferred, time, origin, packed, category"
             f" FROM lessons INDEXED BY {index} JOIN readings USING (seq)"
             f" WHERE seq < ? AND user_name = ? {of_run} AND {IN_FORCE} ORDER BY seq DESC LIMIT ?",
             [before, user, *run_values, EVER, page],
         ):
-            for _, identity, number, label, inferred, time, origin, packed in rows:
-                yield LessonSummary(
-                    identity, number, label, bool(inferred), _moment(time), origin, unpack(packed)
-                )
+            for _, identity, number, label, inferred, time, origin, packed, category in rows:
+                facts = identity, number, label, bool(inferred), _moment(time), origin
+                yield LessonSummary(*facts, unpack(packed), category)
             before = rows[-1][0]
 
     def lesson(self, identity: str, *, user: str = "") -> LessonSummary | None:
@@ -178,6 +178,10 @@ class History:
     def correspondents(self, *, user: str = "") -> int:
         """How many addresses the user is known to write to."""
         return count(self._database, self._user_named(user))
+
+    def categories(self, *, user: str = "") -> dict[str, int]:
+        """How many lessons each of the user's categories has."""
+        return sizes(self._database, self._user_named(user))
 
     def users(self) -> list[str]:
         """The named users who have taught anything."""

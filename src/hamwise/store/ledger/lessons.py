@@ -19,6 +19,7 @@ IN_FORCE = (
 """True of a row that had not been replaced by the given point."""
 DROPPED = "(label IS NULL AND inferred)"
 """True of the marker that the store's limits leave in a lesson's place. It is never exported."""
+_KEY = "seq, label = 'spam', inferred, '', category"
 
 
 class LessonsRemovedError(Exception):
@@ -36,13 +37,13 @@ def changed_between(
 ) -> tuple[list[LessonKey], list[LessonKey]]:
     """The user's lessons that went out of force between two points, and those that came in."""
     gone = database.read(
-        "SELECT seq, label = 'spam' FROM lessons WHERE user_name = ? AND identity IN"
+        f"SELECT {_KEY} FROM lessons WHERE user_name = ? AND identity IN"
         " (SELECT identity FROM lessons WHERE seq > ? AND seq <= ? AND user_name = ?)"
         f" AND seq <= ? AND label IS NOT NULL AND {IN_FORCE}",
         [user, after, through, user, after, after],
     )
     come = database.read(
-        "SELECT seq, label = 'spam' FROM lessons WHERE seq > ? AND seq <= ? AND user_name = ?"
+        f"SELECT {_KEY} FROM lessons WHERE seq > ? AND seq <= ? AND user_name = ?"
         f" AND label IS NOT NULL AND {IN_FORCE}",
         [after, through, user, through],
     )
@@ -77,8 +78,8 @@ def rows_in_force(
     )
     last, done = [user, ""], 0
     while rows := database.read(
-        "SELECT user_name, identity, label, inferred, time, origin, packed, copy_rank, sent_at"
-        " FROM lessons LEFT JOIN readings USING (seq)"
+        "SELECT user_name, identity, label, inferred, time, origin, packed, copy_rank, sent_at,"
+        " category FROM lessons LEFT JOIN readings USING (seq)"
         f" WHERE (user_name, identity) > (?, ?) AND user_name <= ? AND {IN_FORCE}"
         f" AND NOT {DROPPED}"
         " ORDER BY user_name, identity LIMIT ?",

@@ -33,6 +33,7 @@ class LessonRow(NamedTuple):
     packed: bytes | None = None
     copy_rank: int = 0
     sent_at: int | None = None
+    category: str | None = None
 
 
 class Correspondent(NamedTuple):
@@ -56,6 +57,7 @@ class LessonKey(NamedTuple):
     inferred: bool = False
     teacher: str = ""
     """Who gave it, if that is not the one whose model is being made."""
+    category: str | None = None
 
 
 class RecentLesson(NamedTuple):
@@ -106,6 +108,7 @@ class LessonSummary(NamedTuple):
     time: datetime
     origin: str
     reading: Reading
+    category: str | None = None
 
 
 class RunPart(NamedTuple):

@@ -6,6 +6,7 @@ from dataclasses import astuple
 from typing import NamedTuple
 
 from hamwise.parallel import batches
+from hamwise.store.ledger.categories import check_room
 from hamwise.store.ledger.correspondents import unknown
 from hamwise.store.ledger.database import Database, Session, Value, marks
 from hamwise.store.ledger.head import (
@@ -20,6 +21,11 @@ from hamwise.store.ledger.lessons import PAGE
 from hamwise.store.ledger.records import CorrespondentRow, LessonRow, Tally
 from hamwise.store.ledger.scopes import QUICK_SHARE
 
+_COLUMNS = (
+    "seq, run, user_name, identity, label, inferred, time, origin, sent_at, copy_rank, effect,"
+    " shared, category"
+)
+
 
 class _Standing(NamedTuple):
     """The row in force for a message."""
@@ -30,6 +36,7 @@ class _Standing(NamedTuple):
     time: int
     copy_rank: int
     effect: str
+    category: str | None
 
 
 class RunWriter:
@@ -142,10 +149,13 @@ class _Batch:
             if user and quick:
                 used = rows_since(session.execute, user, self._refit_seq, QUICK_SHARE)
                 self._share_left[user] = QUICK_SHARE - used
-            identities = [lesson.identity for lesson in lessons if lesson.user == user]
+            theirs = [lesson for lesson in lessons if lesson.user == user]
+            if names := {lesson.category for lesson in theirs if lesson.category}:
+                check_room(session, user, names)
+            identities = [lesson.identity for lesson in theirs]
             for identity, *row in session.execute(
-                "SELECT identity, seq, label, inferred, time, copy_rank, effect FROM lessons"
-                f" WHERE user_name = ? AND identity IN ({marks(identities)})"
+                "SELECT identity, seq, label, inferred, time, copy_rank, effect, category"
+                f" FROM lessons WHERE user_name = ? AND identity IN ({marks(identities)})"
                 " ORDER BY identity, seq",
                 [user, *identities],
             ):
@@ -160,7 +170,13 @@ class _Batch:
             lesson = lesson._replace(time=max(lesson.time, old.time + 1))
         wins = (not lesson.inferred, lesson.time) > (not old.inferred, old.time)
         if lesson.label == old.label:
-            tally.known += lesson.label is not None
+            # To say that it is ham says nothing of its category.
+            if lesson.category is None or not (wins or old.category is None):
+                lesson = lesson._replace(category=old.category)
+            if lesson.category == old.category:
+                tally.known += lesson.label is not None
+            else:
+                tally.corrected += 1
             self._confirm(old, lesson, wins=wins)
         elif not wins:
             tally.overruled += 1
@@ -177,7 +193,7 @@ class _Batch:
             )
 
     def _confirm(self, old: _Standing, lesson: LessonRow, *, wins: bool) -> None:
-        """The same word again gets a row only if it brings a better copy or weighs more.
+        """The same word again gets a row only if it adds a better copy, weight or a category.
 
         Otherwise a person's word moves the time of the row that stands, which stays in the run
         that taught it. No number of repeats takes that more than a second ahead of the clock.
@@ -186,8 +202,12 @@ class _Batch:
             lesson = lesson._replace(inferred=bool(old.inferred), time=old.time)
         weighs_more = lesson.inferred != old.inferred or (wins and self._dated)
         waiting = self._is_waiting(lesson.user, old)
+        effect = "category" if self._quick and lesson.category != old.category else "none"
         if weighs_more or lesson.copy_rank < old.copy_rank or (waiting and self._quick):
-            self._replace(old, lesson, "new" if waiting else "none")
+            self._replace(old, lesson, "new" if waiting else effect)
+        elif lesson.category != old.category:
+            # Another copy would move the scores of ham and spam.
+            self._append(self._with_copy_of(old, lesson), "new" if waiting else effect)
         elif wins and not lesson.inferred and old.time <= time.time():
             self._later_times[old.seq] = lesson.time
             self._standing[lesson.user, lesson.identity] = old._replace(time=lesson.time)
@@ -195,7 +215,7 @@ class _Batch:
     def store(self) -> None:
         if self._rows:
             self._session.executemany(
-                f"INSERT INTO lessons VALUES ({marks(self._rows[0])})", self._rows
+                f"INSERT INTO lessons ({_COLUMNS}) VALUES ({marks(self._rows[0])})", self._rows
             )
             self._session.executemany("INSERT INTO readings VALUES (?, ?)", self._readings.items())
             add_headings(self._session, self._readings.items())
@@ -208,26 +228,30 @@ class _Batch:
         return row.effect == "waiting" and row.seq > head_in(self._session, user).refit_seq
 
     def _replace(self, old: _Standing, lesson: LessonRow, effect: str) -> None:
-        if lesson.copy_rank > old.copy_rank:
-            if not (packed := self._readings.get(old.seq)):
-                stored = "SELECT packed FROM readings WHERE seq = ?"
-                [(packed,)] = self._session.execute(stored, [old.seq])
-            lesson = lesson._replace(packed=packed, copy_rank=old.copy_rank)
-        self._append(lesson, effect)
+        is_worse = lesson.copy_rank > old.copy_rank
+        self._append(self._with_copy_of(old, lesson) if is_worse else lesson, effect)
+
+    def _with_copy_of(self, old: _Standing, lesson: LessonRow) -> LessonRow:
+        if not (packed := self._readings.get(old.seq)):
+            stored = "SELECT packed FROM readings WHERE seq = ?"
+            [(packed,)] = self._session.execute(stored, [old.seq])
+        return lesson._replace(packed=packed, copy_rank=old.copy_rank)
 
     def _append(self, lesson: LessonRow, effect: str) -> None:
         self._seq += 1
         if not self._quick and effect != "none":
             effect = "waiting"
-        user, identity, label, inferred, when, origin, packed, rank, date = lesson
+        user, identity, label, inferred, when, origin, packed, rank, date, category = lesson
         shared = 1
         if user:
             # A correction might be of a lesson that the shared model never had.
             left = self._share_left[user] = self._share_left.get(user, 0) - 1
             shared = int(left >= 0 and effect == "new")
         facts = user, identity, label, int(inferred), when, origin
-        self._rows.append((self._seq, self._run, *facts, date, rank, effect, shared))
+        self._rows.append((self._seq, self._run, *facts, date, rank, effect, shared, category))
         self._last_seqs[user] = self._seq
         if packed:
             self._readings[self._seq] = packed
-        self._standing[user, identity] = _Standing(self._seq, label, inferred, when, rank, effect)
+        self._standing[user, identity] = _Standing(
+            self._seq, label, inferred, when, rank, effect, category
+        )
