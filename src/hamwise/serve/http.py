@@ -54,6 +54,7 @@ class _Exchange:
     """Empty until the headers have ended."""
     body: bytearray = field(default_factory=bytearray)
     expects_continue: bool = False
+    """The client is waiting for leave to send the body."""
     was_previewed: bool = False
     is_refused: bool = False
     """It is answered before all of its body has come, and the rest is dropped."""
@@ -89,10 +90,16 @@ class _Exchange:
         lines = [_STATUS_LINES[start["status"]], *map(b": ".join, start["headers"])]
         if _LINE_BREAK.search(b"".join(lines)):
             raise ValueError("a header of the reply holds a line break")
+        # A client that waits for leave to send the body may or may not send it after a refusal.
+        self.is_last |= self.expects_continue
         if self.is_last:
             lines.append(b"connection: close")
         body = b"" if self.scope["method"] == "HEAD" else b"".join(one["body"] for one in pieces)
         return Reply(b"\r\n".join([*lines, b"", body]), self.is_last)
+
+    def as_refusal(self, reply: Reply) -> Reply:
+        """Closing on a client that is still sending resets it before it can read the reply."""
+        return reply._replace(last=self.expects_continue)
 
 
 async def _want_body() -> Message:
@@ -110,7 +117,8 @@ class HttpDialogue:
         self._parser = httptools.HttpRequestParser(self)
         self._arriving = _Exchange()
         self._ready: deque[_Exchange] = deque()
-        self._is_malformed = False
+        self._ending: Reply | None = None
+        """What closes the connection, once the requests that are ready have been answered."""
         self._request_bytes = 0
         self._bytes_outside_body = 0
 
@@ -123,12 +131,12 @@ class HttpDialogue:
         del self._parser
 
     def take(self, buffer: bytearray, *, ended: bool) -> Reply | Answer | None:
-        while buffer and not (self._ready or self._is_malformed):
+        while buffer and not (self._ready or self._ending):
             buffer[:_PARSED_AT_ONCE] = self._parse(buffer[:_PARSED_AT_ONCE])
         if self._ready:
             return self._answer(self._ready.popleft())
-        if self._is_malformed:
-            return _BAD_REQUEST
+        if self._ending:
+            return self._ending
         arriving = self._arriving
         is_awaited = arriving.expects_continue or len(arriving.body) > _HANDED_ON_AT_ONCE
         if is_awaited and not (arriving.was_previewed or arriving.is_refused):
@@ -137,25 +145,23 @@ class HttpDialogue:
 
     async def _preview(self, exchange: _Exchange) -> Reply:
         """The application's answer if it needs no body for it, as when a token is wrong."""
-        exchange.was_previewed, was_last = True, exchange.is_last
-        # A client that waits for leave to send the body may or may not send it after a refusal.
-        exchange.is_last |= exchange.expects_continue
+        exchange.was_previewed = True
         try:
             reply = await exchange.answer(self._app, _want_body)
         except _BodyWanted:
-            exchange.is_last = was_last
-            return _CONTINUE if exchange.expects_continue else Reply(b"")
+            is_waiting, exchange.expects_continue = exchange.expects_continue, False
+            return _CONTINUE if is_waiting else Reply(b"")
         exchange.is_refused = True
         exchange.body.clear()
         self._request_bytes = _PARSED_AT_ONCE
-        return reply
+        return exchange.as_refusal(reply)
 
     async def _answer(self, exchange: _Exchange) -> Reply:
         reply = await exchange.answer(self._app, exchange.receive)
         exchange.body.clear()
         if not self._ready:
             self._request_bytes = _PARSED_AT_ONCE if self._arriving.url else 0
-        return reply
+        return exchange.as_refusal(reply) if exchange is self._arriving else reply
 
     def _parse(self, piece: bytearray) -> bytes:
         """Gives what is still to be parsed in its place."""
@@ -167,7 +173,7 @@ class HttpDialogue:
         except httptools.HttpParserUpgrade as upgrade:
             return self._without_upgrade() + piece[upgrade.args[0] :]
         except httptools.HttpParserError:
-            self._is_malformed = True
+            self._ending = self._ending or _BAD_REQUEST
         if (
             self._bytes_outside_body > MAX_HEAD_BYTES
             or len(self._arriving.headers) > self._most_headers
@@ -226,7 +232,9 @@ class HttpDialogue:
             return
         if self._arriving.is_refused:
             self._request_bytes = 0
+            self._ending = Reply(b"", last=True) if self._arriving.is_last else None
         else:
+            self._arriving.expects_continue = False
             self._ready.append(self._arriving)
         self._arriving, self._bytes_outside_body = _Exchange(), 0
 
