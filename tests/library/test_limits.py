@@ -9,6 +9,7 @@ from unittest import mock
 
 import pytest
 
+from daemon import Daemon
 from hamwise import Filter, InputError, Lesson
 from made_up import lessons, mail, scores
 from servers import eventually
@@ -90,6 +91,29 @@ def test_single_lessons_are_limited_in_rounds(store, upkeep):
         assert held(spam_filter, "ann") == (1040, 1000)
         teach(80, 3000)
         eventually(lambda: spam_filter.tidy() or held(spam_filter, "ann") == (1120, 880))
+
+
+def test_a_live_daemon_keeps_a_site_that_reports_spam_within_its_limit(store):
+    rescued, latest = mail("spam", -1), mail("spam", -2)
+    with Filter() as spam_filter:
+        spam_filter.learn(rescued, "ham")
+        spam_filter.learn_many(lessons(200))
+        spam_filter.learn_many([(mail("spam", n), "spam") for n in range(200, 2100)], quick=True)
+    with Daemon(store, "--http", "0") as daemon, daemon.http_client(daemon.token) as http:
+        assert http.post("/v1/learn/spam", content=latest).is_success
+        daemon.reload("[limits]\nlessons = 2000")
+
+        def is_within_limit():
+            assert http.post("/v1/classify", content=mail("ham", 5000)).json()["label"] == "ham"
+            return http.get("/v1/status").json()["spams"] == 1799
+
+        eventually(is_within_limit)
+        assert http.post("/v1/learn/ham", content=mail("ham", 5001)).is_success
+        assert "failed" not in daemon.log and "not working" not in daemon.log
+    with Filter() as spam_filter:
+        spam_filter.settle(if_due=True)
+        assert held(spam_filter) == (202, 1799)
+        assert is_kept(spam_filter, rescued) and is_kept(spam_filter, latest)
 
 
 def test_a_running_process_drops_what_has_grown_old_but_for_a_sample(store):

@@ -19,24 +19,32 @@ _LEAST_HAM, _MOST_HAM = 0.75, 0.9
 
 def surplus(database: Database, user: str, limits: LessonLimits) -> list[HeldLesson]:
     held = held_lessons(database, user)
-    kept = ordinary = [lesson for lesson in held if not lesson.is_correction]
+    # Reports never stop coming, so only the latest stay for certain. They may fill spam's share.
+    most_reports = round((1 - _LEAST_HAM) * (limits.lessons or _OLD_SAMPLE))
+    reports = sorted(lesson for lesson in held if lesson.is_report)[-most_reports:]
+    certain = {*reports, *(lesson for lesson in held if lesson.is_correction)}
+    kept = ordinary = [lesson for lesson in held if lesson not in certain]
     if limits.days:
         since = time.time() - limits.days * 86_400
         old = [lesson for lesson in kept if lesson.date < since]
         kept = [one for one in kept if one.date >= since] + _sample(database, old, _OLD_SAMPLE)
     if limits.lessons:
         # Corrections alone would make a poor model, so they never take more than half the room.
-        room = max(limits.lessons - (len(held) - len(ordinary)), limits.lessons // 2)
-        kept = _sample(database, kept, room)
+        room = max(limits.lessons - len(certain), limits.lessons // 2)
+        kept = _sample(database, kept, room, len(reports))
     return sorted(set(ordinary) - set(kept))
 
 
-def _sample(database: Database, lessons: list[HeldLesson], size: int) -> list[HeldLesson]:
+def _sample(
+    database: Database, lessons: list[HeldLesson], size: int, reports: int = 0
+) -> list[HeldLesson]:
+    """`reports` is how many spams are kept beside it."""
     if len(lessons) <= size:
         return lessons
     hams, spams = ([one for one in lessons if one.is_spam == is_spam] for is_spam in (False, True))
     share = min(max(len(hams) / len(lessons), _LEAST_HAM), _MOST_HAM)
-    hams = _fair_sample(database, hams, max(round(share * size), size - len(spams)))
+    for_ham = min(round(share * (size + reports)), size)
+    hams = _fair_sample(database, hams, max(for_ham, size - len(spams)))
     return hams + _fair_sample(database, spams, size - len(hams))
 
 

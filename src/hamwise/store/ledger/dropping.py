@@ -19,10 +19,13 @@ from hamwise.store.ledger.teaching import start_run
 _MARKER_SECONDS = 365 * 86_400
 
 _HELD = f"""
-SELECT seq, label = 'spam', min(ifnull(sent_at, time), time), identity, is_correction FROM (
+SELECT seq, label = 'spam', min(ifnull(sent_at, time), time), identity,
+    has_changed OR (is_single AND label = 'ham'), is_single AND label = 'spam' AND NOT has_changed
+FROM (
     SELECT max(seq) AS seq,
         count(DISTINCT CASE WHEN {DROPPED} THEN trim(substr(origin, 1, 4)) ELSE label END) > 1
-        OR max(label IS NOT NULL AND NOT inferred AND action != 'train') AS is_correction
+            AS has_changed,
+        max(label IS NOT NULL AND NOT inferred AND action != 'train') AS is_single
     FROM lessons JOIN runs ON runs.id = run WHERE lessons.user_name = ? GROUP BY identity
 ) JOIN lessons USING (seq) WHERE label IS NOT NULL
 """
@@ -35,7 +38,9 @@ class HeldLesson(NamedTuple):
     """When it was sent or taught, whichever is earlier."""
     identity: str
     is_correction: bool
-    """Its label has changed, or a person gave it other than by bulk training."""
+    """Its label has changed, or a person called it ham other than by bulk training."""
+    is_report: bool
+    """It is no correction, but a person called it spam other than by bulk training."""
 
 
 def held_lessons(database: Database, user: str) -> list[HeldLesson]:
