@@ -107,11 +107,13 @@ exec {program} -d -f {root}/smtpd.conf
 """
 
 
+def cannot_test(why):
+    (pytest.fail if os.environ.get("HAMWISE_REQUIRE_PROGRAMS") else pytest.skip)(why)
+
+
 def need_root(program):
     if os.geteuid():
-        (pytest.fail if os.environ.get("HAMWISE_REQUIRE_PROGRAMS") else pytest.skip)(
-            f"{program} can only be tested as root"
-        )
+        cannot_test(f"{program} can only be tested as root")
 
 
 def files_in(maildir):
@@ -207,7 +209,7 @@ class OpenSmtpd:
     def __init__(self, program, rspamd):
         need_root("OpenSMTPD")
         if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
-            pytest.skip("OpenSMTPD needs a mount namespace, which is not allowed here")
+            cannot_test("OpenSMTPD needs a mount namespace, which is not allowed here")
         self.root, [self.port] = open_folder(), free_ports(1)
         self.maildir = self.root / "mail" / "Maildir"
         self.maildir.parent.mkdir()
