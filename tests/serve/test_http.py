@@ -7,6 +7,7 @@ from daemon import Daemon, trained
 from hamwise import Filter
 from hamwise.store.tokens import issue_token, revoke_tokens
 from made_up import mail, text
+from servers import eventually
 
 SPAM = mail("spam", 900)
 GUARDED = ["POST /v1/explain", "POST /v1/learn/ham", "POST /v1/forget", "GET /v1/status"]
@@ -109,7 +110,22 @@ def test_a_stranger_is_not_told_who_writes_to_the_owner(http, daemon):
     message = mail("spam", 999).replace(b"promo5@deals.example", b"colleague5@work5.example")
     stranger = http.post("/v1/classify", content=message).json()
     operator = http.post("/v1/classify", content=message, headers=bearer(daemon.token)).json()
-    assert "this sender" in operator["reason"] and "sender" not in stranger["reason"]
+    assert "this sender" in operator["reason"]
+    assert stranger["reason"].startswith("the chance of spam is between")
+
+
+def test_a_token_does_not_act_for_a_tagged_name_that_is_somebody_else_s(store):
+    with Filter(trained(store)) as library:
+        headers = bearer(issue_token(library.store, "ann@example.org"))
+    with Daemon(store, "--http", "0") as daemon, daemon.http_client() as http:
+
+        def status():
+            user = {"user": "Ann+Bob@example.org"}
+            return http.get("/v1/status", params=user, headers=headers).status_code
+
+        assert status() == 200
+        daemon.reload("plus_addressing = false")
+        eventually(lambda: status() == 403)
 
 
 def test_only_the_operator_is_told_where_the_store_is(http, daemon, library):
@@ -219,10 +235,23 @@ def test_a_large_body_that_was_refused_does_not_disturb_the_next_request(daemon,
     assert http.post("/v1/classify", content=large).json()["probability"] > 0.5
 
 
+@pytest.mark.parametrize(("size", "status"), [(1_000_000, b"401"), (30_000_000, b"413")])
+def test_a_client_that_sends_everything_before_it_reads_gets_its_refusal(daemon, size, status):
+    route = b"learn/ham" if status == b"401" else b"classify"
+    head = b"POST /v1/%b HTTP/1.1\r\nConnection: close\r\nContent-Length: %d\r\n\r\n"
+    assert daemon.exchange("http", head % (route, size) + bytes(size)).split()[1] == status
+
+
+def test_a_body_that_is_refused_unsent_ends_the_connection(daemon):
+    head = b"POST /v1/classify HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2000000\r\n\r\n"
+    assert daemon.exchange("http", head).split()[1] == b"413"
+
+
 def test_an_offer_of_another_protocol_is_ignored(daemon):
     head = b"POST /v1/classify HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n"
     request = head + b"Content-Length: %d\r\n\r\n%b" % (len(SPAM), SPAM)
-    replies = daemon.exchange("http", request * 2).split(b"HTTP/1.1 ")[1:]
+    last = request.replace(b"Connection: Upgrade", b"Connection: close, Upgrade")
+    replies = daemon.exchange("http", request + last).split(b"HTTP/1.1 ")[1:]
     assert [b'"label":"spam"' in reply for reply in replies] == [True, True]
 
 

@@ -152,7 +152,7 @@ def test_opensmtpd_files_spam_rejects_it_when_told_and_defers_when_hamwise_is_do
             smtpd.send([SPAM], "ann")
         smtpd.send([SPAM], "ann", f"cautious@{DOMAIN}")
         lines = daemon.logged(5)
-        assert [line["action"] for line in lines] == ["tag", "accept", "accept", "reject", "tag"]
+        assert [line["action"] for line in lines] == ["tag", "accept", "accept", "reject", "accept"]
         assert lines[0]["user"] == f"ann@{DOMAIN}" and lines[0]["queue"].encode() in junk
 
         daemon.process.terminate()

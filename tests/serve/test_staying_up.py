@@ -80,8 +80,22 @@ def test_what_ann_rescued_is_not_rejected_because_it_also_went_to_bob(store, sen
         for recipients in [BOB], [BOB, ANN], [b"ANN+x@example.org", BOB], [*crowd, ANN], [ANN]:
             send(daemon, SPAM, *recipients)
         actions = [line["action"] for line in daemon.logged(6)]
-        assert actions == ["reject", "reject", "tag", "tag", "tag", "accept"]
+        assert actions == ["reject", "reject", "accept", "accept", "tag", "accept"]
         assert daemon.metrics()["rejected_total"] == 2
+
+
+def test_mail_to_several_is_tagged_only_if_it_is_spam_to_each(store):
+    trained(store, '[domains."lenient.example"]\nnever_spam = ["deals.example"]')
+    with Daemon(store, "--rspamd", "0") as daemon:
+        for other, action, label in [
+            (ANN.decode(), "add header", "spam"),
+            ("cat@lenient.example", "no action", "unsure"),
+        ]:
+            request = rspamd_request(SPAM, f"Rcpt: {BOB.decode()}", f"Rcpt: {other}")
+            reply = json.loads(daemon.exchange("rspamd", request).partition(b"\r\n\r\n")[2])
+            headers = reply["milter"]["add_headers"]
+            assert reply["action"] == action and headers["X-Hamwise"].startswith(label)
+            assert ("X-Spam-Flag" in headers) == (reply["score"] >= 5) == (label == "spam")
 
 
 def test_each_message_gets_one_line_that_a_sender_cannot_shape(store):

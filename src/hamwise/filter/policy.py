@@ -84,6 +84,15 @@ class Policy:
         return Verdict(label, probability, score.log_odds, reason)
 
 
+def public_reason(verdict: Verdict, cutoffs: Cutoffs) -> str:
+    """For a stranger. It is worded afresh, so that no sender or setting can show through it."""
+    if verdict == GTUBE_VERDICT or verdict in _UNTRAINED:
+        return verdict.reason
+    if cutoffs.label(verdict.probability) == verdict.label:
+        return _reasons(cutoffs)[verdict.label]
+    return "the reason is told only to a caller with a token"
+
+
 def _advice(spams: int, hams: int) -> str:
     counts = (hams, "ham"), (spams, "spam")
     few = " and ".join(f"{count} {label}" for count, label in counts if count < _WELL_TAUGHT)
@@ -138,3 +147,6 @@ def untrained_verdict(spams: int, hams: int) -> Verdict:
     else:
         reason = "nothing has been learned yet; teach it some ham, and any spam you have"
     return Verdict("unsure", 0.5, 0.0, reason)
+
+
+_UNTRAINED = untrained_verdict(0, 0), untrained_verdict(0, 1), untrained_verdict(1, 0)

@@ -3,7 +3,7 @@
 import hmac
 import ipaddress
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -21,7 +21,7 @@ from hamwise.filter import Filter
 from hamwise.serve.pages.refusal import refusal_page, wants_a_page
 from hamwise.store.files import explained, locked, replacing
 from hamwise.store.tokens import user_of_token
-from hamwise.store.users import plain_name, untagged
+from hamwise.store.users import plain_name
 
 TOKEN_FILE = "token"
 _SHORTEST_TOKEN = 16
@@ -35,12 +35,13 @@ def bearer_token(request: Request) -> str:
 class Caller(NamedTuple):
     only_user: str | None
     """None for the operator, who may act for anyone."""
+    user_named: Callable[[str], str] = plain_name
+    """Only the store knows whether `ann+shop@` is Ann or somebody else."""
 
     def acting_for(self, asked: str | None) -> str:
         if self.only_user is None:
             return asked or ""
-        holder = plain_name(self.only_user)
-        if asked is not None and holder not in (name := plain_name(asked), untagged(name)):
+        if asked is not None and plain_name(self.user_named(asked)) != plain_name(self.only_user):
             raise HTTPException(403, "this token acts for one user only; leave out `user`")
         return self.only_user
 
@@ -53,7 +54,7 @@ class Access:
         if hmac.compare_digest(token.encode(errors="replace"), self._token):
             return Caller(None)
         user = user_of_token(self._filter.store, token) if token else None
-        return None if user is None else Caller(user)
+        return None if user is None else Caller(user, self._filter.user_named)
 
     def caller(self, request: Request) -> Caller:
         if caller := self.holder_of(bearer_token(request)):

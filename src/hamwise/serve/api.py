@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from hamwise.errors import InputError, MessageTooLargeError, StoreError
+from hamwise.filter.policy import public_reason
 from hamwise.mail import decode_text
 from hamwise.serve.access import Access, SameSiteOnly
 from hamwise.serve.health import HealthCheck
@@ -47,11 +48,11 @@ class Api:
         user, seen_by = (self._access.user(request), "http") if is_known else ("", None)
         message, threshold = await self._message(request), _number(request, "threshold")
         verdict = await self._service.classify(message, "http", user, threshold, seen_by=seen_by)
-        if not is_known and ("never_spam" in verdict.reason or "sender" in verdict.reason):
-            verdict = replace(verdict, reason="the reason is told only to a caller with a token")
-        if not is_known and verdict.categories:
-            # Their names are the owner's own words.
+        if not is_known:
+            # The names of categories are the owner's own words.
             verdict = replace(verdict, category=None, categories={})
+            cutoffs = self._service.filter.settings.cutoffs(threshold)
+            verdict = replace(verdict, reason=public_reason(verdict, cutoffs))
         return JSONResponse(_verdict_fields(verdict))
 
     async def explain(self, request: Request) -> Response:

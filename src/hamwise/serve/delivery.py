@@ -1,11 +1,12 @@
 """What becomes of a message that a mail server is receiving, by the milter or rspamd's protocol."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import NamedTuple
 
 from hamwise.errors import InputError
+from hamwise.mail import prepare
 from hamwise.serve.log import Action
 from hamwise.serve.service import Service
 from hamwise.verdict import Verdict
@@ -13,10 +14,11 @@ from hamwise.verdict import Verdict
 MAX_FORGED_HEADERS = 1000
 """The mail server searches the message afresh for each that it is told to delete."""
 MAX_RECIPIENTS = 100
-"""A rejection takes a verdict for each recipient, so a message for more is never rejected."""
+"""Spam takes a verdict for each recipient. A message for more is never rejected."""
 
 REJECTION = "This message was judged to be spam"
 DEFERRAL = "This message has too many spam verdict headers"
+_WANTED = "it looks like spam, but not to every recipient"
 
 
 @dataclass(slots=True)
@@ -58,12 +60,12 @@ async def decide(
             raise message
         verdict = await service.verdict(message, user, seen_by=protocol)
         action: Action = "tag" if verdict.label == "spam" else "accept"
-        if (
-            _calls_for_rejection(service, verdict)
-            and len(envelope.recipients) <= MAX_RECIPIENTS
-            and not await service.read(_is_wanted, service, message, users, user)
-        ):
-            action = "reject"
+        if action == "tag" and (len(users) > 1 or _calls_for_rejection(service, verdict)):
+            action = await service.read(_mildest_action, service, message, verdict, users, user)
+            if action == "accept":
+                verdict = replace(verdict, label="unsure", reason=_WANTED)
+            elif len(envelope.recipients) > MAX_RECIPIENTS:
+                action = "tag"
     except Exception as error:
         service.let_through(protocol, error, queue_id, user)
         return Decision("accept")
@@ -71,13 +73,18 @@ async def decide(
     return Decision(action, verdict, user)
 
 
-def _is_wanted(service: Service, message: bytes, users: set[str], judged_for: str) -> bool:
-    """SMTP has one answer for all recipients, so any one of them can keep a message."""
-    spam_filter = service.filter
-    if any(spam_filter.store.history.label_of(message, user=user) == "ham" for user in users):
-        return True
-    verdicts = (spam_filter.classify(message, user=user) for user in users - {judged_for})
-    return not all(_calls_for_rejection(service, verdict) for verdict in verdicts)
+def _mildest_action(
+    service: Service, message: bytes, spam: Verdict, users: set[str], judged_for: str
+) -> Action:
+    """All recipients get one answer and one set of headers, so any of them can spare a message."""
+    spam_filter, prepared = service.filter, prepare(message)
+    may_reject = _calls_for_rejection(service, spam)
+    for user in users - {judged_for}:
+        if (verdict := spam_filter.classify(prepared, user=user)).label != "spam":
+            return "accept"
+        may_reject &= _calls_for_rejection(service, verdict)
+    taught = (spam_filter.store.history.label_of(prepared, user=user) for user in users)
+    return "reject" if may_reject and "ham" not in taught else "tag"
 
 
 def _calls_for_rejection(service: Service, verdict: Verdict) -> bool:

@@ -53,7 +53,10 @@ class Store:
     def user_named_outright(self, user: str) -> str:
         """For giving access to a user or erasing one, where a tag may be somebody else's name."""
         if plain_name(name := self.user_named(user)) != plain_name(user):
-            raise InputError(f"{user!r} is an address of the user {name!r}; name that user")
+            raise InputError(
+                f"{user!r} is an address of the user {name!r}; name that user, "
+                "or set plus_addressing = false if they are different people"
+            )
         return name
 
     def check_writing(self) -> None:
