@@ -403,3 +403,10 @@ def test_web_keeps_its_link_off_the_command_line_and_starts_the_log(store, tmp_p
         old_link = {"Authorization": f"Bearer {token}"}
         assert httpx.get(link, headers=old_link, **CLIENT).status_code == 401
         assert not (store / "review.sqlite3").exists()
+
+
+def test_a_messages_page_gives_its_category_as_text(spam_filter, user, name):
+    spam_filter.learn("flight and hotel booked", "ham", category="<i>Trips</i>", user=name)
+    spam_filter.learn("invoice paid in full", "ham", category="Bills", user=name)
+    page = user.post("tried", files={"file": ("saved", b"flight and hotel booked")})
+    assert "Category: <i>Trips</i>." in words(page)
