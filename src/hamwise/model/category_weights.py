@@ -75,7 +75,7 @@ class CategoryWeights:
             alone.append((slots[rows < 0], values[rows < 0]))
         table, pulls = _descend(shared, answers, len(tabled), count)
 
-        cells = table.nonzero()
+        cells = _is_strong(table).nonzero()
         keys, weights = [_keys(tabled[cells[0]], cells[1])], [table[cells]]
         for (slots, values), answer, pull in zip(alone, answers, pulls, strict=True):
             keys.append(_keys(slots, answer))
@@ -195,11 +195,16 @@ def _summed(keys: Keys, weights: Floats) -> tuple[Keys, Floats]:
 
 
 def _strongest(keys: Keys, weights: Floats) -> tuple[Keys, Floats]:
-    if len(keys) > _MOST_WEIGHTS:
-        strengths = np.abs(weights)
-        kept = strengths >= np.partition(strengths, -_MOST_WEIGHTS)[-_MOST_WEIGHTS]
-        keys, weights = keys[kept], weights[kept]
-    return _summed(keys, weights)
+    kept = _is_strong(weights)
+    return _summed(keys[kept], weights[kept])
+
+
+def _is_strong(weights: Floats) -> NDArray[np.bool_]:
+    strengths, least = np.abs(weights[weights != 0]), 0
+    if len(strengths) > _MOST_WEIGHTS:
+        strengths.partition(-_MOST_WEIGHTS - 1)
+        least = strengths[-_MOST_WEIGHTS - 1]
+    return (weights > least) | (weights < -least)
 
 
 def _unit(values: Floats) -> Floats:
