@@ -5,12 +5,16 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from hamwise.cli.terminal import counted, warn
 from hamwise.labels import LABELS, Label
 from hamwise.sources import STDIN, Found, Skipped, find_messages
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.labelling import objection
+
+if TYPE_CHECKING:
+    from hamwise.cli.table_lessons import RowLesson
 
 
 class Inputs:
@@ -35,6 +39,13 @@ class Inputs:
                 warn(f"{item.source}: {item.reason}")
             elif not (item.failed or again):
                 warn(f"{item.source}: skipped: {item.reason}")
+
+    def rows(self, args: argparse.Namespace, paths: Sequence[str]) -> "Iterator[RowLesson]":
+        """The lessons in tables. A row that cannot be read ends the command."""
+        # Detecting encodings takes a library that short commands do without.
+        from hamwise.cli.table_lessons import table_lessons
+
+        return table_lessons(args, paths)
 
     def ham_then_spam(self, args: argparse.Namespace) -> Iterator[tuple[Label, Iterator[Found]]]:
         """The messages of --ham and of --spam, for whichever of those were given."""

@@ -1,7 +1,8 @@
 """Options that several commands share, and opening the store that `--store` names."""
 
 import argparse
-from typing import TYPE_CHECKING
+import codecs
+from typing import TYPE_CHECKING, Any
 
 from hamwise.client.quick_filter import QuickFilter
 from hamwise.labels import LABELS
@@ -88,17 +89,62 @@ def add_text(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--text", action="store_true", help=TEXT_HELP)
 
 
-def add_labels(parser: argparse.ArgumentParser, *, required: bool) -> None:
+def add_labels(parser: argparse.ArgumentParser) -> None:
     for label in LABELS:
         parser.add_argument(
             f"--{label}",
             nargs="+",
             action="extend",
             default=[],
-            required=required,
             metavar="PATH",
             help=f"{label}: a message, a folder of them, an mbox, a Maildir or -",
         )
+
+
+def add_table(parser: argparse.ArgumentParser, *, labelled: bool) -> None:
+    add = parser.add_argument_group("CSV and JSON Lines").add_argument
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add(
+        "--text-column",
+        **many,
+        metavar="NAME",
+        help="read each PATH as a table, with a message in this column; repeat it for more fields",
+    )
+    if labelled:
+        add("--label-column", metavar="NAME", help="holds spam and ham, 1 and 0, or true and false")
+        add("--category-column", metavar="NAME", help="holds the category of each good message")
+        for label in LABELS:
+            add(f"--{label}-label", **many, metavar="VALUE", help=f"a label that means {label}")
+    add("--no-header", action="store_true", help="the columns have no names, and count from 1")
+    add("--delimiter", type=_delimiter, metavar="MARK", help="between cells, such as ';' or tab")
+    add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252, if it is not UTF-8")
+
+
+def names_a_table(args: argparse.Namespace) -> bool:
+    """Its other options would else be ignored, and the file read as mail."""
+    others = "label_column category_column ham_label spam_label no_header delimiter encoding"
+    if args.text_column:
+        others = "text attached categories"
+    for name in others.split():
+        if getattr(args, name, None):
+            fault = "does not go with" if args.text_column else "needs"
+            args.parser.error(f"--{name.replace('_', '-')} {fault} --text-column")
+    return bool(args.text_column)
+
+
+def _delimiter(text: str) -> str:
+    mark = "\t" if text in ("tab", r"\t") else text
+    if len(mark) != 1 or mark in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character, such as ';', or tab")
+    return mark
+
+
+def _encoding(text: str) -> str:
+    try:
+        "a".encode(text)
+    except (LookupError, ValueError):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an encoding, such as cp1252") from None
+    return codecs.lookup(text).name
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:

@@ -64,8 +64,8 @@ _FEWEST_LINES = 100
 _REGULAR_SHARE = 0.9
 
 _MANY_TEXTS = (
-    "many texts, a row each, and a file is learned as one; save each text in a file of its own, "
-    "or give them to Filter.learn_many in Python"
+    "many texts, a row each, and a file is learned as one; for a table, name its columns with "
+    "--text-column and --label-column, or else save each text in a file of its own"
 )
 
 
@@ -218,12 +218,16 @@ def _refusal(path: str, head: bytes, *, is_surely_mail: bool) -> Skipped | None:
     return Skipped(path, _FOREIGN_ADVICE[kind], failed=is_surely_mail or kind != "archive")
 
 
+def is_named_as_table(path: str) -> bool:
+    return bool(re.search(r"\.(?:csv|tsv|jsonl|ndjson)" + ENDING, path.lower()))
+
+
 def _holds_many_texts(path: str, text: str, *, is_given_by_name: bool) -> bool:
     """Whether it is a table, JSON records or a long list, whose texts would all get one label.
 
     A list counts only in a file that was named: not among other texts, and not when piped in.
     """
-    if re.search(r"\.(?:csv|tsv|jsonl|ndjson)" + ENDING, path.lower()):
+    if is_named_as_table(path):
         return True
     sample = text[:_SNIFFED_CHARACTERS].strip()
     lines = sample.splitlines()

@@ -3,18 +3,22 @@
 import argparse
 import json
 import sys
+from collections import deque
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import cache, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from hamwise.cli import options
-from hamwise.cli.bulk import spread
+from hamwise.cli.bulk import Unread, spread
 from hamwise.cli.inputs import Inputs
 from hamwise.cli.terminal import ProgressBar, printable, warn
 from hamwise.client.quick_filter import QuickFilter
 from hamwise.labels import VerdictLabel
 from hamwise.parallel import only_one
+from hamwise.sources import STDIN
+from hamwise.sources.files import is_named_as_table
 
 if TYPE_CHECKING:
     from hamwise.filter import Filter
@@ -31,9 +35,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
     options.add_method(parser)
     options.add_jobs(parser)
+    options.add_table(parser, labelled=False)
 
 
 def run(args: argparse.Namespace) -> int:
+    if options.names_a_table(args):
+        _classify_table(args)
+        return 0
+    if table := next(filter(is_named_as_table, args.paths), None):
+        warn(f"{table} is read as one text; to classify its rows, name the --text-column")
     inputs = Inputs(text=args.text, training=False)
     messages = ((found.source, found.message) for found in inputs.messages(args.paths))
     line = json_line if args.json else text_line
@@ -51,6 +61,29 @@ def run(args: argparse.Namespace) -> int:
     return inputs.exit_status
 
 
+def _classify_table(args: argparse.Namespace) -> None:
+    # Detecting encodings takes a library that short commands do without.
+    from hamwise.cli.table_lessons import open_table
+    from hamwise.cli.verdict_columns import write_table
+    from hamwise.sources.tables import message_of
+
+    path, *others = args.paths or [STDIN]
+    if others:
+        args.parser.error("give one table at a time, since it is written out with its verdicts")
+    with ExitStack() as cleanup:
+        table = open_table(path, args.text_column, args, cleanup)
+        # A fault in the last row must not leave what looks like a whole table.
+        deque(table.rows(), 0)
+        trial = _filter_at(args.store).classify("", **_scoring(args))
+        if trial.label == "unsure" and not (trial.log_odds or trial.categories):
+            warn(f"{trial.reason} (store: {_filter_at(args.store).store.name})")
+        rows = ((row, message_of(args.text_column, row.asked)) for row in table.rows())
+        judged = spread(partial(_classify, args.store, _scoring(args)), rows, args.jobs)
+        if not sys.stdout.isatty():
+            judged = cleanup.enter_context(ProgressBar()).count("Classifying", judged)
+        write_table(table, judged, categories=bool(trial.categories), as_json=args.json)
+
+
 def _verdicts(
     quick: QuickFilter,
     messages: Iterator[tuple[str, bytes | str]],
@@ -64,11 +97,14 @@ def _verdicts(
         return iter([(source, row_of(score))])
     if args.method == "textbook":
         _filter_at(args.store).words([], user=args.user, progress=progress.share("Counting words"))
-    scoring = {name: getattr(args, name) for name in ("method", "threshold", "prior", "user")}
-    return spread(partial(_classify, args.store, scoring), messages, args.jobs)
+    return spread(partial(_classify, args.store, _scoring(args)), messages, args.jobs)
 
 
-def _classify(store: str | None, scoring: dict[str, Any], messages: list[bytes | str]) -> list[Row]:
+def _scoring(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("method", "threshold", "prior", "user")}
+
+
+def _classify(store: str | None, scoring: dict[str, Any], messages: list[Unread]) -> list[Row]:
     return list(map(row_of, _filter_at(store).classify_many(messages, **scoring)))
 
 

@@ -2,12 +2,13 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
 from hamwise.cli import options
-from hamwise.cli.bulk import spread_each
+from hamwise.cli.bulk import Unread, spread_each
 from hamwise.cli.inputs import Inputs
 from hamwise.cli.terminal import ProgressBar, counted, printable
 from hamwise.cli.wording import warn_of_contradiction
@@ -20,7 +21,7 @@ from hamwise.evaluation.report import render_report
 from hamwise.evaluation.suspects import find_suspects
 from hamwise.filter.learning import packed
 from hamwise.filter.policy import check_settings
-from hamwise.labels import LABELS
+from hamwise.labels import LABELS, Label
 from hamwise.percentages import percent
 from hamwise.settings import Settings
 from hamwise.store.files import output_file
@@ -29,7 +30,8 @@ _STRICTEST_LIMIT, _LOOSEST_LIMIT = 1e-6, 0.2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add_labels(parser, required=True)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help="a CSV or JSON Lines file")
+    options.add_labels(parser)
     parser.add_argument(
         "--report", type=_report_path, metavar="FILE.html", help="also write a page with plots"
     )
@@ -43,6 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
     options.add_method(parser)
     options.add_jobs(parser)
+    options.add_table(parser, labelled=True)
 
 
 def _report_path(text: str) -> Path:
@@ -65,6 +68,10 @@ def _limit(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> int:
+    if not options.names_a_table(args) and (args.tables or not (args.ham and args.spam)):
+        args.parser.error(
+            "give --ham PATH and --spam PATH, or a TABLE with --text-column and --label-column"
+        )
     check_settings(args.method, args.threshold, args.prior)
     if args.method == "textbook" and (args.report or args.max_ham_loss):
         args.parser.error(
@@ -100,11 +107,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _gather(args: argparse.Namespace, inputs: Inputs, progress: ProgressBar) -> OwnMail:
-    given = (
+    given: Iterator[tuple[tuple[Label, str], Unread]] = (
         ((label, found.source), found.message)
         for label, messages in inputs.ham_then_spam(args)
         for found in messages
     )
+    if args.text_column:
+        given = ((facts[:2], message) for facts, message in inputs.rows(args, args.tables))
     read = spread_each(packed, given, args.jobs)
     samples = (PackedSample.of(*tag, message) for tag, message in read)
     mail = OwnMail.of(progress.count("Reading", samples))

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from hamwise.cli import options
-from hamwise.cli.bulk import spread_each
+from hamwise.cli.bulk import Unread, spread_each
 from hamwise.cli.inputs import Inputs
 from hamwise.cli.teach import NO_MAIL, teach
 from hamwise.cli.terminal import ProgressBar, printable, warn
@@ -26,7 +26,7 @@ from hamwise.store.ledger.categories import checked_category
 from hamwise.store.location import locate
 from hamwise.store.watch_file import moved_to_junk
 
-_Unread = tuple[tuple[Label, str, bool, str | None], bytes | str]
+_Unread = tuple[tuple[Label, str, bool, str | None], Unread]
 """A label, its origin, whether it is inferred and its category; and the message."""
 
 
@@ -35,9 +35,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "mailboxes",
         nargs="*",
         metavar="MAILBOX",
-        help="a whole Maildir, Thunderbird account or Takeout file, labelled by its folders",
+        help="a whole Maildir, Thunderbird account or Takeout file, labelled by its folders; "
+        "or with --text-column, a table",
     )
-    options.add_labels(parser, required=False)
+    options.add_labels(parser)
     parser.add_argument(
         "--category",
         nargs="+",
@@ -56,18 +57,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--dry-run", action="store_true", help="show the counts and learn nothing")
     options.add_jobs(parser)
+    options.add_table(parser, labelled=True)
 
 
 def run(args: argparse.Namespace) -> int:
-    _check_arguments(args)
+    if not (is_table := options.names_a_table(args)):
+        _check_arguments(args)
     inputs = Inputs(text=args.text, training=True)
     correspondents = []
-    if args.mailboxes:
+    if args.mailboxes and not is_table:
         plan = _show_plan(inputs, args, *_known_to_watchers(args))
         lessons = _inferred_lessons(inputs, args, plan)
         correspondents = plan.correspondents
     else:
-        lessons = _labelled_lessons(inputs, args)
+        lessons = inputs.rows(args, args.mailboxes) if is_table else _labelled_lessons(inputs, args)
         if args.dry_run:
             with ProgressBar() as progress:
                 labels = Counter(facts[0] for facts, _ in progress.count("Reading", lessons))
