@@ -5,6 +5,7 @@ python -m benchmarks.pages INDEX STORE    # STORE is built on the first run, and
 
 import argparse
 import os
+import random
 import statistics
 import sys
 import time
@@ -13,11 +14,14 @@ from pathlib import Path
 
 from hamwise import Filter
 from hamwise.evaluation.corpus import Corpus
-from hamwise.mail import PreparedMessage
+from hamwise.labels import LABELS
+from hamwise.lesson import Lesson
+from hamwise.mail import PreparedMessage, read
 from hamwise.store.review_log import MOST_PER_USER
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
+import made_up
 from daemon import Daemon
 
 LESSONS = 100_000
@@ -32,11 +36,29 @@ def endless_mail(index):
         yield PreparedMessage(os.urandom(16).hex(), message.reading), label
 
 
+def endless_lessons():
+    """Short made-up mail, each with a subject and an origin of its own."""
+    chance = random.Random(1)
+    made = [
+        (read(made_up.mail(label, chance.randrange(10_000))), label)
+        for _ in range(DISTINCT_MESSAGES // 2)
+        for label in LABELS
+    ]
+    for number, (reading, label) in enumerate(cycle(made)):
+        own = reading._replace(
+            sender=f"Some Person {number % 977} <{reading.sender}>",
+            subject=f"{reading.subject} about order number {number}",
+        )
+        origin = f"/home/me/mail/{label}.mbox:{number}"
+        yield Lesson(PreparedMessage(os.urandom(16).hex(), own), label, origin)
+
+
 def build(spam_filter, mail):
     if not spam_filter.store.history.runs(limit=1):
-        spam_filter.learn_many(islice(mail, LESSONS - SINGLE_LESSONS))
-        for message, label in islice(mail, SINGLE_LESSONS):
-            spam_filter.learn(message, label)
+        lessons = endless_lessons()
+        spam_filter.learn_many(islice(lessons, LESSONS - SINGLE_LESSONS))
+        for lesson in islice(lessons, SINGLE_LESSONS):
+            spam_filter.learn(lesson.message, lesson.label)
     spam_filter.store.review_log.turn_on()
     for message, _ in islice(mail, MOST_PER_USER):
         spam_filter.classify(message, seen_by="milter")
@@ -56,11 +78,13 @@ def requests(spam_filter):
         "Message": f"message?id={seen[0].id}",
         "Message, the longest": f"message?id={longest.seen.id}",
         "History": "history",
+        "History, with the training run": "history?before=2",
         "Lessons": "lessons",
         "Lessons of the training run": "lessons?run=1",
         "Lessons, by date": "lessons?order=newest",
         "Lessons, nothing found": "lessons?q=nowhere-to-be-found",
         "Lessons, most found, by date": "lessons?q=e&order=oldest",
+        "Lessons, page 100 of those": "lessons?q=e&order=oldest&page=99",
         "Users": "users",
     }
     for name, page in pages.items():

@@ -60,3 +60,13 @@ def test_the_first_write_converts_the_server_and_every_replica(
             assert old.classify("Lunch?").category == "Food"
             old.undo()
             eventually(lambda: new.store.history.correspondents() == 0)
+
+            def found(host):
+                return host.store.history.search(
+                    "CAFE", order="taught", skip=0, limit=9, user="ann"
+                )
+
+            assert len(found(old)) == len(found(new)) == 1
+            new.forget("Café on Thursday?", user="ann")
+            eventually(lambda: not found(old))
+            assert not postgres.sql(url, "SELECT 1 FROM hamwise_headings WHERE heading ~ 'cafe'")

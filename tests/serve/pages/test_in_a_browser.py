@@ -329,6 +329,8 @@ def test_review_and_the_lessons_are_searched_and_ordered_by_date(page, spam_filt
 def test_teaching_keeps_the_place_and_says_the_new_verdict(page, listed, spam_filter, request):
     reorder(page, "Oldest first")
     before, row = ids(page), page.locator("#waiting > li").nth(20)
+    # Until a new page's buttons can be hit, Playwright scrolls about to reach them.
+    row.get_by_role("button", name="Spam").hover()
     row.evaluate("row => row.scrollIntoView({block: 'center'})")
     top = row.bounding_box()["y"]
     with page.expect_event("load"):

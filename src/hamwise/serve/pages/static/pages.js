@@ -149,9 +149,8 @@ for (const row of rows) {
 }
 document.querySelector(".search select")?.addEventListener("change", (event) => event.target.form.requestSubmit());
 restoreScroll();
-if (chosenRow()?.getBoundingClientRect().bottom > innerHeight - 80) {
-  chosenRow().scrollIntoView({ block: "center" });
-}
+const box = chosenRow()?.getBoundingClientRect();
+if (box && (box.top < 0 || box.bottom > innerHeight - 100)) chosenRow().scrollIntoView({ block: "center" });
 if (document.getElementById("try")) takeFiles(document.getElementById("try"));
 keepWhatWasTried();
 signInFromLink();
