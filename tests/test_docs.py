@@ -1,4 +1,5 @@
 import doctest
+import json
 import os
 import re
 import shlex
@@ -7,7 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
+
+import made_up
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])
@@ -67,3 +71,21 @@ def test_every_example_of_the_textbook_runs_as_written(examples, tmp_path):
         command, shown = block[2:].split("\n", 1) if kind == "console" else (block, None)
         printed = subprocess.check_output(command, shell=True, cwd=tmp_path, env=environment)
         assert shown is None or printed.decode() == shown
+
+
+def test_the_web_form_example_runs_as_written(hamwise, tmp_path, monkeypatch):
+    def form(label, number):
+        return {"name": f"{label} {number}", "message": made_up.text(label, number)}
+
+    monkeypatch.chdir(tmp_path)
+    rows = (",".join([*form(k, n).values(), k]) for n in range(200) for k in ("ham", "spam"))
+    Path("past.csv").write_text("\n".join(["name,message,label", *rows]))
+    section = (ROOT / "docs/library.md").read_text("utf-8").partition("## Guarding a web form")[2]
+    commands, code = FENCED.findall(section)[:2]
+    for command in commands.splitlines():
+        hamwise(*shlex.split(command)[1:])
+    exec(code, module := {})
+    with httpx.Client(transport=httpx.WSGITransport(module["application"])) as client:
+        for label, file in ("ham", "inbox.jsonl"), ("spam", "held.jsonl"):
+            assert client.post("http://form.example/", data=form(label, 999)).status_code == 200
+            assert json.loads(Path(file).read_text()) == form(label, 999)

@@ -23,6 +23,7 @@ COMMANDS = {
     "settle": ("settle", "refit the model now"),
     "export": ("export", "write every lesson to a backup file"),
     "import": ("import_", "learn the lessons in a backup file"),
+    "save": ("save", "write the model, without its lessons, to one small file"),
     "evaluate": ("evaluate", "measure the filter on your own mail"),
     "filter": ("filter", "add verdict headers to a message, from procmail or Sieve"),
     "rescue": ("rescue", "learn as ham a message that left Junk, from Dovecot"),
@@ -99,6 +100,6 @@ def _add_common_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--store",
         metavar="DIR",
-        help="where lessons are kept (default: $HAMWISE_STORE, else your data folder)",
+        help="a store or a model file (default: $HAMWISE_STORE, else your data folder)",
     )
     parser.add_argument("--user", metavar="NAME", default="", help="whose lessons and verdicts")

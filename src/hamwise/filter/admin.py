@@ -23,6 +23,7 @@ from hamwise.store.users import plain_name, untagged
 
 class Admin:
     def __init__(self, store: Store, models: Models, learner: Learner) -> None:
+        store.require_lessons()
         self._store, self._models, self._learner = store, models, learner
         self._ledger = store.ledger
 

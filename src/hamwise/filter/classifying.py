@@ -13,11 +13,13 @@ from hamwise.mail import AnyMessage, PreparedMessage, Reading, prepare, read
 from hamwise.mail.gtube import is_gtube
 from hamwise.parallel import Progress, batches
 from hamwise.settings import Settings
+from hamwise.store.ledger.correspondents import Correspondence
 from hamwise.store.ledger.head import read_head
 from hamwise.store.store import Store
 from hamwise.verdict import CategoryChances, Explanation, Verdict
 
 if TYPE_CHECKING:
+    from hamwise.fitted.model_file import SavedModel
     from hamwise.fitted.word_counts import WordCounts
     from hamwise.model.textbook import Textbook, WordReport
 
@@ -25,8 +27,13 @@ _MESSAGES_PER_BATCH = 64
 
 
 class Classifier:
-    def __init__(self, store: Store, models: Models) -> None:
-        self._ledger, self._review_log, self._models = store.ledger, store.review_log, models
+    def __init__(self, store: Store, models: Models, saved: "SavedModel | None") -> None:
+        self._ledger, self._review_log, self._models = (
+            store.ledger,
+            store.review_log,
+            saved or models,
+        )
+        self._saved, self._require_lessons = saved, store.require_lessons
         self._history = store.history
 
     def verdicts(
@@ -82,7 +89,7 @@ class Classifier:
                 # Compiling its patterns would slow every `hamwise classify`.
                 from hamwise.explaining.explanation import Question, explain
 
-                is_known = is_from_correspondent(self._ledger, user, reading)
+                is_known = self._is_from_correspondent(user, reading)
                 by_cutoffs = policy.is_by_cutoffs(verdict)
                 asked = Question(prepared, user, strongest, show_shared, is_known, by_cutoffs)
                 grounds = scorer.grounds(reading, show_shared=show_shared)
@@ -104,7 +111,10 @@ class Classifier:
             return textbook.working(read(message), prior)
 
     def _policy(self, settings: Settings, user: str, threshold: float | None) -> Policy:
-        return Policy(settings, user, threshold, partial(is_from_correspondent, self._ledger, user))
+        return Policy(settings, user, threshold, partial(self._is_from_correspondent, user))
+
+    def _is_from_correspondent(self, user: str, reading: Reading) -> bool:
+        return is_from_correspondent(self._saved or Correspondence(self._ledger, user), reading)
 
     def _verdicts_of(
         self,
@@ -132,6 +142,7 @@ class Classifier:
         return [reading for identity, reading in batch if given.get(identity) == "ham"]
 
     def _textbook(self, user: str, progress: Progress | None) -> AbstractContextManager["Textbook"]:
+        self._require_lessons()
         return self._word_counts.current(read_head(self._ledger), user, progress)
 
     @cached_property

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from hamwise.filter.learning import Learner
@@ -20,6 +21,7 @@ from hamwise.verdict import Explanation, Method, Verdict
 if TYPE_CHECKING:
     from hamwise.filter.admin import Admin
     from hamwise.filter.classifying import Classifier
+    from hamwise.fitted.model_file import SavedModel
     from hamwise.model.textbook import WordReport
 
 
@@ -29,8 +31,8 @@ class Filter:
     A message is `bytes` of raw mail, an `email.message.Message`, a `str` of plain text (never
     parsed as mail), or a mapping of named fields. `progress` is called with the share done.
 
-    The commands and pages reach further through `store`, `settings` and `admin`, which are not
-    public.
+    The commands and pages reach further through `store`, `settings`, `saved` and `admin`, which
+    are not public.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class Filter:
     ) -> None:
         """Open the store in that folder, else $HAMWISE_STORE, else the user's data folder.
 
+        A file that `save` wrote is opened read-only.
         With `jobs` above 1, a refit that is waited for starts that many worker processes.
         """
         self._open(Store.open(store, delete_departed), upkeep, jobs)
@@ -55,6 +58,12 @@ class Filter:
 
     def _open(self, store: Store, upkeep: UpkeepMode, jobs: int) -> None:
         self.store = store
+        self.saved: SavedModel | None = None
+        if store.is_model_file:
+            # It needs NumPy, which learning does without.
+            from hamwise.fitted import model_file
+
+            self.saved = model_file.SavedModel.load(Path(store.name))
         self._models = Models(store, upkeep, jobs)
         self._learner = Learner(store, self._models)
         self.use_settings(self.read_settings())
@@ -65,6 +74,10 @@ class Filter:
 
     def use_settings(self, settings: Settings) -> None:
         """From any thread. A call that is under way ends with the settings that it began with."""
+        if self.saved:
+            from hamwise.filter.saving import with_saved
+
+            settings = with_saved(settings, self.saved)
         self.settings, self.store.names.plus_addressing = settings, settings.plus_addressing
         self._learner.limiter.limits = settings.limits
 
@@ -92,7 +105,7 @@ class Filter:
 
         from hamwise.filter.classifying import Classifier
 
-        return Classifier(self.store, self._models)
+        return Classifier(self.store, self._models, self.saved)
 
     @cached_property
     def admin(self) -> "Admin":
@@ -159,7 +172,7 @@ class Filter:
 
     def is_ready(self, user: str = "") -> bool:
         """Whether a verdict can be had without waiting for a refit. It is not public."""
-        return self._models.is_ready(self.user_named(user))
+        return bool(self.saved) or self._models.is_ready(self.user_named(user))
 
     def words(
         self,
@@ -230,6 +243,15 @@ class Filter:
         else:
             self._learner.settle(self.user_named(user), progress)
             self.store.scrub()
+
+    def save(self, path: str | os.PathLike[str], *, user: str = "") -> None:
+        """Write the model, without the text of its lessons, as a file that `Filter` can open."""
+        from hamwise.filter.saving import save
+
+        self.store.require_lessons()
+        save(
+            self.store, self._models, self.settings, self.user_named(user), Path(path).expanduser()
+        )
 
     def forget(self, message: AnyMessage, *, user: str = "") -> bool:
         """Erase the lesson and its text, then refit. False if it had not been learned."""

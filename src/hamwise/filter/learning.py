@@ -36,6 +36,7 @@ class Learner:
         progress: Progress | None,
         correspondents: Iterable[Correspondent],
     ) -> Tally:
+        self._store.require_lessons()
         writer = RunWriter(self._store.ledger, "learn" if quick else "train", user, quick=quick)
         rows = (row_for(pair, user) for pair in pairs)
 
@@ -66,6 +67,7 @@ class Learner:
         return writer.tally
 
     def settle(self, user: str, progress: Progress | None) -> None:
+        self._store.require_lessons()
         self._store.ledger.sync()
         everyone = [user] if user else ["", *user_names(self._store.ledger)]
         self._refit_within_limits(everyone, progress)

@@ -3,7 +3,7 @@
 import json
 import mmap
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,16 +21,20 @@ Arrays = dict[str, NDArray[Any]]
 
 
 def save(path: Path, arrays: Arrays) -> None:
+    # Not synced: one that a power cut damages fails its checksum and is rebuilt.
+    with explained(path), replacing(path, in_store=True, durable=False) as file:
+        write(file, arrays)
+
+
+def write(file: BinaryIO, arrays: Arrays) -> None:
     layout = [(name, array.dtype.descr, array.shape) for name, array in arrays.items()]
     preface = json.dumps({"version": VERSION, "arrays": layout}).encode() + b"\n"
     digest = xxh3_64()
-    # Not synced: one that a power cut damages fails its checksum and is rebuilt.
-    with explained(path), replacing(path, in_store=True, durable=False) as file:
-        for piece in memoryview(preface), *(one.ravel().view("u1").data for one in arrays.values()):
-            for chunk in piece, memoryview(bytes(-len(piece) % _ALIGNMENT)):
-                file.write(chunk)
-                digest.update(chunk)
-        file.write(digest.digest())
+    for piece in memoryview(preface), *(one.ravel().view("u1").data for one in arrays.values()):
+        for chunk in piece, memoryview(bytes(-len(piece) % _ALIGNMENT)):
+            file.write(chunk)
+            digest.update(chunk)
+    file.write(digest.digest())
 
 
 def load(path: Path) -> Arrays | None:
@@ -44,6 +48,10 @@ def load(path: Path) -> Arrays | None:
                 file.readinto(data := bytearray(size))
     except (OSError, ValueError):
         return None
+    return parse(data)
+
+
+def parse(data: mmap.mmap | bytearray) -> Arrays | None:
     if xxh3_64(memoryview(data)[:-_DIGEST_BYTES]).digest() != data[-_DIGEST_BYTES:]:
         return None
     offset = data.find(b"\n") + 1
@@ -54,6 +62,9 @@ def load(path: Path) -> Arrays | None:
     for name, fields, shape in preface["arrays"]:
         offset += -offset % _ALIGNMENT
         kind = np.dtype([tuple(field) for field in fields] if fields[0][0] else fields[0][1])
+        # NumPy would take the bytes for pointers, and a size of -1 for all that is left.
+        if kind.hasobject or not kind.itemsize or min(shape, default=0) < 0:
+            return None
         arrays[name] = np.ndarray(shape, kind, data, offset)
         offset += arrays[name].nbytes
     return arrays

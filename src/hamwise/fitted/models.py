@@ -21,6 +21,7 @@ from hamwise.store.store import Store
 
 if TYPE_CHECKING:
     from hamwise.fitted.categories import FittedCategories
+    from hamwise.fitted.fitting import Fitted
     from hamwise.model.personal import PersonalScorer
     from hamwise.model.scoring import Scorer
 
@@ -50,22 +51,25 @@ class Models:
 
         A user with no categories is given the owner's, since a mail server names each recipient.
         """
+        with self.in_use(user) as (shared, own):
+            if user:
+                categories = (own.categories if own else None) or shared.categories
+                yield shared.scorer_for_user(with_starter, own), categories
+            else:
+                yield shared.scorer(with_starter), shared.categories
+
+    @contextmanager
+    def in_use(self, user: str) -> Iterator["tuple[Fitted, Fitted | None]"]:
+        """The shared model, and the user's own if they have lessons."""
         shared = self._shared
         self.upkeep.before_classifying(shared, head := shared.scope.head())
-        if not user:
+        if not (user and (own_head := Scope(self._database, user).head()).last_seq):
             with shared.in_use:
-                fitted = shared.current(head)
-                yield fitted.scorer(with_starter), fitted.categories
-        elif not (own_head := Scope(self._database, user).head()).last_seq:
-            with shared.in_use:
-                fitted = shared.current(head)
-                yield fitted.scorer_for_user(with_starter, None), fitted.categories
+                yield shared.current(head), None
         else:
             self.upkeep.before_classifying(own := self._cached(user), own_head)
             with own.in_use, shared.in_use:
-                fitted, theirs = shared.current(head), own.current(own_head)
-                categories = theirs.categories or fitted.categories
-                yield fitted.scorer_for_user(with_starter, theirs), categories
+                yield shared.current(head), own.current(own_head)
             self._weigh(own)
 
     def is_ready(self, user: str) -> bool:

@@ -209,6 +209,8 @@ def status_and_words(error: Exception, service: Service) -> tuple[int, str]:
     if isinstance(error, ClientDisconnect):
         return 400, "the request was cut short"
     service.failed("http: a request failed", error)
+    if isinstance(error, StoreError) and service.filter.saved:
+        return 409, "this server has a read-only model file; the server's log says more"
     if isinstance(error, StoreError):
         return 503, "the store cannot be used just now; the server's log says why"
     return 500, "something failed inside hamwise; the server's log says where"

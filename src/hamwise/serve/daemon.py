@@ -57,6 +57,9 @@ def serve(spam_filter: Filter, options: Mapping[str, Any]) -> None:
         addresses = {protocol: listener.address for protocol, listener in listeners.items()}
         token = _prepare_http(folder, settings) if settings.http or settings.rspamd else ""
         try:
+            if spam_filter.saved:
+                # The file may be replaced while the daemon goes on with the model that it read.
+                raise StoreError("a model file is served only through listeners, such as --http")
             listeners["private"] = _private_listener(folder, sockets)
         except HamwiseError as error:
             if not listeners:

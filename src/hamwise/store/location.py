@@ -11,10 +11,19 @@ def locate(store: "str | os.PathLike[str] | None") -> tuple[str, str]:
         from hamwise.store.database_url import parse
 
         if url := parse(given):
-            parent = os.environ.get("HAMWISE_REPLICAS") or f"{_data_folder()}-replicas"
-            return url.shown, os.path.join(_absolute(parent), url.folder_name)
+            return url.shown, _local_folder(url.folder_name)
     folder = _absolute(given) if given else _data_folder()
+    if os.path.isfile(folder):
+        from xxhash import xxh3_64_hexdigest
+
+        return folder, _local_folder(f"model-{xxh3_64_hexdigest(os.fsencode(folder))}")
     return folder, folder
+
+
+def _local_folder(name: str) -> str:
+    """For a database or a model file, which has no place for such files as the daemon's token."""
+    parent = os.environ.get("HAMWISE_REPLICAS") or f"{_data_folder()}-replicas"
+    return os.path.join(_absolute(parent), name)
 
 
 def address_of(store: "str | os.PathLike[str] | None") -> str:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 from hamwise.errors import InputError, StoreError
 from hamwise.store.ledger.database import AfterErasure, Database
@@ -31,6 +31,8 @@ class Store:
         name, folder = locate(given)
         if name == folder:
             return cls(name, name, FileDatabase(Path(folder)), Path(folder))
+        if os.path.isfile(name):
+            return cls(name, name, _NoLedger(name), Path(folder))
         address = address_of(given)
         ledger = _open_postgres(address, Path(folder), after_erasure)
         return cls(name, address, ledger, Path(folder))
@@ -38,6 +40,14 @@ class Store:
     @classmethod
     def in_memory(cls) -> Self:
         return cls("memory", "", MemoryDatabase(), None)
+
+    @property
+    def is_model_file(self) -> bool:
+        return isinstance(self.ledger, _NoLedger)
+
+    def require_lessons(self) -> None:
+        if self.is_model_file:
+            raise _only_a_model(self.name)
 
     def close(self) -> None:
         self.review_log.flush()
@@ -61,6 +71,7 @@ class Store:
 
     def check_writing(self) -> None:
         """StoreError unless the ledger would take a lesson now. No store is created for this."""
+        self.require_lessons()
         if not is_blank(self.ledger):
             rehearse(self.ledger)
 
@@ -74,6 +85,24 @@ class Store:
         except StoreError as error:
             left = "copies of the text may remain in the store's files, which were not rewritten"
             raise unfinished(done, left, error) from error
+
+
+class _NoLedger(MemoryDatabase):
+    """A model file's: it reads as empty, and refuses every write."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+
+    def write(self) -> NoReturn:
+        raise _only_a_model(self._name)
+
+
+def _only_a_model(name: str) -> StoreError:
+    return StoreError(
+        f"{name} is a model file, which is read-only and holds no lessons or words. It can "
+        "classify and explain by the default method; for this, use the store that it came from."
+    )
 
 
 def unfinished(done: str, left: str, error: StoreError) -> StoreError:

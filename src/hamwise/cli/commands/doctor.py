@@ -23,6 +23,7 @@ from hamwise.client.quick_filter import QuickFilter
 from hamwise.errors import HamwiseError
 from hamwise.filter import Filter
 from hamwise.store.files import room_needed
+from hamwise.store.location import locate
 from hamwise.store.review_log.probe import HEADERS, TEXT
 
 _BODY = f"{TEXT}\r\n".encode()
@@ -67,9 +68,12 @@ def _findings(args: argparse.Namespace) -> Iterator[Finding]:
     try:
         with open_filter(args) as spam_filter:
             label = spam_filter.classify(TEST_MESSAGE).label
-            _read_everything(spam_filter)
-            yield _store(args, spam_filter, folder)
-            yield _training(args, spam_filter)
+            if spam_filter.saved:
+                yield Finding("store", True, f"{spam_filter.store.name} (a model file)")
+            else:
+                _read_everything(spam_filter)
+                yield _store(args, spam_filter, folder)
+                yield _training(args, spam_filter)
     except HamwiseError as error:
         yield Finding("store", False, str(error))
     try:
@@ -77,7 +81,8 @@ def _findings(args: argparse.Namespace) -> Iterator[Finding]:
     except HamwiseError:
         # The settings cannot be read, which the store's finding has said.
         return
-    yield _daemon(args, needed=bool(listeners))
+    if not os.path.isfile(locate(args.store)[0]):
+        yield _daemon(args, needed=bool(listeners))
     for protocol, address in listeners.items():
         yield _round_trip(args, protocol, address, label)
 

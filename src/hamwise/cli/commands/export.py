@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with open_filter(args) as spam_filter, ProgressBar() as progress:
+        spam_filter.store.require_lessons()
         # With a mistyped store, this would replace last night's backup with an empty one.
         status = spam_filter.store.history.status(user=args.user)
         if not (status.spams or status.hams or status.forgotten or status.users):

@@ -17,6 +17,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with options.open_filter(args) as spam_filter:
         status = spam_filter.store.history.status(user=args.user)
+        if spam_filter.saved:
+            hams, spams = spam_filter.saved.lessons
+            said = f"{status.store} is a read-only model of {hams:,} ham and {spams:,} spam."
+            facts = status._replace(hams=hams, spams=spams)._asdict() | {"model_file": True}
+            print(json.dumps(facts) if args.json else printable(said))
+            return 0
         people = spam_filter.store.history.correspondents(user=args.user)
         categories = spam_filter.store.history.categories(user=args.user)
     assert spam_filter.store.folder

@@ -69,6 +69,8 @@ def run(args: argparse.Namespace) -> int:
         return watch_service.serve(args.service)
     _sort_out_arguments(args)
     with options.open_filter(args) as spam_filter:
+        # It must be able to learn from the mail that its user moves back.
+        spam_filter.store.require_lessons()
         folder = spam_filter.store.folder
         assert folder
         installed = InstalledAccount.all_in(folder)

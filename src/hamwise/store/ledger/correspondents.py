@@ -1,17 +1,23 @@
 """The addresses that each user writes to. Only hashes are kept, since none is ever shown."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
 from hamwise.mail import Reading, sent_at
+from hamwise.mail.authentication import addresses_in
 from hamwise.store.ledger.database import Database
 from hamwise.store.ledger.head import Query
-from hamwise.store.ledger.lessons import EVER, IN_FORCE, PAGE
+from hamwise.store.ledger.lessons import EVER, IN_FORCE, PAGE, readings
 from hamwise.store.ledger.packing import unpack
 from hamwise.store.ledger.records import CorrespondentRow
 
 _OF_ADDRESS = "SELECT max(is_own) FROM correspondents WHERE user_name = ? AND digest = ?"
+_REPORTED = (
+    "FROM lessons JOIN readings USING (seq)"
+    f" WHERE user_name = ? AND label = 'spam' AND NOT inferred AND {IN_FORCE}"
+)
 
 
 def digest_of(address: str) -> str:
@@ -26,10 +32,6 @@ def unknown(query: Query, rows: Iterable[CorrespondentRow]) -> list[Corresponden
     return [row for row, is_own in known if is_own is None or row.is_own > is_own]
 
 
-def writes_to(database: Database, user: str, address: str) -> bool:
-    return database.read(_OF_ADDRESS, [user, digest_of(address)]) == [(0,)]
-
-
 def count(database: Database, user: str) -> int:
     [(number,)] = database.read(
         "SELECT count(*) FROM (SELECT 1 FROM correspondents WHERE user_name = ?"
@@ -39,19 +41,41 @@ def count(database: Database, user: str) -> int:
     return int(number)
 
 
-def was_reported(database: Database, user: str, reading: Reading) -> bool:
-    """Whether the user has said that this very message is spam."""
-    rows = database.read(
-        "SELECT packed FROM lessons JOIN readings USING (seq) WHERE user_name = ?"
-        f" AND sent_at IS ? AND label = 'spam' AND NOT inferred AND {IN_FORCE}"
-        " ORDER BY seq DESC LIMIT ?",
-        [user, sent_at(reading), EVER, PAGE],
-    )
-    return any(_gist(unpack(packed)) == _gist(reading) for (packed,) in rows)
+class Correspondence(NamedTuple):
+    """One user's."""
+
+    database: Database
+    user: str
+
+    def writes_to(self, address: str) -> bool:
+        return self.database.read(_OF_ADDRESS, [self.user, digest_of(address)]) == [(0,)]
+
+    def was_reported(self, reading: Reading) -> bool:
+        """Whether the user has said that this very message is spam."""
+        rows = self.database.read(
+            f"SELECT packed {_REPORTED} AND sent_at IS ? ORDER BY seq DESC LIMIT ?",
+            [self.user, EVER, sent_at(reading), PAGE],
+        )
+        gist = gist_of(reading)
+        return any(gist_of(unpack(packed)) == gist for (packed,) in rows)
+
+    def digests(self) -> tuple[list[str], list[str]]:
+        """Of the correspondents, and the gists of their reported spam: enough to answer both."""
+        rows = rows_of(self.database, self.user)
+        people = {row.digest for row in rows if row.user == self.user and not row.is_own}
+        found = self.database.read(f"SELECT seq {_REPORTED}", [self.user, EVER]) if people else []
+        gists = {
+            gist_of(reading)
+            for at in range(0, len(found), PAGE)
+            for reading in readings(self.database, [seq for (seq,) in found[at : at + PAGE]])
+            if not people.isdisjoint(map(digest_of, addresses_in(reading.sender)))
+        }
+        return sorted(people), sorted(gists)
 
 
-def _gist(reading: Reading) -> tuple[object, ...]:
-    return reading.sender, reading.subject, reading.text.split(), reading.links
+def gist_of(reading: Reading) -> str:
+    parts = sent_at(reading), reading.sender, reading.subject, reading.text.split(), reading.links
+    return xxh3_128_hexdigest(ascii(parts).encode())
 
 
 def rows_of(database: Database, user: str) -> Iterator[CorrespondentRow]:
