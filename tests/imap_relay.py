@@ -72,7 +72,9 @@ class _Session(socketserver.BaseRequestHandler):
             if not (data := ready.recv(2**20)):
                 return
             if ready is up:
-                client.sendall(relay.answer(data))
+                client.sendall(answer := relay.answer(data))
+                if answer.startswith(b"* BYE") and not data.startswith(b"* BYE"):
+                    return
                 continue
             *lines, unfinished = (unfinished + data).split(b"\r\n")
             for line in lines:

@@ -142,4 +142,6 @@ def test_the_windows_task_is_xml_with_its_arguments_quoted(home):
     assert task.findtext(".//{*}Command") == r'"C:\My Tools\pythonw.exe"'
     assert task.findtext(".//{*}Arguments") == r'-m "C:\A & B\<x>.json"'
     assert task.findtext(".//{*}ExecutionTimeLimit") == "PT0S"
+    # The schema makes this id a key, and the context a reference to it.
+    assert task.find(".//{*}Principal").attrib["id"] == task.find("{*}Actions").attrib["Context"]
     assert task.findtext(".//{*}LogonTrigger/{*}UserId")

@@ -3,6 +3,7 @@
 import json
 import subprocess
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from dovecot import PASSWORD
 from hamwise import Filter
 from hamwise.mail import identify
 from hamwise.store.watch_records import moved
+from made_up import lessons
 from watched import Person, new, run_once, taught
 
 
@@ -37,6 +39,18 @@ def test_a_filter_that_would_move_much_of_the_inbox_only_tags_until_a_sweep(pers
     person.watch(days_later=8)
     assert {tuple(person.finds(each)) for each in [*old, fresh, later]} == {("Junk",)}
     assert (person.finds(answered), taught()) == (["INBOX"], {})
+
+
+def test_a_barely_trained_filter_sweeps_only_for_a_person_who_is_there(server, store, hamwise):
+    with Filter(upkeep="inline") as spam_filter:
+        spam_filter.learn_many(lessons(30))
+    (store / "settings.toml").write_text("spam_cutoff = 1e-9\nham_cutoff = 0")
+    with Person(server, by="maildir") as person:
+        spam = person.gets(new("spam"))
+        person.gets(new("ham"), flags=[r"\Seen"])
+        refused = hamwise("watch", *person.arguments, "--sweep", "--yes", status=1)
+        assert "--yes is not enough" in refused.stderr and person.finds(spam) == ["INBOX"]
+    assert "1 of those tried are no fair test" in refused.stdout
 
 
 @pytest.mark.parametrize("is_trained", [True, False])
@@ -105,6 +119,10 @@ def test_with_mbsync_tagged_mail_stays_new_and_spam_reaches_junk(person, store, 
     sync()
     [tagged] = top.glob("INBOX/*/*")
     assert (tagged.parent.name, tagged.name[-4:-1]) == ("new", ":2,")
+    manual = (Path(__file__).parents[2] / "docs/watch.md").read_text()
+    script = manual.partition("#!/bin/sh")[2].partition("```")[0]
+    found = subprocess.check_output(["sh", "-c", script, "tagged", top / "INBOX", "HamwiseUnsure"])
+    assert b"Message-ID: " + found in unsure and found
     # mbsync adds a header to what it uploads.
     body = spam.partition(b"\n\n")[2]
     assert (person.finds(unsure), person.finds(body)) == (["INBOX"], ["Junk"])

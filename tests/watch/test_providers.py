@@ -6,7 +6,8 @@ import pytest
 from imapclient import IMAPClient
 
 from hamwise import HamwiseError
-from watched import Person, new, relayed
+from servers import eventually
+from watched import Person, explicit, in_background, new, relayed, taught
 
 THROTTLED = "BAD Request is throttled. Suggested Backoff Time: 299940 milliseconds"
 
@@ -38,6 +39,10 @@ def refuses(command, answer, times):
     return lambda line: command in line and bool(left) and left.pop()
 
 
+def one_login(relay):
+    return lambda line: "AUTH" in line and len(relay.sent("AUTHENTICATE")) > 1 and "NO Go away"
+
+
 def test_gmails_limit_on_connections_is_waited_out_and_not_blamed_on_the_password(person):
     full = "NO [ALERT] Too many simultaneous connections. (Failure)"
     with relayed(person) as relay:
@@ -58,6 +63,60 @@ def test_exchanges_backoff_is_kept_and_the_move_is_then_made(person, command):
         person.watch(stop=(clock := Clock(1000)))
     assert clock.waits == [299.94]
     assert (person.finds(spam), person.flags_of(spam, "Junk")) == (["Junk"], {"HamwiseMoved"})
+
+
+def test_a_limit_on_connections_is_no_refusal_even_if_the_server_hangs_up(person):
+    def hang_up(data):
+        return b"* BYE Too many connections\r\n" if b"Logged in" in data else data
+
+    with relayed(person) as relay:
+        relay.on_answer = hang_up
+        said = person.watch(mode="keep", stop=Clock(0.5 + 1 + 2 + 4))
+    assert said.count("cannot log anyone in now") == 4
+
+
+@pytest.mark.parametrize("answer", ["NO [INUSE] Mailbox is locked", "NO Server Unavailable. 15"])
+def test_a_move_refused_for_the_moment_is_made_later(person, answer):
+    with relayed(person) as relay:
+        person.watch()
+        spam = person.gets(new("spam"))
+        relay.on_command = refuses("MOVE", answer, 1)
+        with pytest.raises(HamwiseError, match="cannot move mail now"):
+            person.watch()
+        person.watch()
+    assert person.finds(spam) == ["Junk"]
+
+
+def test_news_that_comes_with_the_go_ahead_for_idle_is_heard(person):
+    def with_news(data):
+        return data + b"* 0 RECENT\r\n" * data.startswith(b"+ idling")
+
+    with relayed(person) as relay:
+        relay.on_answer, relay.on_command = with_news, one_login(relay)
+        with in_background(person):
+            eventually(lambda: len(relay.sent(" IDLE$")) > 1)
+
+
+def test_mail_that_the_provider_junks_is_seen_at_once_so_that_its_rescue_teaches(person):
+    person.client.create_folder("Junk")
+    with relayed(person) as relay, in_background(person):
+        eventually(lambda: len(relay.sent(" IDLE$")) > 2)
+        wronged = person.gets(new("spam"), "Junk")
+        eventually(relay.downloads)
+        eventually(lambda: relay.commands[-1].endswith(" IDLE"))
+        person.moves(wronged, "Junk", "INBOX")
+        eventually(lambda: taught() == explicit(wronged, "ham"))
+
+
+def test_one_connection_is_enough(person):
+    person.client.create_folder("Junk")
+    with relayed(person) as relay:
+        relay.on_command = one_login(relay)
+        with in_background(person) as heard:
+            eventually(lambda: relay.sent(" IDLE$"))
+            spam = person.gets(new("spam"))
+            eventually(lambda: person.finds(spam) == ["Junk"])
+    assert len(relay.sent("AUTHENTICATE")) == 2 and "refused" not in heard.text
 
 
 def test_netease_is_told_who_is_calling(person):

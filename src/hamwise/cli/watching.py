@@ -73,10 +73,11 @@ class ShownWithProgress(Shown):
     def progress(self) -> ProgressBar:
         return ProgressBar()
 
-    def confirm(self, question: str) -> bool:
-        if self._agrees:
+    def confirm(self, question: str, *, in_person: bool) -> bool:
+        if self._agrees and not in_person:
             return True
         if not is_attended():
-            raise InputError("nothing was moved, as there is no terminal to ask at; add --yes")
+            remedy = "until it knows more, --yes is not enough" if in_person else "add --yes"
+            raise InputError(f"nothing was moved, as there is no terminal to ask at; {remedy}")
         print(f"{question} [y/N] ", end="", flush=True)
         return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -56,8 +56,8 @@ class Report:
     def progress(self) -> AbstractContextManager[Progress]:
         return nullcontext(_NoProgress())
 
-    def confirm(self, question: str) -> bool:
-        """Whether a sweep may move the mail that it has just listed."""
+    def confirm(self, question: str, *, in_person: bool) -> bool:
+        """Whether a sweep may move what it has listed. `in_person`: no earlier answer counts."""
         return False
 
 

@@ -86,7 +86,6 @@ class Sorter:
 
     def obstacle(self) -> str:
         """What keeps it from moving spam, as the end of a sentence."""
-        job = self._job
         if not self._mailbox.can_move:
             return ": the server has neither MOVE nor UIDPLUS"
         if self._index.is_held_back():
@@ -94,6 +93,10 @@ class Sorter:
                 ": it called so much of the inbox spam that it may be wrong. "
                 "`hamwise watch ACCOUNT --sweep` lists that mail, and starts moving if you agree"
             )
+        return self.lack_of_lessons()
+
+    def lack_of_lessons(self) -> str:
+        job = self._job
         spams_needed = 0 if job.spam_filter.settings.starter else SPAMS_NEEDED_WITHOUT_STARTER
         hams = spams = 0
         for user in dict.fromkeys([job.user, ""]):

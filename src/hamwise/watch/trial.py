@@ -34,6 +34,11 @@ class Trial:
         self._name(spam[:_NAMED])
         if len(spam) > _NAMED:
             job.report.say(f"  and {len(spam) - _NAMED:,} more")
+        if read := sum(each.copy.read for each in tried):
+            job.report.say(
+                f"It learns the mail that you have read as good, so {read:,} of those tried are no "
+                "fair test. On new mail it may make more mistakes."
+            )
         self._say_what_comes_next(bool(spam))
 
     def spam_in_inbox(self) -> list[Classified]:

@@ -101,7 +101,9 @@ class Watcher:
         spam = self._trial.spam_in_inbox()
         if job.dry_run:
             return
-        if spam and not job.report.confirm(f"Move {len(spam):,} to Junk?"):
+        if (lack := self._sorter.lack_of_lessons()) and spam:
+            job.say(f"check each of these, as mistakes are likely{lack}")
+        if spam and not job.report.confirm(f"Move {len(spam):,} to Junk?", in_person=bool(lack)):
             job.say("nothing was moved")
             return
         with turn(job):

@@ -20,11 +20,11 @@ from hamwise.watch.mailbox import MailboxError, UnreachableError
 
 _PORTS = {"imaps": 993, "imap": 143}
 _TIMEOUT = SocketTimeout(connect=20, read=120)
-# RFC 5530's codes for trouble on the server's side, and Gmail's words for it. They say nothing
+# RFC 5530's codes for trouble on the server's side, and providers' words for it. They say nothing
 # of the password.
 _SERVER_TROUBLE = re.compile(
-    r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]|Too many simultaneous connections"
-    r"|exceeded command or bandwidth limits",
+    r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]|Too many (\w+ )?(connections|sessions)"
+    r"|exceeded command or bandwidth limits|Server Unavailable",
     re.IGNORECASE,
 )
 
@@ -85,6 +85,25 @@ def _first_line_of(command: str) -> str:
     return lines[0]
 
 
+class _Client(IMAPClient):  # type: ignore[misc]
+    """Brings out what imaplib keeps to itself.
+
+    News that came together with the go-ahead for IDLE is in its buffer already. So `idle_check`
+    is made to read after waiting, even if the socket shows nothing new.
+    """
+
+    def parting_words(self) -> str:
+        return b" ".join(self._imap.untagged_responses.get("BYE", ())).decode(errors="replace")
+
+    def _poll_socket(self, sock: socket.socket, timeout: float) -> bool:
+        super()._poll_socket(sock, timeout)
+        return True
+
+    def _select_poll_socket(self, sock: socket.socket, timeout: float) -> bool:
+        super()._select_poll_socket(sock, timeout)
+        return True
+
+
 class Login:
     def __init__(
         self, address: Address, account: WatchedAccount, password: str | None, is_attended: bool
@@ -100,7 +119,7 @@ class Login:
         context = self._trust()
         client = None
         try:
-            client = IMAPClient(
+            client = _Client(
                 host, port, ssl=scheme == "imaps", ssl_context=context, timeout=_TIMEOUT
             )
             # IMAPClient sends a line in pieces, each of which would wait for an acknowledgement.
@@ -156,7 +175,7 @@ class Login:
             )
         client.starttls(context)
 
-    def _log_in(self, client: IMAPClient, secret: str) -> None:
+    def _log_in(self, client: _Client, secret: str) -> None:
         login = self.address.login
         try:
             if self._account.token_command:
@@ -168,12 +187,12 @@ class Login:
             else:
                 raise MailboxError("this server takes only ASCII in user names and passwords")
         except (LoginError, OSError) as error:
-            said = str(error).replace(secret, "...")
-            if isinstance(error, OSError) or isinstance(error.__context__, IMAPClient.AbortError):
-                raise LoginDroppedError(f"the server hung up at login ({said})") from None
+            said = (client.parting_words() or str(error)).replace(secret, "...")
             raise_if_throttled("logging in", said)
             if _SERVER_TROUBLE.search(said):
                 raise UnreachableError(f"the server cannot log anyone in now ({said})") from None
+            if isinstance(error, OSError) or isinstance(error.__context__, IMAPClient.AbortError):
+                raise LoginDroppedError(f"the server hung up at login ({said})") from None
             remedy = (
                 "token command" if self._account.token_command else "password (or app password)"
             )

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from imapclient import IMAPClient
 
 from hamwise.errors import StoreError
 from hamwise.store.watch_file import WatchFile
 from hamwise.watch.imap.login import Login, LoginDroppedError, LoginRefusedError, SetupError
+from hamwise.watch.imap.lookout import Lookout
 from hamwise.watch.imap.mailbox import ImapMailbox
 from hamwise.watch.index import AccountIndex
 from hamwise.watch.job import Job, Schedule
@@ -18,7 +19,7 @@ from hamwise.watch.watcher import Watcher
 
 MAX_REFUSALS = 3
 HOLD_OFF_SECONDS = 6 * 3600
-# Providers ration commands. Renewing IDLE and looking at Junk take seven lines, or 3,360 a day.
+# Providers ration commands. Renewing both IDLEs and looking at Junk take six lines: 2,880 a day.
 # Looking at every folder gets 1,440 a day, however many folders there are.
 _RENEWAL_SECONDS = 180
 _SECONDS_PER_LOOK = 60
@@ -31,7 +32,7 @@ def watch_imap(job: Job, file: WatchFile, login: Login, stop: threading.Event) -
     has_connected, throttles = False, 0
     while not stop.is_set():
         try:
-            with _connect(job, index, login) as client:
+            with _connect(job, index, login) as client, closing(Lookout(login)) as lookout:
                 has_connected = True
                 mailbox = ImapMailbox(client)
                 watcher = Watcher(job, mailbox, index, journal)
@@ -41,7 +42,7 @@ def watch_imap(job: Job, file: WatchFile, login: Login, stop: threading.Event) -
                     _check(watcher, mailbox, schedule)
                     if job.mode != "keep":
                         return None
-                    _wait(watcher.junk_folder(), mailbox, index, schedule, stop)
+                    _wait(watcher.junk_folder(), mailbox, lookout, index, schedule, stop)
         except (UnreachableError, StepRefusedError, StoreError) as error:
             asked_for = error.seconds if isinstance(error, ThrottledError) else None
             throttles += asked_for is not None
@@ -69,13 +70,18 @@ def _check(watcher: Watcher, mailbox: ImapMailbox, schedule: Schedule) -> None:
 def _wait(
     junk: str | None,
     mailbox: ImapMailbox,
+    lookout: Lookout,
     index: AccountIndex,
     schedule: Schedule,
     stop: threading.Event,
 ) -> None:
     """Until there is a reason to check."""
-    while True:
-        has_news = mailbox.wait(_RENEWAL_SECONDS, stop)
+    if junk and mailbox.can_idle and not lookout.was_posted:
+        # Junk may have changed since the last check.
+        lookout.post(junk)
+        return
+    while not lookout.has_news(renew=True):
+        has_news = mailbox.wait(_RENEWAL_SECONDS, stop, lookout.has_news)
         schedule.note_success()
         if has_news or schedule.is_full_check_due() or (junk and mailbox.has_changed(junk)):
             return

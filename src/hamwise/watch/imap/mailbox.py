@@ -1,7 +1,7 @@
 """An IMAP account as a mailbox."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import pairwise
@@ -14,7 +14,7 @@ from hamwise.mail import MAX_MESSAGE_BYTES
 from hamwise.parallel import batches
 from hamwise.sources.folders import Role, is_view, role_of
 from hamwise.sources.keywords import Keyword, named
-from hamwise.watch.imap.providers import raise_if_throttled
+from hamwise.watch.imap.providers import is_passing, raise_if_throttled
 from hamwise.watch.mailbox import (
     INBOX,
     Fetched,
@@ -66,6 +66,7 @@ class ImapMailbox:
         with _explained("reading the server's abilities"):
             able = client.has_capability
             self.can_move = bool(able("MOVE") or able("UIDPLUS"))
+            self.can_idle = bool(able("IDLE"))
             self._counts_changes = bool(
                 able("CONDSTORE") and able("ENABLE") and client.enable("CONDSTORE")
             )
@@ -188,7 +189,12 @@ class ImapMailbox:
             send = self._client.move if self._client.has_capability("MOVE") else self._client.copy
             # Moving a message that has gone is no error.
             before = self._client.folder_status(target, ["UIDNEXT"])
-            send([int(key)], target)
+            try:
+                send([int(key)], target)
+            except IMAPClient.Error as error:
+                if is_passing(str(error)):
+                    raise UnreachableError(f"the server cannot move mail now ({error})") from error
+                raise
             return bool(self._client.folder_status(target, ["UIDNEXT"]) != before)
 
     def remove_original(self, folder: str, key: str) -> None:
@@ -215,13 +221,26 @@ class ImapMailbox:
         self.glance(folder)
         return self._sizes[folder] != before
 
-    def wait(self, seconds: float, stop: threading.Event) -> bool:
-        """Returns True as soon as the inbox changes, or False after about that long."""
-        if not self._client.has_capability("IDLE"):
+    def wait(self, seconds: float, stop: threading.Event, other_news: Callable[[], bool]) -> bool:
+        """Returns True as soon as there is news, or False after about that long."""
+        if not self.can_idle:
             return self._poll(seconds, stop)
-        # News sent together with the go-ahead for IDLE is left in imaplib's buffer, and comes
-        # out only when IDLE ends. A short first IDLE brings it out.
-        return any(self.has_news() or self._idle(span, stop) for span in (_IDLE_SLICE, seconds))
+        return self.has_news() or self._idle(seconds, lambda: stop.is_set() or other_news())
+
+    def start_idling(self, folder: str) -> None:
+        """From now on this connection serves only `has_heard`."""
+        with _explained(f"waiting for mail in {folder}"):
+            self._select(folder, writable=False)
+            self._client.idle()
+
+    def has_heard(self, *, renew: bool) -> bool:
+        """Whether the folder has changed since this was last asked. It does not wait."""
+        with _explained("waiting for mail"):
+            if not renew:
+                return _is_news(self._client.idle_check(0))
+            _, responses = self._client.idle_done()
+            self._client.idle()
+            return _is_news(responses)
 
     def _poll(self, seconds: float, stop: threading.Event) -> bool:
         """Ever more slowly while nothing happens."""
@@ -233,14 +252,12 @@ class ImapMailbox:
             self._poll_pause = min(1.2 * self._poll_pause, _SLOWEST_POLL)
         return False
 
-    def _idle(self, seconds: float, stop: threading.Event) -> bool:
+    def _idle(self, seconds: float, is_over: Callable[[], bool]) -> bool:
         with _explained("waiting for mail"):
             self._client.idle()
             # Counted and not timed, as a closed connection makes each check return at once.
             slices = range(round(seconds / _IDLE_SLICE))
-            woken = any(
-                stop.is_set() or _is_news(self._client.idle_check(_IDLE_SLICE)) for _ in slices
-            )
+            woken = any(is_over() or _is_news(self._client.idle_check(_IDLE_SLICE)) for _ in slices)
             return _is_news(self._client.idle_done()[1]) or woken
 
     def _download(self, folder: str, arrivals: dict[int, float]) -> Iterator[Fetched]:
@@ -298,6 +315,7 @@ def _explained(step: str) -> Iterator[None]:
     except IMAPClient.ReadOnlyError as error:
         raise StepRefusedError(f"the server refused {step}: the folder is read-only") from error
     except (IMAPClient.AbortError, ProtocolError, OSError) as error:
+        raise_if_throttled(step, str(error))
         raise UnreachableError(f"the connection broke while {step} ({error})") from error
     except (IMAPClient.Error, UnicodeError) as error:
         raise_if_throttled(step, str(error))

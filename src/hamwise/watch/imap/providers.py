@@ -39,11 +39,11 @@ _PROVIDERS = (
     ),
     Provider(
         "imap.mail.yahoo.com",
-        "yahoo.com yahoo.ca yahoo.co.uk yahoo.de yahoo.es yahoo.fr yahoo.it "
-        "ymail.com rocketmail.com",
+        "yahoo.com yahoo.ca yahoo.co.uk yahoo.de yahoo.es yahoo.fr yahoo.it yahoo.se "
+        "yahoo.co.nz yahoo.com.ar yahoo.com.au yahoo.com.br yahoo.com.mx ymail.com rocketmail.com",
         _app_password("Yahoo", _IN_SETTINGS),
     ),
-    Provider("imap.aol.com", "aol.com", _app_password("AOL", _IN_SETTINGS)),
+    Provider("imap.aol.com", "aol.com aim.com", _app_password("AOL", _IN_SETTINGS)),
     Provider(
         "imap.mail.me.com", "icloud.com me.com mac.com", _app_password("iCloud", _IN_SETTINGS)
     ),
@@ -51,7 +51,9 @@ _PROVIDERS = (
         "imap.fastmail.com", "fastmail.com fastmail.fm", _app_password("Fastmail", _IN_SETTINGS)
     ),
     Provider(
-        "imap.yandex.com", "yandex.com yandex.ru ya.ru", _app_password("Yandex", _IN_SETTINGS)
+        "imap.yandex.com",
+        "yandex.com yandex.by yandex.kz yandex.ru ya.ru",
+        _app_password("Yandex", f"{_IN_SETTINGS}, and turn on IMAP"),
     ),
     Provider(
         "imap.mail.ru", "mail.ru bk.ru inbox.ru list.ru", _app_password("Mail.ru", _IN_SETTINGS)
@@ -68,6 +70,8 @@ _PROVIDERS = (
     Provider("posteo.de", "posteo.de posteo.net"),
 )
 _THROTTLED = re.compile(r"is throttled|\[THROTTLED\]", re.IGNORECASE)
+# RFC 5530's codes for trouble that passes, and Exchange's words for it.
+_PASSING = re.compile(r"\[(UNAVAILABLE|INUSE)\]|Server Unavailable", re.IGNORECASE)
 _BACKOFF = re.compile(r"Backoff Time: *(\d{1,12}) *milliseconds", re.IGNORECASE)
 _USUAL_BACKOFF, _LONGEST_BACKOFF = 60, 3600
 
@@ -85,6 +89,10 @@ def host_for(address: str) -> str:
 
 def provider_at(host: str) -> Provider:
     return next((one for one in _PROVIDERS if one.host == host), Provider(host, ""))
+
+
+def is_passing(answer: str) -> bool:
+    return bool(_PASSING.search(answer))
 
 
 def raise_if_throttled(step: str, answer: str) -> None:

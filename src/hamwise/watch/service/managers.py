@@ -135,7 +135,9 @@ _TASK = """<?xml version="1.0" encoding="UTF-16"?>
     </TimeTrigger>
   </Triggers>
   <Principals>
-    <Principal><UserId>{user}</UserId><LogonType>InteractiveToken</LogonType></Principal>
+    <Principal id="Author">
+      <UserId>{user}</UserId><LogonType>InteractiveToken</LogonType>
+    </Principal>
   </Principals>
   <Settings>
     <MultipleInstancesPolicy>IgnoreNew</MultipleInstancesPolicy>
@@ -143,7 +145,9 @@ _TASK = """<?xml version="1.0" encoding="UTF-16"?>
     <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
     <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
   </Settings>
-  <Actions><Exec><Command>{program}</Command><Arguments>{arguments}</Arguments></Exec></Actions>
+  <Actions Context="Author">
+    <Exec><Command>{program}</Command><Arguments>{arguments}</Arguments></Exec>
+  </Actions>
 </Task>
 """
 
