@@ -62,6 +62,9 @@ FORMS = {
     "numbers": saved(relabelled(ham="0.0", spam="1")),
     "booleans": saved(relabelled(ham="FALSE", spam="True")),
     "gzip": gzip.compress(saved().encode()),
+    "JSON Lines with keys in both cases": "\n".join(
+        json.dumps({"text" if k == "ham" else "TEXT": t, "label": k}) for t, k in ROWS
+    ),
     "JSON Lines": "\n\n".join(json.dumps({"Text": t, "label": k == "spam"}) for t, k in ROWS),
 }
 

@@ -64,6 +64,10 @@ def _check_arguments(args: argparse.Namespace, own: Sequence[str], paths: Sequen
         args.parser.error("name the --label-column, or put --ham or --spam before the table")
     if len(own) < len(paths) and args.label_column:
         args.parser.error("with --label-column, give the table without --ham, --spam or --category")
+    if args.label_column and args.label_column == args.category_column:
+        args.parser.error(
+            "for a column of both labels and categories, give --category-column alone"
+        )
     if {*map(plain, args.text_column)} & {
         plain(args.label_column or ""),
         plain(args.category_column or ""),
@@ -98,17 +102,14 @@ def _rows(
                 yield number, _PASSED_OVER[kind]
             has_header |= kind is RowKind.HEADER
             continue
+        label, category = given_label, given_category
         try:
-            label = labels.label(asked[texts]) if args.label_column else given_label
-            category = given_category
-            if (
-                args.category_column
-                and (label or args.label_column)
-                and args.category_column != args.label_column
-            ):
-                category = (labels.category(asked[-1]) or category) if label == "ham" else None
-            elif args.category_column and not args.label_column:
+            if args.label_column:
+                label = labels.label(asked[texts])
+            if args.category_column and not (label or args.label_column):
                 label, category = labels.label_or_category(asked[-1])
+            elif args.category_column and label == "ham":
+                category = labels.category(asked[-1]) or category
         except InputError as error:
             raise InputError(f"{name}, row {number}: {error}") from None
         if not any(map(str.strip, asked[:texts])):

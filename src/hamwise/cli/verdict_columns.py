@@ -14,8 +14,7 @@ from hamwise.sources.tables import CsvTable, JsonTable, RowKind, TableRow, plain
 
 _COLUMNS = "label", "probability", "reason"
 _OF_CATEGORIES = "category", "category_probability"
-# A spreadsheet that expects another delimiter begins a cell after that one too.
-_FORMULA = re.compile(r"\A(?=\s*[=+\-@＝＋－＠])|(?<=[;\t])(?==)")
+_FORMULA_MARKS = tuple("=+-@＝＋－＠")
 _NUMBER = re.compile(r"\s*[+-]?\d[\d.,]*(?:[eE][+-]?\d+)?%?\s*")
 
 Judged = Iterable[tuple[TableRow, Sequence[Any]]]
@@ -66,8 +65,10 @@ def _values(verdict: Sequence[Any]) -> tuple[Any, ...]:
 
 def _as_text(cell: str) -> str:
     """An apostrophe keeps a spreadsheet from running it as a formula."""
-    guarded, changes = _FORMULA.subn("'", cell)
-    return cell if not changes or _NUMBER.fullmatch(cell) else guarded
+    if cell.lstrip().startswith(_FORMULA_MARKS) and not _NUMBER.fullmatch(cell):
+        cell = f"'{cell}"
+    # A spreadsheet that expects another delimiter begins a cell after that one too.
+    return cell.replace(";=", ";'=").replace("\t=", "\t'=")
 
 
 def _free_names(taken: Sequence[str], columns: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """What a row's label and category cells mean."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from hamwise.errors import InputError
 from hamwise.labels import LABELS, Label
@@ -51,6 +52,7 @@ class TableLabels:
         return "ham", self.category(cell)
 
 
+@lru_cache(maxsize=1024)
 def _key(cell: str) -> str:
     """pandas writes 1 as 1.0 in a column that has a blank."""
     return plain(cell).removesuffix(".0")

@@ -60,13 +60,19 @@ def table_in(
 
 class JsonTable:
     def __init__(self, text: TableText, columns: Sequence[str]) -> None:
-        self.text, self._columns = text, columns
+        self.text = text
         self.names = list({name: None for *_, record in self._records() for name in record})
-        self._keys = [self.names[at] for at in _places(text.name, self.names, columns)]
+        # Rows from different programs may spell one key differently.
+        self._keys = [
+            [self.names[at] for at in _alike(text.name, self.names, column)] for column in columns
+        ]
 
     def rows(self) -> Iterator[TableRow]:
         for number, line, record in self._records():
-            asked = [_as_cell(record.get(key)) for key in self._keys]
+            asked = [
+                _as_cell(next((record[k] for k in keys if k in record), None))
+                for keys in self._keys
+            ]
             yield TableRow(number, RowKind.DATA if line else RowKind.BLANK, [line], asked)
 
     def _records(self) -> Iterator[tuple[int, str, dict[str, Any]]]:
@@ -100,7 +106,7 @@ class CsvTable:
         marks = delimiter or (declared[1] if declared else _DELIMITERS)
         self.delimiter = max(marks, key=self._fit_of)
         self._header_at, self.names = self._header(self._sample(self.delimiter))
-        self._places = _places(text.name, self.names, columns)
+        self._places = [_place(text.name, self.names, column) for column in columns]
         self._style: dict[str, Any] = {"delimiter": self.delimiter, "strict": True}
         if len(self.names) > 1 and all(name.startswith(" ") for name in self.names[1:]):
             self._style["skipinitialspace"] = self.delimiter != "\t"
@@ -123,7 +129,7 @@ class CsvTable:
                     asked == header and width > 1 and cells == self.names
                 ):
                     kind = RowKind.HEADER
-                elif any(map(str.strip, cells[width:])):
+                elif len(cells) > width and any(map(str.strip, cells[width:])):
                     raise InputError(
                         f"{self.text.name}, row {number}: it has {len(cells)} cells and the first "
                         f"row has {width}; put quotes around any text with {self.delimiter!r} in "
@@ -184,21 +190,23 @@ def _is_misquoted(cell: str) -> bool:
     return cell.startswith('"') and cell[1:].replace('""', "").partition('"')[1:] != ('"', "")
 
 
-def _places(source: str, names: Sequence[str], columns: Sequence[str]) -> list[int]:
-    places = []
-    for column in columns:
-        alike = [at for at, name in enumerate(names) if plain(name.strip(' "')) == plain(column)]
-        found = [at for at in alike if names[at] == column] or alike
-        if not found:
-            listed = ", ".join(repr(name[:30]) for name in names[:20])
-            raise InputError(
-                f"{source} has no column {column!r}; it has {listed}. "
-                "If its first row is not a header, add --no-header and number the columns from 1"
-            )
-        if len(found) > 1:
-            raise InputError(f"{source} has {len(found)} columns called {column!r}; rename one")
-        places += found
-    return places
+def _alike(source: str, names: Sequence[str], column: str) -> list[int]:
+    """The places of the names that could be meant, exact spellings first."""
+    found = [at for at, name in enumerate(names) if plain(name.strip(' "')) == plain(column)]
+    if not found:
+        listed = ", ".join(repr(name[:30]) for name in names[:20])
+        raise InputError(
+            f"{source} has no column {column!r}; it has {listed}. "
+            "If its first row is not a header, add --no-header and number the columns from 1"
+        )
+    return sorted(found, key=lambda at: names[at] != column)
+
+
+def _place(source: str, names: Sequence[str], column: str) -> int:
+    alike = _alike(source, names, column)
+    if len(alike) > 1 and names.count(column) != 1:
+        raise InputError(f"{source} has {len(alike)} columns called {column!r}; rename one")
+    return alike[0]
 
 
 def message_of(columns: Sequence[str], cells: Sequence[str]) -> str | dict[str, str]:
