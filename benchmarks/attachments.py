@@ -24,7 +24,8 @@ def pdf(*objects, page=PAGE, kids=b"3 0 R"):
     tree = [b"<</Type/Catalog/Pages 2 0 R>>", b"<</Type/Pages/Count 1/Kids[%s]>>" % kids]
     tree.append(b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]%s>>" % page)
     numbered = (b"%d 0 obj\n%s\nendobj\n" % pair for pair in enumerate([*tree, *objects], 1))
-    return b"%PDF-1.7\n" + b"".join(numbered) + b"trailer<</Root 1 0 R>>\n%%EOF\n"
+    trailer = b"trailer<</Size %d/Root 1 0 R>>\n%%%%EOF\n" % (len(objects) + 4)
+    return b"%PDF-1.7\n" + b"".join(numbered) + trailer
 
 
 def drawn(text):

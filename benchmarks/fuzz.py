@@ -24,6 +24,7 @@ FRAGMENTS = [
     *(b"p{", b"}", b"'>", b"<!--", b"&#13;", b"&#xd800;", b"<td hidden>", b"</td>", b"<title>"),
     *(b" 0 R", b" 0 obj", b"<<", b">>", b"stream\n", b"endstream", b"/Length 1", b"/ToUnicode"),
     *(b"BT", b" Tj", b" TJ", b" Do", b"endbfrange", b"/Annots", b"/URI", b"\\u", b"\\fromhtml1"),
+    *(b"xref\n", b"trailer", b"startxref\n", b"/Prev ", b"/Encrypt", b"/Predictor 12", b"/ObjStm"),
     *(b"<table>", b"<tr>", b"<svg>", b"<body text=red>", b"<!--[if mso]>", b"-->", b"<base href="),
     *(b"@media ", b"p+", b":not(", b"[a=", b"\\", b"color:lch(", b"transform:scale(", b"1e9 "),
 ]
@@ -75,6 +76,7 @@ def main():
 
     with atheris.instrument_imports(include=["hamwise"]):
         import hamwise.mail.attachments.opening
+        import hamwise.mail.attachments.pdf.encryption
         import hamwise.mail.html.layout  # noqa: F401
 
     with tempfile.TemporaryDirectory() as folder:

@@ -202,6 +202,19 @@ def page_in_font(table, entries=b""):
     return page(codes, font, files.stream(table))
 
 
+def indexed(index, *objects):
+    body = files.pdf(*objects)
+    return body + index.replace(b"HERE", b"%d" % len(body)) + b"\nstartxref\n%d" % len(body)
+
+
+def encrypted(*objects):
+    settings = b"/V 5/R 6/U(%s)/UE(%s)/StmF/A/StrF/A/CF<</A<</CFM/AESV3>>>>" % (
+        b"u" * 48,
+        b"e" * 32,
+    )
+    return files.pdf(*objects).replace(b"/Root", b"/Encrypt<<%s>>/Root" % settings)
+
+
 def with_rtf(rtf, then=b""):
     return files.tnef((1, 0x9003, files.tnef_property(0x1009, files.compressed_rtf(rtf, then))))
 
@@ -234,6 +247,13 @@ FILES = {
     "PDF with 2,000 object streams": lambda: files.pdf(
         *[files.stream(b"9 0 " * 100_000, b"/Type/ObjStm/First 400000")] * 2_000
     ),
+    "PDF with an index in a ring": lambda: indexed(
+        b"xref\n" + b"9 0\n" * 15_000 + b"trailer<</Root 1 0 R/Prev HERE>>"
+    ),
+    "PDF with an index of 500,000 rows": lambda: indexed(
+        b"9 0 obj" + files.stream(b"\4" * MB, b"/W[0 1 0]/Size 9/DecodeParms<</Predictor 12>>")
+    ),
+    "PDF with 50,000 encrypted strings": lambda: encrypted(b"[%s]" % (b"<%064d>" % 0 * 50_000)),
     "PDF with 100,000 roots": lambda: files.pdf() + b"/Root 9 0 R" * 100_000,
     "PDF with 50,000 links": lambda: files.pdf(
         b"<</A<</URI(https://%s)>>>>" % (b"a" * 900), page=b"/Annots[%s]" % (b"4 0 R " * 50_000)
@@ -288,6 +308,7 @@ FILES = {
 MESSAGES |= {name: lambda make=make: carrying(make(), times=3) for name, make in FILES.items()}
 MESSAGES |= {
     "1,900 small files": lambda: carrying(*files.carriers(b"word " * 200).values(), times=237),
+    "1,900 encrypted PDFs": lambda: carrying(encrypted(), times=1_900),
     "50,000 small files": lambda: carrying(*files.carriers(b"word").values(), times=6_250),
     "99 MB PDF with CRLF": lambda: carrying(page(b"") + b" " * (71 * MB)).replace(b"\n", b"\r\n"),
     "99 MB of TNEF with CRLF": lambda: carrying(

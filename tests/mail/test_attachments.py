@@ -1,6 +1,8 @@
 """What attachments show is read, whatever they are declared to be."""
 
 import base64
+import re
+import shlex
 import shutil
 import subprocess
 
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 
 from benchmarks import attachments as files
 from benchmarks import fuzz
-from hamwise.mail import attached_messages, from_outlook, identify, read
+from hamwise.mail import attached_messages, header, identify, read
 from hamwise.mail.gtube import GTUBE, is_gtube
 from hamwise.sources import find_messages
 
@@ -57,14 +59,22 @@ def test_a_name_does_not_hide_plain_text(name):
         b"Content-Type: message/rfc822\n\n" + LETTER,
         files.part(LETTER, b"text/plain", b"Junk.EML"),
         files.part(LETTER, b"application/x-download", b"junk.eml"),
+        files.part(b"Received: by a.example\n" + LETTER, b"text/plain", b"original.txt"),
         files.part(files.msg("offer", "buy now\r\n\r\ntoday")),
         files.part(files.tnef(*files.tnef_file(files.msg("offer", "buy now\n\ntoday")))),
     ],
-    ids=["enclosed", "as text", "as a download", "msg", "msg in tnef"],
+    ids=["enclosed", "as text", "as a download", "as source", "msg", "msg in tnef"],
 )
 def test_an_attached_message_is_quoted_and_can_be_taken_out(part):
     assert read(mail(part)).text == "see this\n> offer\n> buy now\n> \n> today"
     assert [read(one).subject for one in attached_messages(mail(part))] == ["offer"]
+
+
+def test_an_attached_message_is_quoted_beyond_the_limit_for_parts():
+    parts = b"--c\n\n\n" * 2_100 + b"--c\n\nbuy now\n--c--"
+    inner = b"Content-Type: message/rfc822\n\nContent-Type: multipart/mixed; boundary=c\n\n" + parts
+
+    assert read(mail(inner, b"\nbeware")).text == "see this\nbeware\n> buy now"
 
 
 @pytest.mark.parametrize("count", [1, 900])
@@ -174,6 +184,66 @@ def test_each_way_to_pack_a_page(packing, pack):
     assert shown(files.pdf(content)) == "watches"
 
 
+def by_qpdf(tmp_path, options):
+    if not shutil.which("qpdf"):
+        pytest.skip("needs qpdf")
+    page = files.PAGE + b"/Annots[<</Subtype/Link/A<</S/URI/URI(https://a.example)>>>>]"
+    content = files.stream(files.drawn(b"cheap watches"))
+    (tmp_path / "a.pdf").write_bytes(files.pdf(content, b"<</Subtype/Type1>>", page=page))
+    command = f"qpdf --no-warn --warning-exit-0 --allow-weak-crypto {options} a.pdf -"
+    return subprocess.check_output(shlex.split(command), cwd=tmp_path)
+
+
+@pytest.mark.parametrize("layout", ["", "--linearize --object-streams=generate"])
+@pytest.mark.parametrize(
+    "cipher",
+    [
+        "40",
+        "128 --use-aes=n",
+        "128 --use-aes=n --force-V4 --cleartext-metadata",
+        "128 --use-aes=y",
+        "256 --force-R5",
+        "256",
+    ],
+)
+def test_an_encrypted_pdf_is_read_unless_it_needs_a_password(tmp_path, layout, cipher):
+    content = by_qpdf(tmp_path, f"{layout} --encrypt '' owner {cipher} --")
+    locked = by_qpdf(tmp_path, f"{layout} --encrypt secret owner {cipher} --")
+
+    for file in content, content.replace(b"startxref", b""):
+        reading = read(TOP + files.part(file))
+        assert (reading.text, reading.links) == ("cheap watches", "https://a.example\t\n")
+        assert reading.flaws == ""
+    assert shown(locked) == ""
+
+
+@pytest.mark.parametrize("layout", ["", "--linearize", "--object-streams=generate"])
+def test_objects_that_the_index_does_not_name_mask_nothing(tmp_path, layout):
+    body, word, end = by_qpdf(tmp_path, layout).rpartition(b"startxref")
+    decoy = files.pdf(*[files.stream(files.drawn(b"minutes"))] * 20)
+
+    assert shown(body + decoy + b"obj " * 100_000 + word + end) == "cheap watches"
+
+
+def test_a_revised_pdf_is_read_as_revised(tmp_path):
+    old = by_qpdf(tmp_path, "")
+    number, last = re.search(rb"(?s)/Contents (\d+).*startxref\s+(\d+)", old).groups()
+    new = old + b"%s 0 obj\n%s\nendobj\n" % (number, files.stream(files.drawn(b"revised")))
+    index = b"xref\n%s 1\n%010d 00000 n \n" % (number, len(old))
+    trailer = b"trailer<</Root 1 0 R/Prev %s>>\nstartxref\n%d\n%%%%EOF" % (last, len(new))
+
+    assert shown(new + index + trailer) == "revised"
+
+
+def test_a_page_cannot_end_itself_early():
+    content = b"%endstream\n" + files.drawn(b"watches")
+
+    assert (
+        shown(files.pdf(b"<</Length %d>>stream\n%sendstream" % (len(content), content)))
+        == "watches"
+    )
+
+
 def test_a_hostile_file_leaves_work_for_the_next():
     endless = files.pdf(files.stream(b"BT " + b"1 1 Td " * 100_000))
     reading = read(mail(files.part(endless), files.part(CARRIERS["pdf"])))
@@ -223,11 +293,14 @@ def test_a_msg_file_is_a_message(tmp_path):
 
     assert (reading.sender, reading.subject) == ('"Ann" <ann@example.com>', "Grüße")
     assert reading.text == "Hello\n> Old\n> earlier\ncheap watches"
-    assert read(content) == reading
+    assert (read(content), identify(content)) == (reading, identify(found.message))
+    assert header(content, "Subject") == "Grüße"
+    assert [read(one).subject for one in attached_messages(content)] == ["Old"]
+    assert attached_messages(mail(files.part(content))) == [content]
 
 
 def test_the_identity_of_a_msg_file_does_not_change():
-    assert identify(from_outlook(files.msg("Offer", "Hello"))) == "f437e3dd59aa84a0d6f4d68868afa4e3"
+    assert identify(files.msg("Offer", "Hello")) == "454d131508f3e162fa5d4086ce00dbc7"
 
 
 @settings(max_examples=300)

@@ -9,7 +9,7 @@ from hamwise.mail.attachments.kinds import COMPOUND_FILE
 from hamwise.mail.charsets import UTF_16_MARKS, decode_text
 from hamwise.mail.dates import sent_at
 from hamwise.mail.limits import MAX_MESSAGE_BYTES
-from hamwise.mail.raw import Headers, attached_messages, from_outlook, header, is_mail
+from hamwise.mail.raw import Headers, attached_messages, header, is_mail
 from hamwise.mail.reader import AnyMessage, Message, PreparedMessage, identify, prepare, read
 from hamwise.mail.reading import Reading
 
@@ -24,7 +24,6 @@ __all__ = [
     "Reading",
     "attached_messages",
     "decode_text",
-    "from_outlook",
     "header",
     "identify",
     "is_mail",

@@ -28,6 +28,7 @@ _TOKEN = re.compile(rb"[\w.:-]{1,40}")
 _CONTENT_FIELD = re.compile(rb"\n[Cc](?i:ontent-(?:type|transfer-encoding|disposition)):.*")
 _MAX_CACHED_FIELDS = 300
 _SNIFFED_BYTES = 800
+_NEVER_FILES = ("multipart/", "message/", "text/rfc822-headers")
 _MESSAGE_TYPES = ("message/rfc822", "message/global", "message/news")
 
 
@@ -123,7 +124,7 @@ def _described(fields: bytes, default_type: str) -> _Description:
     )
     is_text = kind.startswith(("text/", "message/")) and not is_message
     is_prose = is_text and not name and kind in ("text/plain", "text/html")
-    may_be_file = not (is_prose or kind.startswith(("multipart/", "message/")))
+    may_be_file = not (is_prose or kind.startswith(_NEVER_FILES))
     return _Description(kind, named, charset, encoding, name, is_message, is_text, may_be_file)
 
 
@@ -175,6 +176,8 @@ def walk(
 class _BudgetSpent(Exception):
     def __init__(self, flaw: str, position: int) -> None:
         self.flaw, self.position = flaw, position
+        self.quoted_end = position
+        """Where the attached message ends, if the budget was spent inside one."""
 
 
 class _Walker:
@@ -197,10 +200,17 @@ class _Walker:
             self._visit(top, depth)
         except _BudgetSpent as spent:
             self.flaws.add(spent.flaw)
-            rest = limits.lines_at_both_ends(top.data, spent.position, top.end, self.salvage_size)
-            # Halved, so that any number of salvages costs no more than two.
-            self.salvage_size //= 2
-            self._add(_salvage(rest))
+            if spent.quoted_end > spent.position:
+                for part in self._add_rest(top.data, spent.position, spent.quoted_end):
+                    part.is_quoted = True
+            self._add_rest(top.data, spent.quoted_end, top.end)
+
+    def _add_rest(self, data: bytes, start: int, end: int) -> list[Part]:
+        salvaged = _salvage(limits.lines_at_both_ends(data, start, end, self.salvage_size))
+        # Halved, so that any number of salvages costs no more than two.
+        self.salvage_size //= 2
+        self._add(salvaged)
+        return salvaged
 
     def _visit(self, part: Part, depth: int) -> None:
         if part.type.startswith("multipart/"):
@@ -221,11 +231,15 @@ class _Walker:
             if self.budget and part.may_be_file and self.salvaged_files_left > 0:
                 self.salvaged_files_left -= 1
                 part.recognise()
+                part.is_quoted |= part.kind == "eml"
 
     def _visit_quoted(self, part: Part, depth: int) -> None:
         first = len(self.parts) - 1
         try:
             (self._visit_container if part.kind == "msg" else self._visit_message)(part, depth)
+        except _BudgetSpent as spent:
+            spent.quoted_end = part.end
+            raise
         finally:
             # The pieces of a message that was split for its size are the sender's own.
             if self.budget and part.type != "message/partial":

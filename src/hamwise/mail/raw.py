@@ -43,7 +43,7 @@ def open_mail(data: bytes) -> Mail | None:
 
 
 def is_mail(data: bytes) -> bool:
-    """Whether the bytes begin with a header block."""
+    """Whether the bytes begin with a header block, or are a .msg file."""
     return open_mail(_without_body(data)) is not None
 
 
@@ -72,7 +72,7 @@ def header(data: bytes, name: str) -> str | None:
 
 def attached_messages(data: bytes) -> list[bytes]:
     """The messages attached to this one, without those attached to them in turn."""
-    if (mail := open_mail(data)) is None:
+    if (mail := open_mail(from_outlook(data) or data)) is None:
         return []
     parts = walk(mail.data, mail.head, mail.body_start, set(), Budget(set()), open_messages=False)
     attached = (
@@ -80,7 +80,7 @@ def attached_messages(data: bytes) -> list[bytes]:
         for part in parts
         if part.is_message or part.kind in ("eml", "msg")
     )
-    return [*filter(is_mail, (from_outlook(message) or message for message in attached))]
+    return [*filter(is_mail, attached)]
 
 
 def from_outlook(data: bytes) -> bytes | None:
@@ -95,6 +95,7 @@ def from_outlook(data: bytes) -> bytes | None:
 
 def _without_body(data: bytes) -> bytes:
     """Enough to find the head in. Changing the line ends of a body costs more than all else."""
+    data = from_outlook(data) or data
     blank = _BLANK_CRLF_LINE.search(data, _PAST_LEADING_BLANKS) if CR in data else None
     return data[: blank.end()] if blank else data
 

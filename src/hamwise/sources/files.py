@@ -8,14 +8,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from typing import NamedTuple
 
-from hamwise.mail import (
-    COMPOUND_FILE,
-    MAX_MESSAGE_BYTES,
-    UTF_16_MARKS,
-    decode_text,
-    from_outlook,
-    is_mail,
-)
+from hamwise.mail import COMPOUND_FILE, MAX_MESSAGE_BYTES, UTF_16_MARKS, decode_text, is_mail
 from hamwise.sources import mbox, thunderbird
 from hamwise.sources.folders import Role, role_of
 from hamwise.sources.found import NO_FOLDER, STDIN, Found, Skipped, State
@@ -124,9 +117,8 @@ class FileReader(NamedTuple):
         if data.startswith(COMPOUND_FILE) and not path.lower().endswith(_OFFICE_DOCUMENTS):
             if self.text:
                 return Skipped(path, "an Outlook file, not one text; leave out --text", failed=True)
-            if (converted := from_outlook(data)) is None:
+            if not is_mail(data):
                 return Skipped(path, _NO_MESSAGE, failed=True)
-            data = converted
         if (folder or self.training) and _is_binary(data):
             return Skipped(path, "neither mail nor text")
         if self.text:

@@ -48,6 +48,7 @@ _BINARY = rb"(?s)(?P<msg>%s)|(?P<tnef>%s)|(?P<signed>0.{1,5}%s)|(?P<pdf>\s*%%PDF
 )
 _TEXTUAL = (
     rb"(?is)[\s\xef\xbb\xbf\xfe\xff]*+(?:<\?[^>]*+>\s*+|<!--.*?-->\s*+|)*+(?:"
+    rb"(?P<eml>(?:Received|Return-Path|Delivered-To): )|"
     rb"(?P<calendar>BEGIN:VCALENDAR)|(?P<svg><(?:!doctype\s+|\w+:)?svg\b)|(?P<html><(?:!doctype\s+)?"
     rb"(?:html|head|body|meta|title|script|style|iframe|form|div|table|center|font|img|h1|br|a|p)"
     rb"[\s/>]))"

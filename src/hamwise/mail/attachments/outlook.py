@@ -1,7 +1,4 @@
-"""A message as Outlook holds it, and the same message in MIME.
-
-A .msg file is identified by the MIME that is made of it, so that form must stay as it is.
-"""
+"""A message as Outlook holds it, and the same message in MIME."""
 
 import codecs
 import re

@@ -8,6 +8,7 @@ from hamwise.mail.attachments.pdf.syntax import from_hex
 
 _CLEAR, _END = 256, 257
 _END_OF_RUNS = 128
+_UP = 2
 
 
 def unpacked(data: bytes, packing: object, size: int, budget: Budget) -> bytes:
@@ -67,3 +68,25 @@ def _from_runs(data: bytes, size: int) -> bytes:
         whole += data[at + 1 : at + 1 + count] * times
         at += 1 + count
     return bytes(whole)
+
+
+def unpredicted(data: bytes, columns: int, budget: Budget) -> bytes:
+    """Rows of bytes, each given as its difference from its neighbours as in PNG."""
+    whole, above = bytearray(), bytearray(min(columns, len(data)))
+    for at in range(0, len(data), columns + 1):
+        way, row = data[at], bytearray(data[at + 1 : at + 1 + columns])
+        budget.spend(1 + len(row) // (4 if way in (0, _UP) else 1) + len(row) * (way > 3))
+        for column, up in enumerate(above[: len(row)] if way else b""):
+            guess = up
+            if way != _UP:
+                left, corner = (row[column - 1], above[column - 1]) if column else (0, 0)
+                guess = (
+                    left if way == 1 else (left + up) // 2 if way == 3 else _paeth(left, up, corner)
+                )
+            row[column] = (row[column] + guess) % 256
+        whole += (above := row)
+    return bytes(whole)
+
+
+def _paeth(left: int, up: int, corner: int) -> int:
+    return min(left, up, corner, key=lambda near: abs(left + up - corner - near))

@@ -55,7 +55,7 @@ def _pages(file: PdfFile, catalog: dict[str, Any]) -> Iterator[tuple[dict[str, A
 def _add_link(found: Document, file: PdfFile, action: Any) -> None:
     target = file.resolved(file.dictionary(action).get("URI"))
     if isinstance(target, bytes):
-        # An address may be in UTF-16. In an encrypted file it is noise.
+        # An address may be in UTF-16. In a file that needs a password it is noise.
         target = target[: 2 * limits.MAX_LINK_TARGET].removeprefix(b"\xfe\xff").replace(b"\0", b"")
         if re.match(rb"(?i)\s*(?:[a-z]{2,10}://|mailto:|tel:|www\.)", target):
             found.links.append(target.decode(errors="replace"))
