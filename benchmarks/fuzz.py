@@ -49,7 +49,8 @@ def check(data):
     mail.header(data, "Subject")
     mail.attached_messages(data)
     identity = mail.identify(data)
-    if reading.kind == "mail" and b"\r" not in data and not data.startswith((b"\xff", b"\xfe")):
+    is_binary = data.startswith((b"\xff", b"\xfe", mail.COMPOUND_FILE))
+    if reading.kind == "mail" and b"\r" not in data and not is_binary:
         with_crlf = data.replace(b"\n", b"\r\n")
         assert (mail.read(with_crlf), mail.identify(with_crlf)) == (reading, identity)
 

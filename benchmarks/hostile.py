@@ -112,6 +112,10 @@ MESSAGES = {
         b"base64", b"IA==" * (2 * MB) + base64.b64encode(PITCH)
     ),
     "soft line breaks": lambda: encoded(b"quoted-printable", b"= \n" * (3 * MB) + PITCH),
+    "99 MB of blank lines": lambda: encoded(b"7bit", b"\r\n" * (49 * MB) + PITCH),
+    "99 MB of mixed line ends": lambda: encoded(
+        b"7bit", (b"\r\r\n" * 100_000 + b"\r ") * 340 + PITCH
+    ),
     "50 MB of white space": lambda: encoded(b"7bit", b" \r\t\n" * (12 * MB) + PITCH),
     "zero-width padding": lambda: encoded(
         b"8bit", ("\u200c\xa0" * 200_000).encode().join([b"", PITCH, b""])
@@ -320,6 +324,20 @@ MESSAGES |= {
         b"<p>" + numbered(b"<b style='color:#%d;top:%dpx'></b>", 60_000),
         times=4,
     ),
+    "99 MB with every kind of file": lambda: carrying(
+        encrypted(),
+        *files.carriers(b"word").values(),
+        files.tnef(*files.tnef_file(files.signed(bytes(70 * MB)))),
+    ).replace(b"\n", b"\r\n"),
+    "the slowest files at once": lambda: carrying(
+        encrypted(),
+        FILES["TNEF with 8-bit HTML"](),
+        FILES["invitation with 100,000 descriptions"](),
+        FILES["PDF with 50,000 links"](),
+        MESSAGES["selectors that all half match"]().partition(b"\n\n")[2],
+        times=3,
+    ),
+    "a .msg file of 99 MB": lambda: files.msg("a", PITCH.decode()) + b"\r\n" * (49 * MB),
     "attached message of 3 million lines": lambda: mixed(
         b"--b\nContent-Type: message/rfc822\n\n\n" + b"a\n" * (3 * MB)
     ),

@@ -48,6 +48,13 @@ def test_a_file_is_read_inside_a_container(kind, wrap):
     assert "cheap watches" in shown(wrap(files.part(inner) if wrap is files.signed else inner))
 
 
+@pytest.mark.parametrize(("kind", "start"), [("pdf", b"<p>"), ("html", b"Received: by a\n")])
+def test_a_false_start_does_not_hide_a_file(kind, start):
+    part = files.part(start + CARRIERS[kind], name=b"a." + kind.encode())
+
+    assert read(mail(part)).text.endswith("\ncheap watches")
+
+
 @pytest.mark.parametrize("name", [b"a.pdf", b"a.ics", b"a.htm", b"a.msg", b"a.svg"])
 def test_a_name_does_not_hide_plain_text(name):
     assert "cheap watches" in read(mail(files.part(b"cheap watches", b"text/plain", name))).text

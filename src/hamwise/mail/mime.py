@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hamwise.mail import limits
 from hamwise.mail.attachments.budget import UNREAD, Budget
-from hamwise.mail.attachments.kinds import CONTAINERS, Kind, declared_kind, kind_of
+from hamwise.mail.attachments.kinds import CONTAINERS, Kind, kind_of_part
 from hamwise.mail.charsets import decode_declared
 from hamwise.mail.headers import (
     FIELDS,
@@ -90,8 +90,8 @@ class Part:
         beginning = self.data[self.start : stop]
         if stop < self.end and self.encoding == "base64":
             beginning = beginning[: beginning.rfind(b"\n") + 1 or None]
-        found = kind_of(decode_transfer(beginning, self.encoding, set()), self.name)
-        self.kind = found or declared_kind(self.type, self.name)
+        decoded = decode_transfer(beginning, self.encoding, set())
+        self.kind = kind_of_part(decoded, self.type, self.name)
 
 
 class _Description(NamedTuple):

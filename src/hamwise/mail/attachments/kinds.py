@@ -39,6 +39,7 @@ _BY_ENDING: dict[str, Kind] = {
     "xhtml": "html",
     "hta": "html",
 }
+_FIRST_HEADERS = (b"Received: ", b"Return-Path: ", b"Delivered-To: ")
 _OFFICE_ENDINGS = ("doc", "dot", "xls", "ppt", "pps")
 _SIGNED_DATA = re.escape(bytes.fromhex("06092a864886f70d010702"))
 _BINARY = rb"(?s)(?P<msg>%s)|(?P<tnef>%s)|(?P<signed>0.{1,5}%s)|(?P<pdf>\s*%%PDF-)" % (
@@ -48,15 +49,19 @@ _BINARY = rb"(?s)(?P<msg>%s)|(?P<tnef>%s)|(?P<signed>0.{1,5}%s)|(?P<pdf>\s*%%PDF
 )
 _TEXTUAL = (
     rb"(?is)[\s\xef\xbb\xbf\xfe\xff]*+(?:<\?[^>]*+>\s*+|<!--.*?-->\s*+|)*+(?:"
-    rb"(?P<eml>(?:Received|Return-Path|Delivered-To): )|"
     rb"(?P<calendar>BEGIN:VCALENDAR)|(?P<svg><(?:!doctype\s+|\w+:)?svg\b)|(?P<html><(?:!doctype\s+)?"
     rb"(?:html|head|body|meta|title|script|style|iframe|form|div|table|center|font|img|h1|br|a|p)"
     rb"[\s/>]))"
 )
 
 
-def declared_kind(content_type: str, name: str) -> Kind:
-    return _BY_ENDING.get(_ending(name)) or _BY_TYPE.get(content_type, "")
+def kind_of_part(beginning: bytes, content_type: str, name: str) -> Kind:
+    declared = _BY_ENDING.get(_ending(name)) or _BY_TYPE.get(content_type, "")
+    if declared == "pdf" and b"%PDF-" in beginning:
+        # A viewer passes over whatever stands before the header.
+        return "pdf"
+    is_source = content_type != "text/html" and beginning.startswith(_FIRST_HEADERS)
+    return kind_of(beginning, name) or declared or ("eml" if is_source else "")
 
 
 def kind_of(beginning: bytes, name: str) -> Kind:

@@ -55,7 +55,9 @@ class Encryption:
 def _old_key(settings: dict[str, Any], file_id: bytes) -> bytes:
     version = settings.get("V", 0)
     size = 16 if version >= 4 else int(settings.get("Length", 40)) // 8 if version >= 2 else 5
-    seed = _EMPTY_PASSWORD + settings["O"][:32] + pack("<I", int(settings["P"]) % 2**32) + file_id
+    seed: bytes = (
+        _EMPTY_PASSWORD + settings["O"][:32] + pack("<I", int(settings["P"]) % 2**32) + file_id
+    )
     if settings["R"] >= 4 and "EncryptMetadata" in settings:
         seed += b"\xff" * 4 * (settings["EncryptMetadata"].word == b"false")
     for _ in range(51 if settings["R"] >= 3 else 1):

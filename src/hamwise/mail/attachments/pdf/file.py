@@ -142,7 +142,7 @@ class PdfFile:
         self._budget.spend(5)
         found = values(self._data, label.end(), self._budget)
         numbers = int(label[1]), int(label[2])
-        value = next(found, None)
+        value: Any = next(found, None)
         if self._encryption:
             value = self._encryption.with_strings_decrypted(value, numbers)
         is_stream = isinstance(value, dict) and "Length" in value
