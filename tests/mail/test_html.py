@@ -89,6 +89,7 @@ def test_hidden_text_is_kept_apart_and_splits_no_word(hiding):
         "<style>.b .a{{display:none}}</style><p class=a>{}",
         "<style>div td{{background:#000}}</style><td style='color:#fff'>{}",
         "<!--[if mso]><style>p{{display:none}}</style><![endif]--><p>{}",
+        "<p hidden>{}</p><!--[if mso]><style>p{{display:block}}</style><![endif]-->",
     ],
 )
 def test_text_that_can_be_seen_is_not_taken_for_hidden(html):

@@ -153,6 +153,7 @@ HIDDEN = [
         .x {display:none} .other .x {display:block}
         div .x {display:none} .x {display:block}
         .a {height:0} #i {overflow:hidden}
+        .x {display:none
         """,
     ),
 ]
@@ -195,6 +196,7 @@ SHOWN = [
     "<p style='color:#fff'>§</p><body bgcolor=black>",
     "<font color='rgb(255,255,255)'>§",
     "<font color=transparent>§",
+    "<body link=red bgcolor=#0000ee><a href=x>§</a>",
     *styled(
         "span",
         """
@@ -251,6 +253,11 @@ SHOWN = [
         .x {opacity:0;animation:k 0s forwards} @keyframes k {to {opacity:1}}
         } .x {display:none}
         i {top:0}; .x {display:none}
+        .x {display:none} .x {display:block
+        .x {display:none} .x {display:block; a {color:red}}
+        .x {display:none} .x {a {color:red} display:block}
+        .x {display:none; @media screen {display:block}}
+        i {.x {display:none}}
         """,
     ),
 ]

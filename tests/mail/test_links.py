@@ -27,7 +27,7 @@ def page(html):
         f"<meta http-equiv=Refresh content=\"0; URL='{TARGET}'\">",
         f"<meta http-equiv=refresh content='1,{TARGET}'>",
         f"<!--[if mso]><v:roundrect href='{TARGET}'></v:roundrect><![endif]-->",
-        f"<a href='https://www.google.com/url?pad={'x' * 400}&q={TARGET}'></a>",
+        f"<a href='https://maps.google.com/url?pad={'x' * 400}&q={TARGET}'></a>",
     ],
 )
 def test_a_link_is_found_as_a_browser_would_follow_it(html):

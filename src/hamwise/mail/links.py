@@ -7,7 +7,7 @@ from urllib.parse import unquote, urljoin
 from hamwise.mail import limits
 
 _ADDRESS = r"""[^\s<>"]"""
-_GOOGLE = r"(?:www\.)?google\.(?:com?\.)?[a-z]{2,3}"
+_GOOGLE = r"(?:(?:www|maps|images)\.)?google\.(?:com?\.)?[a-z]{2,3}"
 _WRAPPED = re.compile(
     rf"https?://(?i:(?:(?:[\w-]{{1,63}}\.)?safelinks\.protection\.(?:outlook\.com|office365\.us)/"
     rf"[\w/-]{{0,20}}|{_GOOGLE}/url)\?(?P<query>{_ADDRESS}*)|{_GOOGLE}/amp/(?:s/)?(?P<page>{_ADDRESS}+)"

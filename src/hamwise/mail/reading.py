@@ -48,6 +48,7 @@ _BLANK = rf"[\s\x00-\x1f\x7f-\x9f\u2800{IGNORABLE}]"
 _LETTERS_AND_GAPS = bytes(
     ord("a" if chr(point).isalpha() or chr(point) == "?" else " ") for point in range(256)
 )
+_FOUR_SINGLES = re.compile(rb" a (?:a a a | a  a  a )")
 
 
 def storable(text: str) -> str:
@@ -75,7 +76,7 @@ def one_line(text: str) -> str:
 def has_spaced_letters(text: str) -> bool:
     """Whether four single letters may stand in a row. It is quick, and errs towards yes."""
     shapes = f" {text} ".encode("latin-1", "replace").translate(_LETTERS_AND_GAPS)
-    return b" a a a a " in shapes or b" a  a  a  a " in shapes
+    return bool(_FOUR_SINGLES.search(shapes))
 
 
 def without_mbox_quotes(text: str) -> str:

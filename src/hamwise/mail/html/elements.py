@@ -3,7 +3,7 @@
 Most elements hold no text, so the look of each is worked out only when it is asked for.
 """
 
-from hamwise.mail.html.looks import DOUBTFUL, OUTDENTED, PLAIN, Look
+from hamwise.mail.html.looks import DOUBTFUL, OUTDENTED, PLAIN, REMOVED, Look
 from hamwise.mail.html.style_sheets import Scope, StyleSheet
 from hamwise.mail.html.tags import HEADINGS, TABLE_FRAME, Tag, tag_for
 
@@ -28,6 +28,8 @@ class OpenElements:
     def look(self) -> Look:
         """Inside the innermost element."""
         known, names, has_rules = self.known, self.names, self._sheet.size
+        if names[-1] == "title" and not has_rules:
+            return REMOVED
         if not known:
             known.append(self._inside_roots())
         look, scope = known[-1]

@@ -27,7 +27,9 @@ _FOR_OUTLOOK = re.compile(
     re.IGNORECASE,
 )
 _WORTH_READING = re.compile(r">\s*+[^<\s]|href")
-_OFFICE_SETTINGS = re.compile(r"<(?:xml\b.*?(?:</xml>|\Z)|!?\[endif\])", re.IGNORECASE | re.DOTALL)
+_OFFICE_SETTINGS = re.compile(
+    r"<(?:(xml|style)\b(.*?)(?:</\1>|\Z)|!?\[endif\])", re.IGNORECASE | re.DOTALL
+)
 
 
 class Layout:
@@ -127,12 +129,8 @@ class Layout:
         """False if the tag is to be taken like any other after all."""
         name, elements = tag.name, self.elements
         if name in CODE:
-            size = self._sheet.size
             self._take_code(token, tokens, "template" in elements.names)
-            if self._sheet.size > size:
-                elements.known.clear()
-                self.has_late_styles |= self._has_text()
-            elif self._sheet.minds_order and self._text.shown:
+            if self._sheet.minds_order and self._text.shown:
                 elements.pass_over(tag)
         elif name in elements.roots:
             self._take_root(tag)
@@ -178,7 +176,13 @@ class Layout:
         found = _WORTH_READING.search(comment) and _FOR_OUTLOOK.match(comment)
         if not found or self._is_for_outlook:
             return
-        html = _OFFICE_SETTINGS.sub("", comment[found.end() :][: limits.MAX_OUTLOOK_BLOCK])
+        html = comment[found.end() :][: limits.MAX_OUTLOOK_BLOCK]
+        for name, content in _OFFICE_SETTINGS.findall(html):
+            if name.lower() == "style" and "display" in content.lower():
+                self._add_rules(content.partition(">")[2], "outlook")
+        html = _OFFICE_SETTINGS.sub("", html)
+        if not _WORTH_READING.search(f">{html}") and "src" not in html:
+            return
         inner = Layout(StyleSheet(Budget(0, 0)), False)
         inner._is_for_outlook = inner._sheet.is_complete = True
         inner.take(tokenize(html, capture_source=True))
@@ -209,7 +213,14 @@ class Layout:
             return
         if start.tag == "style" and not is_inert:
             is_css = (start.attr("type") or "text/css").lower() == "text/css"
-            self._sheet.add("".join(pieces), start.attr("media") or "" if is_css else "unknown")
+            self._add_rules("".join(pieces), start.attr("media") or "" if is_css else "unknown")
+
+    def _add_rules(self, css: str, media: str) -> None:
+        size = self._sheet.size
+        self._sheet.add(css, media)
+        if self._sheet.size > size:
+            self.elements.known.clear()
+            self.has_late_styles |= self._has_text()
 
     def _add_link(self, tag: Tag) -> None:
         if tag.name == "a":

@@ -62,7 +62,7 @@ class Look:
 _look = lru_cache(maxsize=4096)(Look)
 PLAIN = _look(_Inherited())
 DOUBTFUL = _look(_Inherited(colour=UNKNOWN, background=UNKNOWN))
-_REMOVED = _look(_Inherited(is_removed=True))
+REMOVED = _look(_Inherited(is_removed=True))
 
 Restyling = Callable[[Look], Look]
 """From the look around an element to the look inside it."""
@@ -109,7 +109,7 @@ class _LooksInside(dict[Look, Look]):
         if len(self) >= _MAX_KNOWN_SURROUNDINGS:
             self.clear()
         if around.inherited.is_removed or self._removes:
-            inside = _REMOVED
+            inside = REMOVED
         elif self._has("animated"):
             inside = DOUBTFUL
         else:

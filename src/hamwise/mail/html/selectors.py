@@ -22,8 +22,11 @@ _ADDED_BY_PROGRAMS = re.compile(
     r"(?:u ?[+~]|\.ExternalClass|#outlook|#Message\w*Body|\.moz-text-html|\.& |"
     r"(?:body|html)?\[(?:owa|data-ogs.|data-outlook-cycle|yahoo)\])"
 )
-_FIRST_MARK = re.compile(rf",\s*+(?!{_ADDED_BY_PROGRAMS.pattern})(?:[\w-]*+([.#]{_NAME})|)|,")
-_ORDER = re.compile(r"[+~:](?:(?<!:)(?<!^u.)(?<!^u .)|(?<=:)(?:first-child|nth-child\(1))")
+_FIRST_MARK = re.compile(
+    rf",\s*+(?!{_ADDED_BY_PROGRAMS.pattern})"
+    rf"(?:[\w*-]*+(?=[.#]|\[[a-z-]++[]=])|(?=[a-z\d]++(?![\w-])))([.#\[]?{_NAME})|,"
+)
+_ORDER = re.compile(r"[+~:](?:(?<!:)(?!=)(?<!^u.)(?<!^u .)|(?<=:)(?:first-child|nth-child\(1))")
 _MAX_SELECTOR_TEXT = 4000
 _MAX_STEPS = 12
 
@@ -63,7 +66,7 @@ def minds_order(text: str) -> bool:
 
 @remembered(most=4096, longest=300)
 def first_marks(text: str) -> set[str]:
-    """For each selector, a class or id that its first element has, or else an empty text."""
+    """For each selector, a mark that its first element has, or else an empty text."""
     return set(_FIRST_MARK.findall("," + text)) if len(text) <= _MAX_SELECTOR_TEXT else {""}
 
 

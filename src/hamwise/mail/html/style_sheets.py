@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from hamwise.mail.html.looks import DOUBTFUL, Look, Restyling, restyling
 from hamwise.mail.html.selectors import FIRST, Step, first_marks, minds_order, selectors_in
-from hamwise.mail.html.styles import Style, only_revealing, pixels, plain_css, style_of
+from hamwise.mail.html.styles import (
+    Style,
+    bears_on_sight,
+    only_revealing,
+    pixels,
+    plain_css,
+    style_of,
+)
 from hamwise.mail.html.tags import NEVER_DRAWN, Tag
 from hamwise.mail.limits import remembered
 
@@ -219,23 +226,39 @@ def _doubt(around: Look) -> Look:
 @remembered(most=32, longest=30_000)
 def _rules_in(css: str) -> list[tuple[set[str], str, str, int]]:
     """First marks, selectors, declarations and when they apply. Senders reuse their sheets."""
-    rules = []
-    conditions = [ALWAYS]
-    for rule in plain_css(css).replace("<!--", "").replace("-->", "").split("}")[:-1]:
-        *before, declarations = rule.split("{")
-        if not before:
-            conditions.pop()
-            if not conditions:
-                # A stray brace spoils the rule after it, and some programs drop the whole sheet.
-                conditions.append(PERHAPS)
-            continue
-        for opening in before[:-1]:
-            keyword, media, queries = _after_statements(opening).lower().partition("@media")
-            applies = _applies(queries) if media and not keyword else PERHAPS
-            conditions.append(min(applies, conditions[-1]))
-        selectors = _after_statements(before[-1])
-        if conditions[-1] != NEVER and selectors[:1] != "@":
-            rules.append((first_marks(selectors), selectors, declarations, conditions[-1]))
+    rules: list[tuple[set[str], str, str, int]] = []
+    room = 2 * len(css)
+
+    def keep(selectors: str, declarations: str, condition: int) -> None:
+        nonlocal room
+        # Most rules bear only on spacing and type.
+        if condition != NEVER and bears_on_sight(declarations) and selectors[:1] != "@":
+            # Nesting can repeat long selectors endlessly, and "?" may be any element.
+            selectors = selectors if (room := room - len(selectors)) >= 0 else "?"
+            rules.append((first_marks(selectors), selectors, declarations, condition))
+
+    # For each open block, the selectors that it is for, or "@" if none, and when it applies.
+    blocks = [("@", ALWAYS)]
+    # The end of a sheet closes a rule that is still open.
+    for rule in plain_css(css).replace("<!--", "").replace("-->", "").split("}"):
+        *openings, declarations = rule.split("{")
+        for opening in openings:
+            selectors, condition = blocks[-1]
+            if selectors != "@":
+                # Not every program reads a rule that has another inside it.
+                before, _, opening = opening.rpartition(";")
+                keep(selectors, before, condition := min(condition, PERHAPS))
+            opening = _after_statements(opening)
+            if opening[:1] != "@":
+                blocks.append((opening, condition))
+            else:
+                applies = _applies(opening[6:]) if opening[:6].lower() == "@media" else PERHAPS
+                blocks.append((selectors, min(applies, condition)))
+        selectors, condition = blocks.pop()
+        keep(selectors, declarations, condition if openings else min(condition, PERHAPS))
+        if not blocks:
+            # A stray brace spoils the rule after it, and some programs drop the whole sheet.
+            blocks.append(("@", PERHAPS))
     return rules
 
 

@@ -27,6 +27,11 @@ _UP_TO_TROUBLE = re.compile(
     r"""|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|\([^()]*+\)?|)""",
     re.DOTALL,
 )
+# Passes over the commonest declarations that have no effect here.
+_WORTH_READING = re.compile(
+    r";\s*+(?!border|line-|mso-|-ms-|margin(?::|-[rb])|text-(?:al|de|tr)|font-[fw]|vertical"
+    r"|-webkit-text-size|outline|letter-|word-)([^;]++)"
+)
 _STRUCTURE = re.compile(r"[;{}]")
 _LENGTH = re.compile(r"(?<![\w.#-])([+-]?(?:\d*\.)?\d+(?:e-?\d)?)([a-z%]*)")
 _CALL = re.compile(r"([\w-]+)\(([^()]*)\)")
@@ -50,10 +55,15 @@ _FACTORS = {"opacity", "filter", "zoom", "scale", "transform"}
 def style_of(declarations: str) -> Style:
     if len(declarations) > _MAX_PUNCTUATION < sum(map(declarations.count, "\\'\"(*")):
         return _UNREAD
-    each = plain_css(declarations).split(";")
+    each = _WORTH_READING.findall(";" + plain_css(declarations))
     if len(each) > _MAX_DECLARATIONS:
         each = list(dict.fromkeys(reversed(each)))[_MAX_DECLARATIONS::-1]
     return tuple(chain.from_iterable(map(_effects, each)))
+
+
+def bears_on_sight(declarations: str) -> bool:
+    """Of plain CSS. It is quick, and errs towards yes."""
+    return bool(_WORTH_READING.search(";" + declarations))
 
 
 def plain_css(css: str) -> str:

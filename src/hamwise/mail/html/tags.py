@@ -77,7 +77,8 @@ _OWN_STYLES: dict[str, Style] = {
     # A drawing has its own colours and its own scale.
     "svg": (("outlined", True), ("zoom", 100)),
 }
-_LINK_STYLE = style_of("color:#0000ee")
+# The page or the mail program chooses it.
+_LINK_STYLE: Style = (("colour", UNKNOWN),)
 _UNSHOWN = style_of("display:none")
 _READABLE = style_of("font-size:medium")
 _PICTURED = style_of("background:url()")
