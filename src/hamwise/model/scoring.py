@@ -58,7 +58,7 @@ _SENT_LIKE_HAM, _SENT_LIKE_SPAM = -1.0, 2.0
 """What headers add to the log odds when they are clearly good, and when they are clearly bad."""
 _FOR_CHOOSING, _LEAST_FOR_CHOOSING = 4.0, 1.0
 """Good mail has a worst passage too, so its score is lowered; less so under bad headers."""
-_MOST_OF_THE_TEXT, _SHOWN_OF_A_PASSAGE = 0.9, 80
+_SHOWN_OF_A_PASSAGE = 80
 
 
 class Score(NamedTuple):
@@ -214,7 +214,7 @@ class Scorer:
         if reading.kind != "mail" or model.reputation.is_good_sender(origin := origin_of(reading)):
             return score
         passage = spammiest_passage(model, reading.text)
-        if not 0 < len(passage) < _MOST_OF_THE_TEXT * len(reading.text):
+        if not 0 < len(passage) < len(reading.text):
             return score
         [alone], _ = self._weigh_whole(next(self.batches([reading._replace(text=passage)])))
         doubt = alone.doubt
@@ -222,7 +222,9 @@ class Scorer:
             return score
         if doubt and doubt is not QUOTED and doubt.amount == math.inf:
             return score
-        log_odds = alone.log_odds - max(_LEAST_FOR_CHOOSING, _FOR_CHOOSING - by_headers)
+        # A passage that is most of the text was hardly a choice.
+        choice = min(1.0, 2 * (1 - len(passage) / len(reading.text)))
+        log_odds = alone.log_odds - max(_LEAST_FOR_CHOOSING, choice * (_FOR_CHOOSING - by_headers))
         may_be_innocent = (
             by_headers < 0
             or (by_headers < _SENT_LIKE_SPAM and is_quoted(passage, reading.text))
