@@ -54,6 +54,7 @@ def test_explain_names_clues_in_words_that_add_up(hamwise, trained):
     assert total == pytest.approx(told["log_odds"])
     shown = hamwise("explain", "--details", stdin=mail("spam", 99)).stdout
     assert told["for_spam"][0]["text"] in shown and "remainder" in shown
+    assert not re.search(r"\d (spam|ham)", shown.partition("What each part said")[2])
 
 
 def test_explain_leads_to_a_bad_lesson_and_learn_shows_the_change(hamwise, trained):

@@ -2,15 +2,20 @@
 
 import math
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hamwise import Filter
+from hamwise.explaining import similar
 from hamwise.mail import identify
 from hamwise.percentages import chance
+from hamwise.store.ledger.correspondents import digest_of
+from hamwise.store.ledger.records import Correspondent
 from letters import ham, letter, spam, words
+from servers import PATIENCE_SECONDS
 
 PITCH = "Miracle Vacuums"
 ANN = "ann@firm.example"
@@ -115,6 +120,70 @@ def test_an_unsure_verdict_says_what_to_teach(taught):
         letter(words("spam", 900), "x@far.example", by="mx.new.example"), threshold=1
     )
     assert told.verdict.label == "unsure" and re.search("unsure.*teach", told.sentences[-1])
+
+
+def test_a_few_lessons_are_counted_and_it_still_says_what_to_teach(taught):
+    mixed = (
+        taught.explain(letter(f"{words('spam', 900, n)} {words('ham', 900)}", "x@far.example"))
+        for n in range(12)
+    )
+    said = next(one for one in mixed if "between" in one.verdict.reason).sentences[-1]
+    assert "only 40 good messages and 40 spam messages; teach it this message as" in said
+
+
+def test_the_strongest_sign_is_named_first(taught):
+    for message in ham(900), spam(900), letter(PITCH, "bob@deal1.example"), words("ham", 900):
+        told = taught.explain(message)
+        named = [str(one) for one in told.factors if str(one) in told.sentences[1]]
+        assert re.search(f"(because of|include) {re.escape(named[0])}", told.sentences[1])
+
+
+@pytest.mark.parametrize(("user", "who"), [("", "you have"), ("ann", "this user has")])
+def test_it_says_once_that_the_sender_has_been_written_to(changing, user, who):
+    written_to = [Correspondent(digest_of("pal@far.example"))]
+    changing.learn_many([], correspondents=written_to, user=user)
+
+    def said(message):
+        return " ".join(changing.explain(message, user=user, show_shared=True).sentences)
+
+    assert f"; {who} written to that address" in said(ham(900, "pal@far.example"))
+    assert "written to" not in said(ham(900, "stranger@far.example"))
+    spared = said(spam(900, "pal@far.example"))
+    assert f"unsure: it looks like spam, but {who} written to its sender" in spared
+    assert spared.count("written to") == 1
+
+
+def test_a_near_copy_is_called_one_and_its_lesson_is_listed(changing):
+    def notice(note):
+        return letter(f"{words('ham', 800)} {note}", "service@pay.example")
+
+    things = "books", "frame", "bike", "cake"
+    changing.learn_many([(notice(f"For the {thing}."), "ham") for thing in things])
+    scam = "Your account was charged for {}, so call us now if you did not authorize that payment."
+    changing.learn(lesson := notice(scam.format("bitcoin")), "spam")
+    told = changing.explain(notice(scam.format("a gift card")[:55] + " today."))
+    assert told.verdict.label == "spam"
+    assert told.sentences[1] == "It is nearly the same as a message that was taught as spam."
+    assert (identify(lesson), "spam") in [(one.id, one.label) for one in told.similar]
+
+
+def test_a_user_is_told_which_way_the_shared_lessons_point_and_no_more(taught):
+    told = taught.explain(spam(900), user="newcomer")
+    assert told.sentences[1].startswith("It looks like spam, mostly by the lessons that all users")
+    assert not (told.factors or told.similar or told.for_spam)
+
+
+def test_verdicts_do_not_wait_while_the_lessons_are_read(taught, monkeypatch):
+    read_lessons, verdicts = similar.standing_for, []
+
+    def slowly(*arguments, **options):
+        verdicts.append(pool.submit(taught.classify, ham(900)).result(PATIENCE_SECONDS))
+        return read_lessons(*arguments, **options)
+
+    monkeypatch.setattr(similar, "standing_for", slowly)
+    with ThreadPoolExecutor(1) as pool:
+        assert taught.explain(spam(900)).similar
+    assert [one.label for one in verdicts] == ["ham"]
 
 
 def test_the_totals_come_alone(taught):

@@ -6,9 +6,10 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
 
+from hamwise.evidence.origin import origin_of
 from hamwise.explaining.factors import gather
 from hamwise.explaining.sentences import Circumstances, sentences
-from hamwise.explaining.similar import similar_lessons
+from hamwise.explaining.similar import HoldModels, similar_lessons
 from hamwise.mail import PreparedMessage
 from hamwise.model.scoring import Grounds
 from hamwise.store.ledger.database import Database
@@ -26,7 +27,11 @@ class Question(NamedTuple):
 
 
 def explain(
-    totals: Explanation, grounds: Grounds, ledger: Database, asked: Question
+    totals: Explanation,
+    grounds: Grounds,
+    hold_models: HoldModels,
+    ledger: Database,
+    asked: Question,
 ) -> Explanation:
     """Fill in an explanation that has only its totals. With none, no clue had a say."""
     message, user, strongest = asked.message, asked.user, asked.strongest
@@ -35,14 +40,18 @@ def explain(
     strength = attrgetter("contribution")
     for_spam = heapq.nlargest(strongest, (c for c in clues if c.contribution > 0), strength)
     for_ham = heapq.nsmallest(strongest, (c for c in clues if c.contribution < 0), strength)
-    similar = similar_lessons(ledger, grounds.models, message, user, anyones=asked.show_shared)
-    teacher = "hamwise has learned"
-    if user:
-        teacher = "This user has taught" if asked.show_shared else "You have taught"
+    similar = similar_lessons(
+        ledger, grounds.models, hold_models, message, user, anyones=asked.show_shared
+    )
+    address = origin_of(message.reading).address
+    with hold_models():
+        hams, spams = grounds.reputation.from_address(address) if grounds.reputation else (0, 0)
+    person = "this user has" if user and asked.show_shared else "you have"
     known = Circumstances(
         message.reading,
-        grounds.reputation,
-        teacher,
+        (hams, spams),
+        f"{person.capitalize()} taught" if user else "hamwise has learned",
+        person,
         asked.is_from_correspondent,
         next(
             (one.label for one in similar if (one.id, one.user) == (message.identity, user)), None

@@ -27,11 +27,12 @@ _JOINS_FROM = 0.3
 _MOST_WORDS, _MOST_UNSPACED, _LONGEST = 4, 8, 60
 
 _SENDER, _OTHER_LINKS = "who it says it is from", "the way its links are written"
+WHO_FROM: tuple[FactorKind, str] = "other", _SENDER
 _BY_HEADER = {"From": _SENDER, "To": "whom it is addressed to", "Cc": "whom it is addressed to"}
 _BY_WITNESS = {
     HEADERS: "the technical details in its headers",
     ROUTE: "the servers it came through",
-    CONSISTENCY: "the way the sender fits the rest of it",
+    CONSISTENCY: "how well its sender matches its links and servers",
 }
 
 Totals = defaultdict[tuple[FactorKind, str], float]
@@ -67,9 +68,7 @@ def _place(spot: Spot, sender: int, is_mail: bool) -> range | tuple[FactorKind, 
     if witness == LINKS:
         return _among_links(spot)
     if witness == SENDER:
-        return (
-            ("other", _SENDER) if start < sender else range(start - sender - 1, stop - sender - 1)
-        )
+        return WHO_FROM if start < sender else range(start - sender - 1, stop - sender - 1)
     if witness == HEADERS and not is_mail:
         return "other", "the form's other fields"
     if witness == HEADERS and source == "Subject":

@@ -9,7 +9,6 @@ from hamwise.labels import Label
 from hamwise.mail import Reading
 from hamwise.mail.authentication import Authentication
 from hamwise.model.personal import SHARED
-from hamwise.model.reputation import Reputation
 from hamwise.model.scoring import COPY, NAME, PASSAGE, STARTER
 from hamwise.verdict import Explanation, Factor
 
@@ -25,10 +24,12 @@ class Circumstances(NamedTuple):
     """What is known of a message, apart from its score."""
 
     reading: Reading
-    reputation: Reputation | None
-    """Among the lessons that the caller may know of."""
+    record: tuple[int, int]
+    """The sender's hams and spams, among the lessons that the caller may know of."""
     teacher: str
     """Who gave those lessons, as a sentence begins: "You have taught"."""
+    recipient: str
+    """Whose mail it is, with a verb: "you have"."""
     is_from_correspondent: bool
     taught_as: Label | None
     passage: str
@@ -60,7 +61,7 @@ def _about_sender(told: Explanation, known: Circumstances) -> str:
     else:
         clauses.append(_record(origin.address, known))
         if known.is_from_correspondent and "written to" not in told.verdict.reason:
-            clauses.append("you have written to that address")
+            clauses.append(f"{known.recipient} written to that address")
         if origin.authentication == Authentication.FAILED:
             clauses.append("this one failed the check of its sender, so the address may be forged")
         elif NAME in told.parts:
@@ -71,7 +72,7 @@ def _about_sender(told: Explanation, known: Circumstances) -> str:
 
 
 def _record(address: str, known: Circumstances) -> str:
-    hams, spams = known.reputation.from_address(address) if known.reputation else (0, 0)
+    hams, spams = known.record
     counts = [
         f"{count:,} {kind} message{'s' * (count != 1)}"
         for count, kind in ((hams, "good"), (spams, "spam"))
@@ -97,10 +98,14 @@ def _signs(told: Explanation, factors: Sequence[Factor], known: Circumstances) -
     is_doubted = verdict.reason.startswith(_DOUBTED)
     is_spam = verdict.label == "spam" if known.by_cutoffs else is_doubted or verdict.log_odds > 0
     sign, kind = (1, "spam") if is_spam else (-1, "good mail")
+    opening = "It looks" if known.by_cutoffs or is_doubted else "Otherwise it looks more"
     own, shared = sum(factor.contribution for factor in factors), parts.get(SHARED)
     if shared is not None and (abs(shared) >= abs(own) if is_mixed else sign * (shared - own) >= 0):
-        said = "Its score comes mostly from the lessons that all users share, which are private"
-        named = "" if is_mixed or sign * own <= 0 else _named(factors, sign, 3)
+        private = "the lessons that all users share, which are private"
+        if is_mixed:
+            return f"Its chance of spam comes mostly from {private}."
+        said = f"{opening} like {kind}, mostly by {private}"
+        named = _named(factors, sign, 3) if sign * own > 0 else ""
         return f"{said}; your own lessons agree, because of {named}." if named else f"{said}."
     if is_mixed:
         sides = ("spam", _named(factors, 1, 2)), ("good mail", _named(factors, -1, 2))
@@ -111,7 +116,6 @@ def _signs(told: Explanation, factors: Sequence[Factor], known: Circumstances) -
         return named and f"Its signs of spam include {named}."
     if not is_spam and own >= 0:
         return "Its signs of spam are too few to count against it."
-    opening = "It looks" if known.by_cutoffs else "Otherwise it looks more"
     return named and f"{opening} like {kind} because of {named}."
 
 
@@ -124,19 +128,20 @@ def _named(factors: Sequence[Factor], sign: int, most: int) -> str:
     listed = " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
     if not other or (names and abs(other[0].contribution) < abs(seen[len(names) - 1].contribution)):
         return listed
-    return f"{listed}, along with {other[0]}" if listed else str(other[0])
+    ranked = (other[0], listed) if other[0] is side[0] else (listed, other[0])
+    return ", along with ".join(str(one) for one in ranked if one)
 
 
 def _why(told: Explanation, known: Circumstances) -> str:
-    label, reason = told.verdict.label, told.verdict.reason
+    label = told.verdict.label
+    reason = told.verdict.reason.replace("you have written", f"{known.recipient} written")
     if known.by_cutoffs and label != "unsure":
         return _NO_SPAM if told.parts.keys() == {STARTER} else ""
     if known.by_cutoffs:
-        unclear = "hamwise is unsure because these signs are not clear enough"
-        if advice := reason.partition("; ")[2]:
-            return f"{unclear} and {_plainly(advice)}."
+        few = re.search("it has learned only [^,]*", reason)
+        lack = f", and {_plainly(few[0])}" if few else ""
         teach = "more mail like it" if known.taught_as else "this message as spam or as good mail"
-        return f"{unclear}; to settle it, teach hamwise {teach}."
+        return f"hamwise is unsure because the signs are weak or mixed{lack}; teach it {teach}."
     if reason.startswith(_DOUBTED):
         advice = "" if ";" in reason else "; teach it as spam if it is"
         return f"The verdict is unsure: {_plainly(reason)}{advice}."

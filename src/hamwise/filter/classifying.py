@@ -76,7 +76,8 @@ class Classifier:
         is_identified = policy.needs_identities or strongest > 0
         prepared = prepare(message) if is_identified else _unidentified(message)
         reading, taught_ham = prepared.reading, self._taught_ham(policy, user, [prepared])
-        with self._models.current(user, policy.with_starter) as (scorer, categories):
+        hold_models = partial(self._models.current, user, policy.with_starter)
+        with hold_models() as (scorer, categories):
             score, baseline, parts = scorer.parts(reading, show_shared=show_shared)
             verdicts = policy.verdicts(scorer, [reading], [score], taught_ham)
             [verdict] = _sorted(verdicts, categories.chances([reading]))
@@ -84,16 +85,16 @@ class Classifier:
                 verdict, baseline, parts = GTUBE_VERDICT, GTUBE_VERDICT.log_odds, {}
             elif not scorer.can_classify(reading):
                 baseline, parts = 0.0, {}
-            told = Explanation(verdict, baseline, parts, (), (), verdict.log_odds)
-            if strongest > 0:
-                # Compiling its patterns would slow every `hamwise classify`.
-                from hamwise.explaining.explanation import Question, explain
+            grounds = scorer.grounds(reading, show_shared=show_shared) if strongest > 0 else None
+        told = Explanation(verdict, baseline, parts, (), (), verdict.log_odds)
+        if grounds:
+            # Compiling its patterns would slow every `hamwise classify`.
+            from hamwise.explaining.explanation import Question, explain
 
-                is_known = self._is_from_correspondent(user, reading)
-                by_cutoffs = policy.is_by_cutoffs(verdict)
-                asked = Question(prepared, user, strongest, show_shared, is_known, by_cutoffs)
-                grounds = scorer.grounds(reading, show_shared=show_shared)
-                told = explain(told, grounds, self._ledger, asked)
+            is_known = self._is_from_correspondent(user, reading)
+            by_cutoffs = policy.is_by_cutoffs(verdict)
+            asked = Question(prepared, user, strongest, show_shared, is_known, by_cutoffs)
+            told = explain(told, grounds, hold_models, self._ledger, asked)
         if seen_by:
             self._review_log.note(user, seen_by, message, reading, verdict)
         return told
