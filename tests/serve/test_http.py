@@ -86,6 +86,17 @@ def test_learning_correcting_and_forgetting(http, daemon, library):
     assert library.store.history.label_of(message) is None
 
 
+def test_a_lesson_gives_the_verdict_before_and_after(http, daemon):
+    def post(path):
+        message, headers = mail("spam", 902), bearer(daemon.token)
+        return http.post(path, params={"user": "lee"}, content=message, headers=headers).json()
+
+    before, reply, after = map(post, ("/v1/classify", "/v1/learn/ham", "/v1/classify"))
+    post("/v1/forget")
+    assert reply == {"outcome": "new", "before": before, "after": after}
+    assert after["probability"] < before["probability"]
+
+
 @pytest.mark.parametrize("route", [*GUARDED, "POST /v1/classify?user=ann"])
 @pytest.mark.parametrize("headers", [{}, bearer("wrong"), {"Authorization": "Bearer"}])
 def test_teaching_and_learned_text_need_a_token(http, route, headers):

@@ -353,7 +353,7 @@ def test_a_daemon_says_to_try_again_while_the_database_is_down(postgres, url, ho
             assert post("learn/spam").status_code == 503
             assert "database cannot be reached" in client.get("../readyz").json()["problems"][0]
             assert daemon.metrics()["database_up"] == 0
-        assert post("learn/spam").json() == {"outcome": "new"}
+        assert post("learn/spam").json()["outcome"] == "new"
         eventually(lambda: client.get("../readyz").status_code == 200)
         eventually(lambda: count(other) == 41)
         assert PASSWORD not in daemon.log

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from starlette.applications import Starlette
@@ -13,8 +15,9 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from hamwise.errors import InputError, MessageTooLargeError, StoreError
+from hamwise.filter import Filter
 from hamwise.filter.policy import public_reason
-from hamwise.mail import decode_text
+from hamwise.mail import AnyMessage, decode_text
 from hamwise.serve.access import Access, SameSiteOnly
 from hamwise.serve.health import HealthCheck
 from hamwise.serve.service import Service, Submitted
@@ -82,8 +85,12 @@ class Api:
         _allow_only(request, "user", "category")
         message, label = await self._message(request), request.path_params["label"]
         category = request.query_params.get("category")
+        standing = partial(verdict_at_once, self._service.filter, message, user)
+        before = await self._service.read(standing)
         outcome = await self._service.learn(message, label, user, "http", category)
-        return JSONResponse({"outcome": outcome})
+        verdicts = {"before": before, "after": await self._service.read(standing)}
+        fields = {when: one and _verdict_fields(one) for when, one in verdicts.items()}
+        return JSONResponse({"outcome": outcome} | fields)
 
     async def forget(self, request: Request) -> Response:
         user = self._access.user(request)
@@ -130,6 +137,15 @@ class Api:
             if kind == "text/plain"
             else body
         )
+
+
+def verdict_at_once(spam_filter: Filter, message: AnyMessage, user: str) -> Verdict | None:
+    """None if it has no chance of spam yet. A lesson must not wait for a refit or fail with it."""
+    with suppress(StoreError):
+        if spam_filter.is_ready(user):
+            told = spam_filter.explain(message, strongest=0, user=user)
+            return told.verdict if told.parts else None
+    return None
 
 
 async def read_body(request: Request, service: Service) -> bytes:
