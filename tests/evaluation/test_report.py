@@ -24,6 +24,7 @@ def test_the_report_answers_in_a_browser_and_asks_for_nothing(hamwise, mailboxes
     # Dated first, when a replay knew nothing that could show it up.
     slip = mail("spam", -1).replace(b"Subject: ", f"Subject: {HOSTILE}".encode())
     (tmp_path / "ham" / "<i>slip.eml").write_bytes(slip)
+    (tmp_path / "ham" / "lost.eml").write_bytes(mail("spam", 61))
     report = tmp_path / "report.html"
     figures = json.loads(hamwise("evaluate", *mailboxes, "--report", report, "--json").stdout)
     textbook = json.loads(hamwise("evaluate", *mailboxes, "--method=textbook", "--json").stdout)
@@ -37,11 +38,13 @@ def test_the_report_answers_in_a_browser_and_asks_for_nothing(hamwise, mailboxes
         assert missed == [percent(one["spam_missed"] / one["spams"]) for one in (figures, textbook)]
         assert "strictest round limit" in page.inner_text("#advice")
         assert "spam_cutoff = " in page.inner_text("#advice")
+        assert page.locator("#lost li").count() == figures["ham_lost"] > 0
+        assert "lost.eml" in page.inner_text("#lost")
         assert page.locator("svg title, [title]").count() == 0
         page.get_by_text("The numbers in this plot").first.click()
         assert "good messages lost" in page.inner_text(".numbers")
         assert page.locator("svg:has(.trace)").count() == 4
-        suspect = page.locator("#suspects li").first.inner_text()
+        suspect = page.locator("#suspects li", has_text="slip.eml").inner_text()
         assert HOSTILE in suspect
         assert "<i>slip.eml" in suspect
         assert page.locator("script, img, a, iframe").count() == 0
