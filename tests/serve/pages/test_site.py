@@ -190,6 +190,39 @@ def test_a_users_explanation_names_only_their_own_clues(user, spam_filter, name)
     assert named() == ["quince"]
 
 
+def test_no_page_or_reply_names_a_lesson_that_another_taught(user, spam_filter, name):
+    theirs = mail("ham", 990, "Mallorca").replace(b"Subject:", b"Subject: Elopement")
+    spam_filter.learn(theirs.replace(b"colleague", b"lover"), "ham", user="someone else")
+    spam_filter.learn(theirs.replace(b"colleague", b"lover"), "ham")
+    spam_filter.learn(mail("ham", 990, "my own"), "ham", user=name)
+    probe = mail("ham", 990, "much the same")
+    asked = {"id": deliver(spam_filter, probe, name), "whose": "someone else"}
+    api = {
+        "url": user.base_url.join("/v1/explain"),
+        "content": probe,
+        "headers": {"Authorization": f"Bearer {issue_token(spam_filter.store, name)}"},
+    }
+    replies = [user.post(**api), user.get("message", params=asked)]
+    assert [one["user"] for one in replies[0].json()["similar"]] == [name]
+    replies += [user.get(page, params={"q": "elopem"}) for page in ("review", "lessons")]
+    for reply in replies:
+        assert not re.search("Elopement|Mallorca|lover", reply.raise_for_status().text, re.I)
+    assert user.post(**api, params={"show_shared": "true"}).status_code == 403
+    everyones = spam_filter.explain(probe, user=name, show_shared=True).similar
+    assert any("Elopement" in one.subject for one in everyones)
+
+
+def test_the_owners_lesson_moves_on_to_a_row_that_stays(operator, spam_filter):
+    message = b"Subject: circular to all\n\nhello"
+    for recipient in "", "kim":
+        deliver(spam_filter, message, recipient)
+    later = deliver(spam_filter, b"Subject: circular, the next\n\nhello", "kim")
+    listed = operator.get("review", params={"q": "circular", "order": "oldest"}).text
+    back = html.unescape(re.search('name="back" value="(.*?)"', listed)[1])
+    reply = operator.post("teach", data={"id": identify(message), "label": "ham", "back": back})
+    assert f'data-id="{later}kim" class="chosen"' in reply.text
+
+
 def test_the_operator_can_act_for_a_user(operator, spam_filter):
     name, message = "a&b <c>@d.example", mail("spam", 501)
     identity = deliver(spam_filter, message, name)

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from hamwise.errors import InputError
 from hamwise.labels import LABELS
 from hamwise.mail import PreparedMessage
+from hamwise.serve.api import verdict_at_once
 from hamwise.serve.pages.visit import Redirect, Visit
 from hamwise.store.ledger.packing import pack, unpack
 from hamwise.store.ledger.records import LessonSummary, Tally
@@ -25,19 +26,20 @@ _CHANCE_STEPS = 10**6
 class JustTaught(NamedTuple):
     lesson: LessonSummary
     can_undo: bool
+    was_known: bool
     chance_before: float | None
-    """None if the lesson was known already."""
-    verdict: Verdict
+    verdict: Verdict | None
 
 
 def teach(visit: Visit) -> Redirect:
     if (label := visit.text("label")) not in LABELS:
         raise InputError("a message is taught as ham or as spam")
     message, user = stored_or_sealed(visit), visit.whose
-    before = visit.filter.classify(message, user=user)
+    before = verdict_at_once(visit.filter, message, user)
     tally = visit.filter.learn(message, label, origin=_ORIGIN, user=user)
-    was = 0 if tally.known else 1 + round(before.probability * _CHANCE_STEPS)
-    return Redirect(visit.back(taught=message.identity, was=was, whose=visit.text("whose")))
+    was = before and 1 + round(before.probability * _CHANCE_STEPS)
+    whose = visit.text("whose")
+    return Redirect(visit.back(taught=message.identity, known=tally.known, was=was, whose=whose))
 
 
 def just_taught(visit: Visit) -> JustTaught | None:
@@ -50,8 +52,9 @@ def just_taught(visit: Visit) -> JustTaught | None:
     return JustTaught(
         lesson,
         any(run.id == lesson.run and run.tally in alone for run in runs),
+        bool(visit.number("known")),
         (was - 1) / _CHANCE_STEPS if was else None,
-        visit.filter.classify(PreparedMessage(lesson.id, lesson.reading), user=user),
+        verdict_at_once(visit.filter, PreparedMessage(lesson.id, lesson.reading), user),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple, get_args
 
 from hamwise.labels import Label
@@ -55,9 +56,8 @@ def review(visit: Visit) -> HtmlPage:
     page = keys.index(at) // ROWS_PER_PAGE if at in keys else visit.number("page") or 0
     page = min(page, last_page)
     notes = log.notes_of(chosen[page * ROWS_PER_PAGE :][:ROWS_PER_PAGE])
-    after = dict(zip(keys, [*keys[1:], *keys[-2:-1]], strict=False))
     rows = [
-        ReviewRow(_key(note), note, verdict, after.get(_key(note), ""))
+        ReviewRow(_key(note), note, verdict, _next_key(chosen, keys.index(_key(note))))
         for note, verdict in zip(notes, _present_verdicts(visit, notes), strict=True)
     ]
     return HtmlPage(
@@ -108,6 +108,13 @@ def _certainty(delivery: Delivery) -> tuple[bool, bool, float]:
 
 def _key(row: Delivery | Note) -> str:
     return row.seen.id + row.user
+
+
+def _next_key(listed: Sequence[Delivery], at: int) -> str:
+    """What the owner teaches takes every user's copy off the list, so none of those is next."""
+    user, seen = listed[at]
+    others = chain(listed[at + 1 :], reversed(listed[:at]))
+    return next((_key(one) for one in others if user or one.seen.id != seen.id), "")
 
 
 def _present_verdicts(visit: Visit, notes: list[Note]) -> list[Verdict]:

@@ -43,7 +43,7 @@ def _explained(visit: Visit, message: PreparedMessage, sealed: str) -> HtmlPage:
             "id": message.identity,
             "sealed": sealed,
             "reading": message.reading,
-            "shaded": shade(message.reading, told.for_spam + told.for_ham),
+            "shaded": shade(message.reading, told.factors, told.for_spam + told.for_ham),
             "told": told,
             "factors": factors,
             "weightiest": max([1e-9, *(abs(one.contribution) for one in told.factors)]),

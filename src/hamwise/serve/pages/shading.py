@@ -1,34 +1,34 @@
-"""Finding a message's clues in its text, to shade each word by what it added to the score."""
+"""Finding what counted in a message's text, to shade it as the explanation lists it."""
 
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import accumulate, chain
 from typing import NamedTuple
 
 from hamwise.evidence.disguise import undisguised
-from hamwise.evidence.ngrams import LETTER_NGRAM_SIZE
+from hamwise.explaining.factors import WHO_FROM
 from hamwise.mail import Reading
-from hamwise.verdict import Clue
+from hamwise.verdict import Clue, Factor, FactorKind
 
-# Accents, vowel signs and invisible characters stay in their word. Chinese, Japanese and
+# Accents, vowel signs and invisible characters stay in their word. Thai, Chinese, Japanese and
 # punctuation go a character at a time.
-_JOINED = "\xad\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0eff\u200b-\u200d\u2060\ufe0f\ufeff"
-_WORD = re.compile(rf"(?:[^\W_\u3040-\u9fff]|[{_JOINED}])+|\S[{_JOINED}]*")
-_DESCRIBED = re.compile("([^“]+) “(.*)”", re.DOTALL)
+_JOINED = "\xad\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0dff\u200b-\u200d\u2060\ufe0f\ufeff"
+_WORD = re.compile(
+    rf"(?:[^\W_\u0e00-\u0eff\u3040-\u9fff]|[{_JOINED}])+"
+    rf"|\S[{_JOINED}\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]*"
+)
+_OF_A_HEADER = re.compile("([^“]+): “(.*)”", re.DOTALL)
 _DEPTHS = (0.08, 0.22, 0.5)
-"""The shares of the strongest word's weight from which each deeper shade is used."""
+"""The shares of the strongest phrase's weight from which each deeper shade is used."""
 
 _WHOLE_FIELDS = ("sender", "subject", "text", "hidden", "alternative", "links", "attachments")
-# By the words before a clue's quotation. Any other header's clue is found in that header alone.
-_FOUND_IN = {
-    "": ("subject", "text"),
-    "letters": ("subject", "text"),
-    "from:": ("sender", "from:"),
-    "subject:": ("subject", "subject:"),
-    "link": ("links",),
+_FOUND_IN: dict[FactorKind, tuple[str, ...]] = {
+    "words": ("subject", "text"),
+    "link": ("links", "text"),
     "attachment": ("attachments",),
+    "other": (),
 }
 
 
@@ -46,21 +46,13 @@ class _Passage:
         self._starts = list(accumulate((len(word) + 1 for word in plain), initial=1))
         self.weights = [0.0] * len(plain)
 
-    def add_to_words(self, phrase: str, weight: float) -> None:
-        at = -1
-        while (at := self._line.find(f" {phrase} ", at + 1)) >= 0:
-            self._share(at + 1, phrase, weight)
-
-    def add_to_letters(self, letters: str, weight: float) -> bool:
-        """Only where they first stand: they recur by chance in words that nobody weighed."""
-        if (at := self._line.find(letters)) >= 0:
-            self._share(at + letters.startswith(" "), letters.strip(), weight)
-        return at >= 0
-
-    def _share(self, at: int, phrase: str, weight: float) -> None:
-        first, count = bisect_right(self._starts, at) - 1, phrase.count(" ") + 1
-        for number in range(first, first + count):
-            self.weights[number] += weight / count
+    def places_of(self, phrase: str) -> list[int]:
+        """The numbers of its words, wherever it stands."""
+        at, places = -1, list[int]()
+        while phrase and (at := self._line.find(f" {phrase} ", at + 1)) >= 0:
+            first = bisect_right(self._starts, at + 1) - 1
+            places += range(first, bisect_right(self._starts, at + len(phrase)))
+        return places
 
     def pieces(self, strongest: float) -> list[ShadedText]:
         pieces, done = [], 0
@@ -72,44 +64,43 @@ class _Passage:
         return [piece for piece in (*pieces, ShadedText(self._text[done:], 0)) if piece.text]
 
 
-def shade(reading: Reading, clues: Iterable[Clue]) -> dict[str, list[ShadedText]]:
+def shade(
+    reading: Reading, factors: Iterable[Factor], clues: Iterable[Clue]
+) -> dict[str, list[ShadedText]]:
     """Each field that is shown, cut into pieces that join up to its whole text."""
-    fields = {name: [_Passage(getattr(reading, name))] for name in _WHOLE_FIELDS}
-    header_lines, by_header = [], defaultdict(list)
+    fields = {name: _Passage(getattr(reading, name)) for name in _WHOLE_FIELDS}
+    # A word that counted alone in one place may be part of a phrase in another.
+    for factor in sorted(factors, key=lambda one: -len(one.text)):
+        phrase = _phrase(factor.text)
+        for passage in map(fields.__getitem__, _FOUND_IN[factor.kind]):
+            for at in passage.places_of(phrase):
+                passage.weights[at] = passage.weights[at] or factor.contribution
+        if (factor.kind, factor.text) == WHO_FROM:
+            fields["sender"].weights = [factor.contribution for _ in fields["sender"].weights]
+    strongest = max(map(abs, fields["subject"].weights + fields["text"].weights), default=0) or 1
+    headers = (line.pieces(strongest) for line in _headers(reading, clues))
+    shaded = {name: passage.pieces(strongest) for name, passage in fields.items()}
+    return shaded | {"headers": [*chain.from_iterable(headers)]}
+
+
+def _headers(reading: Reading, clues: Iterable[Clue]) -> list[_Passage]:
+    """The factors lump the headers together, so these are shaded clue by clue."""
+    passages, by_name = [], defaultdict(list)
     for line in reading.headers.splitlines(keepends=True):
         name, colon, value = line.partition(":")
-        header_lines += [_Passage(name + colon), passage := _Passage(value)]
-        by_header[f"{name.lower()}:"].append(passage)
-    passages = by_header | fields
+        passages += [_Passage(name + colon), passage := _Passage(value)]
+        by_name[name.lower()].append(passage)
     for clue in clues:
-        _add(clue, passages)
-    fields["headers"] = header_lines
-    everything = chain.from_iterable(fields.values())
-    strongest = max((abs(weight) for one in everything for weight in one.weights), default=0) or 1
-    return {
-        name: [piece for one in field for piece in one.pieces(strongest)]
-        for name, field in fields.items()
-    }
+        if described := _OF_A_HEADER.fullmatch(clue.text):
+            phrase = _phrase(described[2])
+            for passage in by_name[described[1].lower()]:
+                for at in passage.places_of(phrase):
+                    passage.weights[at] += clue.contribution
+    return passages
 
 
-def _add(clue: Clue, passages: Mapping[str, list[_Passage]]) -> None:
-    described = _DESCRIBED.fullmatch(clue.text)
-    kind, quoted = (described[1].lower(), described[2]) if described else ("", clue.text)
-    if not (phrase := " ".join(filter(None, map(_plain, _WORD.findall(quoted))))):
-        return
-    # A run of letters is short only where its passage ends.
-    opens_word, closes_word = (
-        quoted[0].isspace(),
-        quoted[-1].isspace() or len(quoted) < LETTER_NGRAM_SIZE,
-    )
-    letters = " " * opens_word + phrase + " " * closes_word
-    is_of_heading = kind == "letters" and "sender" in clue.part
-    for name in ("sender", "subject") if is_of_heading else _FOUND_IN.get(kind, [kind]):
-        for passage in passages.get(name, []):
-            if kind != "letters":
-                passage.add_to_words(phrase, clue.contribution)
-            elif passage.add_to_letters(letters, clue.contribution):
-                return
+def _phrase(text: str) -> str:
+    return " ".join(filter(None, map(_plain, _WORD.findall(text))))
 
 
 def _plain(word: str) -> str:
