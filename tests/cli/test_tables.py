@@ -59,13 +59,11 @@ FORMS = {
     "title and blank rows": "Table 1\r\n,\r\n" + saved() + "\r\n,\r\n",
     "two files joined": saved(ROWS[:1]) + saved(ROWS[1:]),
     "padded": saved(relabelled(ham=" Ham", spam="SPAM "), (" Text", "LABEL ")),
-    "numbers": saved(relabelled(ham="0.0", spam="1")),
-    "booleans": saved(relabelled(ham="FALSE", spam="True")),
     "gzip": gzip.compress(saved().encode()),
     "JSON Lines with keys in both cases": "\n".join(
         json.dumps({"text" if k == "ham" else "TEXT": t, "label": k}) for t, k in ROWS
     ),
-    "JSON Lines": "\n\n".join(json.dumps({"Text": t, "label": k == "spam"}) for t, k in ROWS),
+    "JSON Lines": "\n\n".join(json.dumps({"Text": t, "label": k}) for t, k in ROWS),
 }
 
 
@@ -85,7 +83,8 @@ def test_tabs_with_bare_quotes_keep_their_rows(run):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("text,label\na,1\nb,2\n", "row 3: the label '2' is neither"),
+        ("text,label\na,ham\nb,2\n", "row 3: the label '2' is neither"),
+        ("text,label\na,1\nb,0\n", "row 2: the label '1' could mean spam or ham"),
         ("label,text\nham,a\nham,b, c\n", "row 3: it has 3 cells"),
         ('label,text\nham,"a\nspam,b\n', "row 2: a quoted cell does not end"),
         ("body,label\na,ham\n", "no column 'text'; it has 'body', 'label'"),
@@ -110,11 +109,25 @@ def test_skipped_rows_are_counted(run):
     assert "1 row with no text (row 4)" in said
 
 
-def test_naming_one_label_turns_the_usual_ones_off(run):
-    data = "text,label\na,0\nb,1\n"
-    assert "'1' is neither" in run("train", data, *COLUMNS, "--spam-label=0", status=1).err
-    run("train", data, *COLUMNS, "--spam-label=0", "--ham-label=1")
-    assert learned() == {identify("a"): "spam", identify("b"): "ham"}
+@pytest.mark.parametrize(
+    ("column", "ham", "spam", "options"),
+    [
+        ("Is_Spam", "0.0", "1", []),
+        ("spam", False, True, []),
+        ("good", "1", "0", ["--ham-label=1"]),
+        ("spam", "Yes", "No", ["--spam-label=no"]),
+        ("label", "1", "2", ["--ham-label=1", "--spam-label=2"]),
+    ],
+)
+def test_yes_and_no_mean_what_the_column_or_an_option_says(run, column, ham, spam, options):
+    data = "\n".join(json.dumps({"text": t, column: k}) for t, k in (("a", ham), ("b", spam)))
+    run("train", data, "--text-column=text", f"--label-column={column}", *options)
+    assert learned() == {identify("a"): "ham", identify("b"): "spam"}
+
+
+def test_among_more_than_two_values_none_is_implied(run):
+    options = *COLUMNS, "--ham-label=1", "--ham-label=2"
+    assert "'0' could mean" in run("train", "text,label\na,1\nb,0\n", *options, status=1).err
 
 
 def test_classify_keeps_the_table_and_adds_the_verdicts_of_its_fields(hamwise, trained):

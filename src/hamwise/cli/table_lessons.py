@@ -32,14 +32,13 @@ def open_table(
 def table_lessons(args: argparse.Namespace, paths: Sequence[str]) -> Iterator[RowLesson]:
     """Of `paths`, which label their own rows, and of the tables after --ham, --spam or --category.
 
-    Every row is checked before the first is given. If the labels are 1 and 2, say, the first 2
-    shows that the 1s are not known to be spam.
+    Every row is checked before the first is given, so that a fault leaves nothing half learned.
     """
     given: list[tuple[str, Label | None, str | None]] = [(path, None, None) for path in paths]
     given += [(path, label, None) for label in LABELS for path in getattr(args, label)]
     given += [(path, "ham", name) for name, *some in getattr(args, "category", ()) for path in some]
     _check_arguments(args, paths, [path for path, *_ in given])
-    labels = TableLabels(args.ham_label, args.spam_label)
+    labels = TableLabels(args.label_column or "", args.ham_label, args.spam_label)
     columns = [*args.text_column, *filter(None, [args.label_column, args.category_column])]
     with ExitStack() as cleanup:
         tables = [
@@ -47,9 +46,6 @@ def table_lessons(args: argparse.Namespace, paths: Sequence[str]) -> Iterator[Ro
         ]
         for table, label, category in tables:
             _check(table, _rows(table, args, labels, label, category))
-        if labels.assumed:
-            meanings = " and ".join(f"{key} as {label}" for key, label in labels.assumed.items())
-            warn(f"reading {meanings}; --spam-label and --ham-label can say otherwise")
         for table, label, category in tables:
             rows = _rows(table, args, labels, label, category)
             yield from (lesson for _, lesson in rows if not isinstance(lesson, str))

@@ -1,5 +1,6 @@
 """What a row's label and category cells mean."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -9,35 +10,43 @@ from hamwise.sources.tables import plain
 from hamwise.store.ledger.categories import checked_category
 
 _NAMED: dict[str, Label] = {"spam": "spam", "ham": "ham", "not spam": "ham"}
-_USUAL: dict[str, Label] = {
-    **dict.fromkeys(("1", "true", "yes"), "spam"),
-    **dict.fromkeys(("0", "false", "no"), "ham"),
-}
+_YES_AND_NO = {"1": "0", "true": "false", "yes": "no"}
+_OPPOSITES = _YES_AND_NO | {no: yes for yes, no in _YES_AND_NO.items()}
+_ASKS_IF_SPAM = re.compile(r"(is[ _-]?)?(spam|junk)\??")
 
 
 class TableLabels:
-    def __init__(self, hams: Sequence[str], spams: Sequence[str]) -> None:
-        """Naming any value turns the usual ones off, since 1 may then well mean ham."""
+    def __init__(self, column: str, hams: Sequence[str], spams: Sequence[str]) -> None:
+        """1 means spam in some tables and good mail in others, so it is never guessed."""
         if both := {*map(_key, hams)} & {*map(_key, spams)}:
             raise InputError(f"{min(both)!r} cannot be both --ham-label and --spam-label")
-        self._named = dict(_NAMED)
+        given: dict[str, Label] = {}
         for label, values in zip(LABELS, (hams, spams), strict=True):
-            self._named |= dict.fromkeys(map(_key, values), label)
-        self._usual = {} if hams or spams else _USUAL
+            given |= dict.fromkeys(map(_key, values), label)
+        self._named = _NAMED | given
+        if not given and _ASKS_IF_SPAM.fullmatch(plain(column)):
+            given = dict.fromkeys(_YES_AND_NO, "spam")
+        implied: dict[str, Label] = {
+            _OPPOSITES[key]: "ham" if label == "spam" else "spam"
+            for key, label in given.items()
+            if key in _OPPOSITES and len(hams) + len(spams) < 2
+        }
+        self._labels = implied | self._named | given
         self._spellings: dict[str, str | None] = {}
-        self.assumed: dict[str, Label] = {}
-        """The values that were met and given their usual meaning."""
 
     def label(self, cell: str) -> Label | None:
         """None for a blank cell."""
-        if not (key := _key(cell)) or key in self._named:
-            return self._named.get(key)
-        if key not in self._usual:
+        if not (key := _key(cell)) or key in self._labels:
+            return self._labels.get(key)
+        if key in _OPPOSITES:
             raise InputError(
-                f"the label {cell[:40]!r} is neither spam nor ham; say which values are with "
-                "--spam-label and --ham-label, or use --category-column for other kinds"
+                f"the label {key!r} could mean spam or ham; "
+                f"add --spam-label {key} or --ham-label {key} to say which"
             )
-        return self.assumed.setdefault(key, self._usual[key])
+        raise InputError(
+            f"the label {cell[:40]!r} is neither spam nor ham; say which values are with "
+            "--spam-label and --ham-label, or use --category-column for other kinds"
+        )
 
     def category(self, cell: str) -> str | None:
         """In the spelling that was met first."""
