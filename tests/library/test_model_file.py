@@ -60,6 +60,21 @@ def test_it_gives_exactly_the_stores_verdicts(taught, tmp_path, user):
         assert saved.explain(PROBES[1]).parts == taught.explain(PROBES[1], user=user).parts
 
 
+@pytest.mark.parametrize("entry", ["Deals.Example", "promo3@deals.example"])
+def test_it_spares_the_senders_in_never_spam_without_naming_them(tmp_path, entry):
+    (folder := tmp_path / "listing").mkdir()
+    (folder / "settings.toml").write_text(f'never_spam = ["{entry}"]')
+    probes = [made_up.mail("spam", n) for n in range(8)]
+    with Filter(folder) as spam_filter:
+        spam_filter.learn_many(made_up.lessons(60))
+        spam_filter.save(path := tmp_path / "mail.model")
+        expected = [one.label for one in spam_filter.classify_many(probes)]
+    with Filter(path) as saved:
+        assert [one.label for one in saved.classify_many(probes)] == expected
+        assert "never_spam" in saved.classify(probes[3]).reason and expected[3] == "unsure"
+    assert b"example" not in zstandard.decompress(path.read_bytes().partition(b"\n")[2]).lower()
+
+
 def test_it_is_small_and_holds_no_text(model):
     whole = zstandard.decompress(model.read_bytes().partition(b"\n")[2])
     assert model.stat().st_size < 500_000

@@ -53,6 +53,8 @@ class Particulars(NamedTuple):
     correspondents: list[str]
     reported: list[str]
     """The gists of spam from correspondents."""
+    never_spam: list[str]
+    """Digests, as the correspondents are."""
 
 
 def write(file: BinaryIO, shared: Fitted, own: Fitted | None, particulars: Particulars) -> None:
@@ -84,6 +86,7 @@ class SavedModel:
         self.particulars = facts = Particulars(**json.loads(found["particulars"].tobytes()))
         self.cutoffs = Cutoffs(float(facts.ham_below), float(facts.spam_from))
         self._correspondents, self._reported = set(facts.correspondents), set(facts.reported)
+        self.never_spam = tuple(facts.never_spam)
         self._shared = Model(_unpacked(found, _SHARED))
         self._own = Model(_unpacked(found, _OWN)) if f"{_OWN}lessons" in found else None
         self._categories = FittedCategories.from_arrays(found)

@@ -14,8 +14,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with open_filter(args) as spam_filter:
         spam_filter.save(args.file, user=args.user)
-    size = os.path.getsize(args.file) / 1e6
-    print(f"Saved the model to {printable(args.file)} ({size:.2f} MB). Use it with --store.")
+    size = os.path.getsize(args.file) / 1000
+    print(f"Saved the model to {printable(args.file)} ({size:,.0f} kB). Use it with --store.")
     print(
         "It is no backup: keep the store, to teach it more and to save it again after an upgrade."
     )
