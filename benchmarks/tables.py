@@ -11,20 +11,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-_PEER = """
+_ESTIMATOR = """
 import pickle, sys, pandas
 rows = pandas.read_csv("rows.csv", keep_default_na=False)
 if sys.argv[1] == "train":
-    from sklearn.feature_extraction.text import TfidfVectorizer
+    {}
+    pickle.dump(model.fit(rows.text, rows.label), open("pickled", "wb"))
+else:
+    rows.assign(found=pickle.load(open("pickled", "rb")).predict(rows.text)).to_csv(sys.stdout)
+"""
+_SVM = """from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
-    model = make_pipeline(TfidfVectorizer(sublinear_tf=True, {}), LinearSVC())
-    pickle.dump(model.fit(rows.text, rows.label), open("peer", "wb"))
-else:
-    scores = pickle.load(open("peer", "rb")).decision_function(rows.text)
-    rows.assign(score=scores).to_csv(sys.stdout)
-"""
-_FEATURES = {"words": "", "characters": "analyzer='char_wb', ngram_range=(2, 5)"}
+    model = make_pipeline(TfidfVectorizer(sublinear_tf=True, {}), LinearSVC())"""
+_MODELS = {
+    "HamwiseClassifier": "import hamwise.sklearn; model = hamwise.sklearn.HamwiseClassifier()",
+    "SVM on words": _SVM.format(""),
+    "SVM on characters": _SVM.format("analyzer='char_wb', ngram_range=(2, 5)"),
+}
 
 
 def write_rows(corpus: Path, count: int) -> None:
@@ -55,9 +59,9 @@ def main(corpora: str, rows: str = "50000") -> None:
         common = "rows.csv", "--store=store", "--jobs=1", "--text-column=text"
         measure("hamwise, train", "-m", "hamwise", "train", *common, "--label-column=label")
         measure("hamwise, classify", "-m", "hamwise", "classify", *common)
-        for name, features in _FEATURES.items():
+        for name, making in _MODELS.items():
             for step in "train", "classify":
-                measure(f"SVM on {name}, {step}", "-c", _PEER.format(features), step)
+                measure(f"{name}, {step}", "-c", _ESTIMATOR.format(making), step)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """hamwise as a scikit-learn classifier. It needs the `sklearn` extra."""
 
 from collections.abc import Iterator, Sequence
+from email.message import Message
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from hamwise.model.tables import Doubles
 from hamwise.parallel import batches
 from hamwise.store.ledger.head import lessons_until_refit
 
-_READ_AT_ONCE = 64
+_READ_AT_ONCE = 250
 _REFITTED_UP_TO = 5000
 _SPAMS_FOR_FULL_SAY, _FULL_SAY = 200, 0.5
 
@@ -40,8 +41,8 @@ class HamwiseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         readings, labels = _lessons(X, y)
-        self._begin(labels)
-        answers = self._answers(labels)
+        self._begin(_classes(labels))
+        answers = _answers(labels, self.classes_)
         self._categories = CategoryModel.fit([*_clues(readings)], [*map(str, answers)])
         if len(self.classes_) == 2:
             self._spam = _spam_model(readings, answers)
@@ -52,11 +53,14 @@ class HamwiseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         unless its `y` has them all."""
         readings, labels = _lessons(X, y)
         if not hasattr(self, "classes_"):
-            self._begin(labels if classes is None else np.asarray(classes))
+            known = _classes(labels if classes is None else np.asarray(classes))
+            answers = _answers(labels, known)
+            self._begin(known)
             self._kept = []
-        elif classes is not None and not np.array_equal(unique_labels(classes), self.classes_):
+        elif classes is None or np.array_equal(unique_labels(classes), self.classes_):
+            answers = _answers(labels, self.classes_)
+        else:
             raise ValueError(f"classes must stay {self.classes_.tolist()}, as in the first call")
-        answers = self._answers(labels)
         lessons = [*zip(_clues(readings), map(str, answers), strict=True)]
         if not self._refitted_with(lessons):
             assert self._categories
@@ -79,19 +83,19 @@ class HamwiseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_log_proba(self, X: Any) -> Doubles:
         check_is_fitted(self)
+        found = map(self._log_chances, batches(_readings(X), _READ_AT_ONCE))
+        return np.concatenate([np.empty((0, len(self.classes_))), *found])
+
+    def _log_chances(self, readings: Sequence[Reading]) -> Doubles:
         assert self._categories
-        readings, columns = _readings(X), [*map(int, self._categories.names)]
+        clues, columns = find_clues(readings), [*map(int, self._categories.names)]
         logs = np.full((len(readings), len(self.classes_)), -np.inf)
-        for row, clues in zip(logs, _clues(readings), strict=True):
-            row[columns] = self._categories.log_chances(clues)[0]
-        if not (self._spam and readings and len(columns) == 2):
-            return logs
-        weighed = (self._spam.weigh(find_clues(some)) for some in batches(readings, _READ_AT_ONCE))
-        witnessed = np.concatenate([opinions for opinions, _ in weighed])
-        # With few lessons the judge goes by what is usual in mail, which these need not be.
-        say = _FULL_SAY * min(1, min(self._spam.spams, self._spam.hams) / _SPAMS_FOR_FULL_SAY)
-        log_odds = (1 - say) * (logs[:, 1] - logs[:, 0]) + say * witnessed
-        logs[:] = -np.logaddexp(0, np.array([log_odds, -log_odds]).T)
+        logs[:, columns] = self._categories.log_chances(clue_sets(clues))[0]
+        if self._spam and len(columns) == 2:
+            # With few lessons the judge goes by what is usual in mail, which these need not be.
+            say = _FULL_SAY * min(1, min(self._spam.spams, self._spam.hams) / _SPAMS_FOR_FULL_SAY)
+            log_odds = (1 - say) * (logs[:, 1] - logs[:, 0]) + say * self._spam.weigh(clues)[0]
+            logs[:] = -np.logaddexp(0, np.array([log_odds, -log_odds]).T)
         return logs
 
     def __sklearn_tags__(self) -> Tags:
@@ -100,22 +104,9 @@ class HamwiseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _begin(self, labels: NDArray[Any]) -> None:
-        if not 2 <= len(classes := unique_labels(labels)) <= MOST_CATEGORIES:
-            raise ValueError(
-                f"it needs from 2 to {MOST_CATEGORIES:,} classes, and was given {len(classes):,}"
-            )
+    def _begin(self, classes: NDArray[Any]) -> None:
         self.classes_, self._due_at = classes, 0
         self._categories = self._spam = self._kept = None
-
-    def _answers(self, labels: NDArray[Any]) -> list[int]:
-        numbers = {label: number for number, label in enumerate(self.classes_.tolist())}
-        if unknown := set(labels.tolist()) - numbers.keys():
-            raise ValueError(
-                f"{unknown.pop()!r} is not among the classes; give them all as `classes` in the "
-                "first call of partial_fit"
-            )
-        return [numbers[label] for label in labels.tolist()]
 
     def _refitted_with(self, lessons: list[tuple[ClueSet, str]]) -> bool:
         """A stream's first lessons are kept as hashed clues, and refitted as they grow."""
@@ -131,6 +122,26 @@ class HamwiseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return True
 
 
+def _classes(labels: NDArray[Any]) -> NDArray[Any]:
+    classes: NDArray[Any] = unique_labels(labels)
+    if not 2 <= len(classes) <= MOST_CATEGORIES:
+        raise ValueError(
+            f"it needs from 2 to {MOST_CATEGORIES:,} classes, and was given {len(classes):,}; "
+            "partial_fit can be told them in advance, as `classes`"
+        )
+    return classes
+
+
+def _answers(labels: NDArray[Any], classes: NDArray[Any]) -> list[int]:
+    numbers = {label: number for number, label in enumerate(classes.tolist())}
+    if unknown := set(labels.tolist()) - numbers.keys():
+        raise ValueError(
+            f"{unknown.pop()!r} is not among the classes; give them all as `classes` in the "
+            "first call of partial_fit"
+        )
+    return [numbers[label] for label in labels.tolist()]
+
+
 def _spam_model(readings: Sequence[Reading], answers: Sequence[int]) -> Model:
     def batches_of(groups: list[list[int]]) -> Iterator[Batch]:
         return (Batch.of([readings[number] for number in group]) for group in groups)
@@ -144,22 +155,29 @@ def _clues(readings: Sequence[Reading]) -> Iterator[ClueSet]:
 
 
 def _lessons(X: Any, y: ArrayLike) -> tuple[list[Reading], NDArray[Any]]:
-    readings, labels = _readings(X), column_or_1d(y, warn=True)
+    readings, labels = [*_readings(X)], column_or_1d(y, warn=True)
     if len(readings) != len(labels) or not readings:
         raise ValueError(f"X has {len(readings):,} samples and y has {len(labels):,}")
+    # In a list of strings, NumPy would make a class called "nan" of it.
+    if missing := [at for at, one in enumerate(np.asarray(y, object).flat) if _is_missing(one)]:
+        raise ValueError(f"y has no label at position {missing[0]:,}; leave such samples out")
     check_classification_targets(labels)
     return readings, labels
 
 
-def _readings(X: Any) -> list[Reading]:
+def _readings(X: Any) -> Iterator[Reading]:
     if is_one_message(X):
         raise ValueError(f"X must hold many samples, not be one {type(X).__name__}")
-    if hasattr(X, "toarray"):
-        raise TypeError("X must hold the texts themselves; take the vectorizer out")
-    names = [*map(str, X.columns)] if hasattr(X, "columns") else None
-    if hasattr(X, "isna"):
-        X = X.astype(object).mask(X.isna(), None).to_numpy()
-    return [read(_message(sample, names)) for sample in (X.rows() if hasattr(X, "rows") else X)]
+    names = None
+    if len(getattr(X, "shape", ())) == 2:
+        if hasattr(X, "toarray") or _is_matrix_of_numbers(X):
+            raise TypeError("X must hold the texts themselves; take the vectorizer out")
+        names, X = [*map(str, getattr(X, "columns", ()))], np.asarray(X, object)
+    return (read(_message(sample, names)) for sample in X)
+
+
+def _is_matrix_of_numbers(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.dtype.kind in "iuf" and X.shape[1] > 1
 
 
 def _message(sample: Any, names: list[str] | None) -> Any:
@@ -167,12 +185,17 @@ def _message(sample: Any, names: list[str] | None) -> Any:
     if isinstance(sample, np.ndarray | list | tuple):
         if len(sample) == 1:
             return _message(sample[0], None)
-        fields = zip(names or map(str, range(len(sample))), sample, strict=True)
-        return {name: None if _is_missing(cell) else cell for name, cell in fields}
+        sample = dict(zip(names or map(str, range(len(sample))), sample, strict=True))
+    # A frame's row is a Series, which has items but is no Mapping.
+    if hasattr(sample, "items") and not isinstance(sample, Message):
+        return {name: None if _is_missing(cell) else cell for name, cell in sample.items()}
     if is_one_message(sample):
         return sample
     return "" if _is_missing(sample) else str(sample)
 
 
 def _is_missing(cell: object) -> bool:
-    return cell is None or (isinstance(cell, float) and bool(np.isnan(cell)))
+    if isinstance(cell, float | np.floating):
+        return bool(np.isnan(cell))
+    # pandas need not be installed.
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType")

@@ -46,6 +46,32 @@ def test_a_frame_is_read_as_forms_with_missing_cells_empty():
     fitted = HamwiseClassifier().fit(frame, y)
     form = {"message": X[1], "name": ""}
     assert (fitted.predict_proba(frame[1:2]) == fitted.predict_proba([form])).all()
+    for row in frame.iloc[1], form | {"name": pd.NA}, form | {"name": np.float32("nan")}:
+        assert (fitted.predict_proba([row]) == fitted.predict_proba([form])).all()
+
+
+def test_a_text_has_the_same_chances_alone_and_among_many():
+    X, y = samples("abc")
+    fitted, many = HamwiseClassifier().fit(X, y), samples("abc", range(100))[0]
+    assert (fitted.predict_proba(many)[-1:] == fitted.predict_proba(many[-1:])).all()
+
+
+def test_a_refused_first_batch_leaves_it_unfitted():
+    learner = HamwiseClassifier()
+    with pytest.raises(ValueError, match="not among the classes"):
+        learner.partial_fit(*samples("ab"), classes=["a", "c"])
+    assert learner.partial_fit(*samples("ab")).classes_.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("missing", [np.nan, None, pd.NA])
+def test_a_missing_label_is_named_and_is_no_class(missing):
+    with pytest.raises(ValueError, match="no label at position 2"):
+        HamwiseClassifier().fit(["a", "b", "c"], ["x", "y", missing])
+
+
+def test_vectors_are_refused():
+    with pytest.raises(TypeError, match="take the vectorizer out"):
+        HamwiseClassifier().fit(np.eye(2), [0, 1])
 
 
 def test_it_clones_and_pickles_without_its_text():

@@ -74,9 +74,9 @@ class FittedCategories:
         if not self._model or len(names := self._model.names) < 2:
             return []
         found = []
-        for clues in clue_sets(find_clues(readings)):
-            logs, is_alike = self._model.log_chances(clues)
-            by_name = dict(zip(names, np.exp(logs).tolist(), strict=True))
+        logs, are_alike = self._model.log_chances(clue_sets(find_clues(readings)))
+        for chances, is_alike in zip(np.exp(logs).tolist(), are_alike.tolist(), strict=True):
+            by_name = dict(zip(names, chances, strict=True))
             by_name.pop(NO_CATEGORY, None)
             found.append(CategoryChances(by_name, is_alike))
         return found

@@ -18,9 +18,9 @@ _DAMPINGS = 0, 0.2, 0.4, 0.6
 _USUAL_SHARPNESS, _USUAL_DAMPING = 5.0, 0.4
 """What a few held-out lessons cannot settle stays near these."""
 _OFFSET_SHARPNESS, _OFFSET_STIFFNESS = 8.0, 25.0
-_CLEAR_LEAD = 0.3
 _LEAST_LEAD = 0.05
-_FAINT_SHARE, _FAINT_FACTOR = 0.05, 0.6
+_FAINT_SHARE, _CLEAR_LEAD = 0.05, 0.45
+"""To keep unrelated mail out, this share of the categories' own is left out too, unless clear."""
 
 
 class CategoryModel:
@@ -49,11 +49,11 @@ class CategoryModel:
             self._weights.add_category(self._calibration[-1])
         self._weights.learn(clues, self.names.index(category))
 
-    def log_chances(self, clues: ClueSet) -> tuple[Doubles, bool]:
-        """In the order of `names`, and whether the reading is as like one as its own mail is."""
+    def log_chances(self, readings: Sequence[ClueSet]) -> tuple[Doubles, NDArray[np.bool_]]:
+        """In the order of `names`, and whether each reading is as like one as its own mail is."""
         sharpness, damping, faint, _ = self._calibration
-        scores = self._weights.scores(clues)
-        return _log_chances(scores, sharpness, damping), bool(_lead(scores) > faint)
+        scores = self._weights.scores(readings)
+        return _log_chances(scores, sharpness, damping), _lead(scores) > faint
 
 
 def _arrays(
@@ -75,7 +75,7 @@ def _held_out(lessons: Sequence[ClueSet], answers: Slots, count: int) -> tuple[D
         held = np.flatnonzero((folds == fold) & np.isin(answers, answers[kept])).tolist()
         if held and len(scored) < _ENOUGH_HELD_OUT:
             weights = CategoryWeights.fit([lessons[at] for at in kept], answers[kept], count)
-            scores += [weights.scores(lessons[at]) for at in held]
+            scores.extend(weights.scores([lessons[at] for at in held]))
             scored += held
     return np.array(scores).reshape(-1, count), answers[scored]
 
@@ -98,7 +98,7 @@ def _calibration(scores: Doubles, answers: Slots) -> tuple[Doubles, Doubles]:
         return float(misfit + oddity)
 
     leads = _lead(scores)[hits]
-    faint = min(_FAINT_FACTOR * np.quantile(leads, _FAINT_SHARE), _CLEAR_LEAD) if len(leads) else 0
+    faint = min(np.quantile(leads, _FAINT_SHARE), _CLEAR_LEAD) if len(leads) else 0
     best = min(product(_SHARPNESSES, _DAMPINGS), key=loss)
     return np.array([*best, faint, np.median(scores[~is_right])]), offsets
 
@@ -125,5 +125,6 @@ def _lead(scores: Doubles) -> Doubles:
 def _log_chances(scores: Doubles, sharpness: float, damping: float) -> Doubles:
     """A softmax. A lead twice as great is seldom twice the evidence, which damping allows for."""
     scores = scores * sharpness / (_lead(scores)[..., None] + _LEAST_LEAD) ** damping
-    logs: Doubles = scores - np.logaddexp.reduce(scores, -1, keepdims=True)
+    scores -= scores.max(-1, keepdims=True)
+    logs: Doubles = scores - np.log(np.exp(scores).sum(-1, keepdims=True))
     return logs

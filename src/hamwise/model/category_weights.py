@@ -5,6 +5,7 @@ by coordinate descent on its dual. A clue counts for more if it is rare and keep
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from hamwise.evidence import SLOTS, WITNESSES, Clues
 from hamwise.model.tables import Doubles, Floats, Slots
+from hamwise.parallel import batches
 
 Keys = NDArray[np.uint32]
 
@@ -22,7 +24,9 @@ MOST_CATEGORIES = 2**_CATEGORY_BITS - 1
 _BY_WITNESS = np.array([1, 0.5, 1, 0.7, 0.6, 0.6, 0.4, 0.5], np.float32)
 """Runs of letters overlap, and say several times what a word says once."""
 _SLACK = 0.1
-_ROUNDS = 8
+_LEAST_ROUNDS, _MOST_ROUNDS, _ENOUGH_STEPS = 3, 8, 40_000
+"""Many lessons say the same thing many times, so each needs fewer rounds."""
+_CLUES_AT_ONCE, _LESSONS_AT_ONCE = 100_000, 64
 _FOCUS, _LEAST_FOCUS = 0.5, 0.02
 _WORKING_CELLS = 16_000_000
 _MOST_WEIGHTS = 1_000_000
@@ -39,8 +43,9 @@ class ClueSet(NamedTuple):
 def clue_sets(clues: Clues) -> list[ClueSet]:
     groups = np.arange(len(clues.bounds) - 1) % len(WITNESSES)
     witnesses = groups.astype(np.uint8).repeat(np.diff(clues.bounds))
-    cuts = clues.bounds[:: len(WITNESSES)][1:-1]
-    return [*map(ClueSet, np.split(clues.slots.astype(np.uint32), cuts), np.split(witnesses, cuts))]
+    ends = clues.bounds[:: len(WITNESSES)].tolist()
+    slots = clues.slots.astype(np.uint32)
+    return [ClueSet(slots[a:b], witnesses[a:b]) for a, b in pairwise(ends)]
 
 
 class CategoryWeights:
@@ -68,18 +73,24 @@ class CategoryWeights:
         tabled = common[np.argsort(-seen[common], kind="stable")[: _WORKING_CELLS // count]]
         row_of = np.full(SLOTS, -1, np.int32)
         row_of[tabled] = np.arange(len(tabled))
-        shared, alone = [], []
-        for slots, witnesses in lessons:
-            values, rows = _unit(worth[slots] * _BY_WITNESS[witnesses]), row_of[slots]
-            shared.append((rows[rows >= 0], values[rows >= 0]))
-            alone.append((slots[rows < 0], values[rows < 0]))
+        shared: list[tuple[NDArray[np.int32], Floats]] = []
+        alone = []
+        for some in batches(lessons, _LESSONS_AT_ONCE):
+            slots, witnesses = map(np.concatenate, zip(*some, strict=True))
+            sizes, rows = [len(clues.slots) for clues in some], row_of.take(slots)
+            values = _units(worth.take(slots) * _BY_WITNESS.take(witnesses), sizes)
+            owners, is_tabled = np.arange(len(some)).repeat(sizes) + len(shared), rows >= 0
+            alone.append((slots[~is_tabled], values[~is_tabled], owners[~is_tabled]))
+            ends = is_tabled.nonzero()[0].searchsorted([0, *accumulate(sizes)]).tolist()
+            rows, values = rows[is_tabled], values[is_tabled]
+            shared += [(rows[a:b], values[a:b]) for a, b in pairwise(ends)]
         table, pulls = _descend(shared, answers, len(tabled), count)
 
         cells = _is_strong(table).nonzero()
         keys, weights = [_keys(tabled[cells[0]], cells[1])], [table[cells]]
-        for (slots, values), answer, pull in zip(alone, answers, pulls, strict=True):
-            keys.append(_keys(slots, answer))
-            weights.append(values * pull[answer])
+        for slots, values, owners in alone:
+            keys.append(_keys(slots, answers[owners]))
+            weights.append(values * pulls[owners, answers[owners]])
         kept_keys, kept_weights = _strongest(np.concatenate(keys), np.concatenate(weights))
         return cls(
             {
@@ -91,15 +102,19 @@ class CategoryWeights:
             }
         )
 
-    def scores(self, clues: ClueSet) -> Doubles:
-        """About 1 for the category that it clearly belongs to, and -1 for the others."""
-        lowest = _keys(clues.slots, 0)
-        starts = self._keys.searchsorted(lowest)
-        sizes = self._keys.searchsorted(lowest | MOST_CATEGORIES) - starts
-        places = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
-        terms = self._weights[places] * self._values(clues).repeat(sizes)
-        categories = self._keys[places] & MOST_CATEGORIES
-        return self._offsets + np.bincount(categories, terms, len(self._offsets))
+    def scores(self, readings: Sequence[ClueSet]) -> Doubles:
+        """By reading: about 1 for a category that it clearly belongs to, and -1 for the others."""
+        count, sizes = len(self._offsets), [len(clues.slots) for clues in readings]
+        if (half := len(readings) // 2) and sum(sizes) > min(
+            _CLUES_AT_ONCE, _WORKING_CELLS // count
+        ):
+            return np.concatenate([self.scores(readings[:half]), self.scores(readings[half:])])
+        # Readings share most of their clues, so each is looked up once.
+        slots, rows = np.unique(np.concatenate([c.slots for c in readings]), return_inverse=True)
+        table, witnesses = self._table(slots), np.concatenate([c.witnesses for c in readings])
+        values = _units(self._worth_of(slots).take(rows) * _BY_WITNESS.take(witnesses), sizes)
+        spans = pairwise(accumulate(sizes, initial=0))
+        return np.add(self._offsets, [values[a:b] @ table.take(rows[a:b], 0) for a, b in spans])
 
     def shift(self, offsets: Doubles) -> None:
         self._offsets = self._offsets + offsets
@@ -110,7 +125,8 @@ class CategoryWeights:
 
     def learn(self, clues: ClueSet, answer: int) -> None:
         """One step of the descent, for the lesson's category and its nearest rivals."""
-        scores, values = self.scores(clues), self._values(clues)
+        [scores], worth = self.scores([clues]), self._worth_of(clues.slots)
+        values = _units(worth * _BY_WITNESS[clues.witnesses], [len(worth)])
         rivals = [one for one in np.argsort(-scores, kind="stable").tolist() if one != answer]
         keys, steps = [], []
         for category in answer, *rivals[:_RIVALS]:
@@ -126,10 +142,21 @@ class CategoryWeights:
         if len(self._keys) > 2 * _MOST_WEIGHTS:
             self._keys, self._weights = _strongest(self._keys, self._weights)
 
-    def _values(self, clues: ClueSet) -> Floats:
-        places = self._common.searchsorted(clues.slots)
-        places[self._common[places] != clues.slots] = -1
-        return _unit(self._worth[places] * _BY_WITNESS[clues.witnesses])
+    def _table(self, slots: Keys) -> Floats:
+        """Their weights, by slot and category."""
+        lowest = _keys(slots, 0)
+        starts = self._keys.searchsorted(lowest)
+        sizes = self._keys.searchsorted(lowest | MOST_CATEGORIES) - starts
+        places = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
+        table = np.zeros((len(slots), len(self._offsets)), np.float32)
+        firsts = np.arange(0, table.size, len(self._offsets)).repeat(sizes)
+        table.put(firsts + (self._keys[places] & MOST_CATEGORIES), self._weights[places])
+        return table
+
+    def _worth_of(self, slots: Keys) -> Floats:
+        places = self._common.searchsorted(slots)
+        places[self._common[places] != slots] = -1
+        return self._worth[places]
 
 
 def _worth_of_slots(
@@ -172,15 +199,18 @@ def _descend(
     own = [1 + _SLACK - float(values @ values) for _, values in lessons]
     # The old generator's sequence is the one that NumPy promises never to change.
     shuffler = np.random.RandomState(0)
-    for _ in range(_ROUNDS):
+    # NumPy moves a row several times faster as one item.
+    as_items = table.view(row := f"V{table.itemsize * count}").ravel()
+    for _ in range(min(max(_ENOUGH_STEPS // len(lessons), _LEAST_ROUNDS), _MOST_ROUNDS)):
         for at in shuffler.permutation(len(lessons)).tolist():
             (places, values), sign, pull = lessons[at], signs[answers[at]], pulls[at]
             cells = table.take(places, 0)
-            wanted = pull + (sign - values @ cells - own[at] * pull) / (1 + _SLACK)
+            wanted = pull + (sign - values.dot(cells) - own[at] * pull) / (1 + _SLACK)
             wanted *= wanted * sign > 0
-            if (step := wanted - pull).any():
+            if np.count_nonzero(step := wanted - pull):
                 cells += np.dot(values[:, None], step[None])
-                table[places], pulls[at] = cells, wanted
+                as_items.put(places, cells.view(row))
+                pull[:] = wanted
     return table, pulls
 
 
@@ -207,9 +237,10 @@ def _is_strong(weights: Floats) -> NDArray[np.bool_]:
     return (weights > least) | (weights < -least)
 
 
-def _unit(values: Floats) -> Floats:
-    scaled: Floats = values / np.sqrt(values @ values)
-    return scaled
+def _units(values: Floats, sizes: Sequence[int]) -> Floats:
+    """Each run of values scaled to a length of 1. No reading is without clues."""
+    lengths = np.sqrt(np.add.reduceat(values * values, [0, *accumulate(sizes[:-1])]))
+    return np.divide(values, lengths.repeat(sizes), dtype=np.float32)
 
 
 def _xlogx(shares: Doubles) -> Doubles:
