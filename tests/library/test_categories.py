@@ -7,6 +7,7 @@ import pytest
 
 import made_up
 from benchmarks.categories import measure, thai_sms
+from benchmarks.corpora import listed_in
 from hamwise import Filter, InputError, Lesson
 from made_up import TOPICS, mail_on, on_topic
 
@@ -146,3 +147,10 @@ def test_spam_has_no_category_and_names_are_limited():
 def test_thai_sms_is_sorted_better_than_by_the_svm_and_honestly(corpora):
     wrong, worst_band = measure(*thai_sms(corpora))
     assert wrong < 0.09 and worst_band < 0.08
+
+
+def test_english_texts_seldom_get_a_category_of_thai_ones(corpora):
+    spam_filter, (lessons, _) = Filter.in_memory(), thai_sms(corpora)
+    spam_filter.learn_many(Lesson(text, "ham", category=name) for text, name in lessons)
+    texts = [one.read() for one in listed_in(corpora / "sms" / "index") if one.label == "ham"]
+    assert sum(bool(one.category) for one in spam_filter.classify_many(texts[:500])) < 25
