@@ -1,5 +1,6 @@
 """A store of many lessons: adding one more, and the commands that a person waits for."""
 
+import json
 import os
 import pty
 import subprocess
@@ -49,12 +50,32 @@ def commands(bench):
     yield _waited("`word`, from then on", "word", "free", *store)
     yield _waited("`export`", "export", backup, *store)
     yield _waited("`import` into a new store", "import", backup, "--store", bench.scratch / "copy")
-    yield _waited("`forget` one message", "forget", *text, lessons.messages[0].path, *store)
-    run(HAMWISE, "learn", "spam", *unseen, *store)
-    yield _waited("`undo` one lesson", "undo", *store)
+    yield from _taking_back(bench, store, text)
     count = min(_EVALUATED, len(bench.earlier))
     own_mail = Lessons(bench, "evaluated", count).arguments
     yield _waited(f"`evaluate` {count:,} messages (it opens no store)", "evaluate", *own_mail)
+
+
+def _taking_back(bench, store, text):
+    """Good mail is taught as spam. Once that is taken back, it must be ham again."""
+
+    def is_ham(message):
+        _, printed = run(HAMWISE, "classify", "--json", *message, *store, statuses=(0, 1, 2))
+        return json.loads(printed)["label"] == "ham"
+
+    unseen = ((*text, one.path) for one in bench.later if one.label == "ham")
+    good = filter(is_ham, unseen)
+    for command, is_fitted in ("forget", True), ("undo", False):
+        run(HAMWISE, "learn", "spam", *(message := next(good)), *store)
+        if is_fitted:
+            run(HAMWISE, "settle", *store)
+        assert not is_ham(message), "the lesson changed no verdict"
+        os.sync()
+        wait = _waited(f"`{command}` one lesson", command, *(message if is_fitted else ()), *store)
+        assert is_ham(message), f"`{command}` left the verdict as it was"
+        # Or the refit in the background would slow the next row.
+        run(HAMWISE, "settle", *store)
+        yield wait
 
 
 def _waited(title, *arguments):

@@ -16,6 +16,7 @@ from hamwise.store.ledger import archive, correspondents, lessons, notices, remo
 from hamwise.store.ledger.head import is_blank, read_head
 from hamwise.store.ledger.notices import Notice, alias
 from hamwise.store.ledger.records import CorrespondentRow, LessonRow, Run, Tally
+from hamwise.store.ledger.removal import Removal
 from hamwise.store.ledger.teaching import RunWriter
 from hamwise.store.store import Store, unfinished
 from hamwise.store.users import plain_name, untagged
@@ -44,8 +45,9 @@ class Admin:
 
         Returns how many were lessons; `on_log_erased` hears how many were in the review log,
         and `on_moved_erased` how many in the watcher's journal.
-        Without `wait`, the refit follows in the background. Without `scrub`, copies of the text
-        may stay in the store's files until the store is scrubbed.
+        A few lessons stop counting at once. The refit follows in the background if they came from
+        a large store, and always without `wait`. Without `scrub`, copies of the text may stay in
+        the store's files until the store is scrubbed.
         """
         user, messages, ids = (
             self._store.user_named(user),
@@ -63,10 +65,11 @@ class Admin:
             on_log_erased(logged)
         if (moved := self._erase_moved(user, notice)) and on_moved_erased:
             on_moved_erased(moved)
-        forgotten = 0 if self._is_unused() else removal.forget(self._ledger, user, notice)
+        unused = self._is_unused()
+        forgotten, few = (0, None) if unused else removal.forget(self._ledger, user, notice)
         # Even if none was found, since this may repeat a forget that was interrupted.
         users = [user] if read_head(self._ledger).last_seq else []
-        self._finish("The mail was forgotten", users, wait, scrub, progress)
+        self._finish("The mail was forgotten", users, wait, scrub, progress, few)
         return forgotten
 
     def forget_user(self, user: str, *, progress: Progress | None = None) -> int:
@@ -101,8 +104,8 @@ class Admin:
         user = self._store.user_named(user)
         if progress:
             progress(0)
-        undone, users = removal.undo(self._ledger, user, run)
-        self._finish(f"Run {undone.id} was taken back", users or [user], wait, scrub, progress)
+        undone, users, few = removal.undo(self._ledger, user, run)
+        self._finish(f"Run {undone.id} was taken back", users or [user], wait, scrub, progress, few)
         return undone
 
     def export(self, file: BinaryIO, *, user: str = "", progress: Progress | None = None) -> int:
@@ -185,24 +188,22 @@ class Admin:
         return not self._ledger.has_other_hosts and is_blank(self._ledger)
 
     def _finish(
-        self, done: str, users: list[str], wait: bool, scrub: bool, progress: Progress | None
+        self,
+        done: str,
+        users: list[str],
+        wait: bool,
+        scrub: bool,
+        progress: Progress | None,
+        few: Removal | None = None,
     ) -> None:
         """Scrub and refit, each even if the other fails. An error says what was `done` before."""
         if progress:
             progress(0)
         try:
             if users:
-                self._refit(users, wait, progress)
+                self._models.after_removal(users, few, wait, progress)
         except StoreError as error:
             raise unfinished(done, "the refit did not end", error) from error
         finally:
             if scrub:
                 self._store.scrub(done)
-
-    def _refit(self, users: list[str], wait: bool, progress: Progress | None) -> None:
-        if wait:
-            self._models.refit(users, progress)
-            return
-        for user in users:
-            self._models.after_learning(user)
-        self._models.drop_departed()

@@ -20,38 +20,69 @@ from hamwise.model.personal import PersonalModel, PersonalScorer
 from hamwise.model.scoring import Scorer
 from hamwise.model.screening import is_expected, screened
 from hamwise.parallel import Progress, batches, map_in_workers
-from hamwise.store.ledger import lessons
+from hamwise.store.ledger import categories, lessons
 from hamwise.store.ledger.database import Database
 from hamwise.store.ledger.packing import unpack
-from hamwise.store.ledger.records import Head
+from hamwise.store.ledger.records import Head, RecentLesson
+from hamwise.store.ledger.removal import Removal
 from hamwise.store.ledger.scopes import Scope
 
 _SLOW_TO_LIST = 10_000
+_QUICK_TO_SORT = 300
+"""Up to this many lessons with a category, a refit of the categories alone is hardly a wait."""
 _BATCHES_IN_A_TASK = 8
 _WORTH_WORKERS = 32
 """Batches. Workers start before any is learned, or the model's pages would be copied for them."""
 
 
 class Fitted:
-    """A model, the refit that it began from, and the last row of the ledger that it has learned."""
+    """A model, the refit that it began from, and how far it has followed the ledger since."""
 
-    def __init__(self, model: Model, categories: FittedCategories, refit_id: str, seq: int) -> None:
-        self.model, self.categories, self.refit_id, self.seq = model, categories, refit_id, seq
+    def __init__(
+        self, model: Model, categories: FittedCategories, refit_id: str, removals: int, seq: int
+    ) -> None:
+        self.model, self.categories = model, categories
+        self.refit_id, self.removals, self.seq = refit_id, removals, seq
         self._categories_seq = seq
 
     def learn_recent(self, scope: Scope, through: int) -> None:
-        model = self.model
-        for seq, is_spam, is_own, inferred, corrects, reading in scope.recent_lessons(
-            self.seq, through
-        ):
-            if is_own or is_expected(float(model.weigh(find_clues([reading]))[0][0]), is_spam):
-                model.learn(
-                    reading, is_spam, corrects=corrects, reinforce=is_own and not inferred, seq=seq
-                )
-            self.seq = seq
+        for lesson in scope.recent_lessons(self.seq, through):
+            self._learn(lesson)
+            self.seq = lesson.seq
         self.categories.learn_recent(scope, self._categories_seq, through)
         self.seq = self._categories_seq = max(self.seq, through)
         vars(self).pop("size_in_bytes", None)
+
+    def take_out(self, scope: Scope, removal: Removal, head: Head) -> bool:
+        """Come close to the refit that a removal calls for. False if the categories must wait."""
+        is_sorted = any(
+            row.has_category and row.user == scope.user and row.seq <= self.seq
+            for row in removal.gone
+        )
+        self.learn_recent(scope, head.last_seq)
+        unlearned: set[tuple[str, str]] = set()
+        for user, identity, seq, is_spam, _, _, packed in removal.gone:
+            if (user, identity) not in unlearned and self.model.unlearn(
+                unpack(packed), is_spam, seq
+            ):
+                unlearned.add((user, identity))
+        for user, identity, seq, is_spam, inferred, _, packed in removal.standing:
+            if (user, identity) in unlearned:
+                is_own = user == scope.user
+                self._learn(RecentLesson(seq, is_spam, is_own, inferred, False, unpack(packed)))
+        self.removals = head.removals
+        if is_sorted:
+            if sum(categories.sizes(scope.database, scope.user).values()) > _QUICK_TO_SORT:
+                return False
+            self.categories = FittedCategories.fit(scope, self.seq)
+        return True
+
+    def _learn(self, lesson: RecentLesson) -> None:
+        model, (seq, is_spam, is_own, inferred, corrects, reading) = self.model, lesson
+        if is_own or is_expected(float(model.weigh(find_clues([reading]))[0][0]), is_spam):
+            model.learn(
+                reading, is_spam, corrects=corrects, reinforce=is_own and not inferred, seq=seq
+            )
 
     def arrays(self) -> arrays.Arrays:
         return self.model.arrays() | self.categories.arrays()
@@ -73,8 +104,8 @@ class Fitted:
 def load(scope: Scope, snapshot: Snapshot) -> Fitted | None:
     if not (found := arrays.load(snapshot.path)):
         return None
-    categories = FittedCategories.from_arrays(found)
-    return Fitted(_kind(scope)(found), categories, snapshot.refit_id, snapshot.seq)
+    point = snapshot.refit_id, snapshot.removals, snapshot.seq
+    return Fitted(_kind(scope)(found), FittedCategories.from_arrays(found), *point)
 
 
 def fit(scope: Scope, head: Head, progress: Progress, jobs: int) -> Fitted:
@@ -104,7 +135,8 @@ def fit(scope: Scope, head: Head, progress: Progress, jobs: int) -> Fitted:
         reinforce,
         [key.seq for key in keys],
     )
-    return Fitted(model, FittedCategories.fit(scope, head.refit_seq), head.refit_id, head.refit_seq)
+    point = head.refit_id, head.removals, head.refit_seq
+    return Fitted(model, FittedCategories.fit(scope, head.refit_seq), *point)
 
 
 def _kind(scope: Scope) -> type[Model]:

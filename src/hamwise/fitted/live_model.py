@@ -16,6 +16,7 @@ from hamwise.store.ledger.scopes import Scope
 
 if TYPE_CHECKING:
     from hamwise.fitted.fitting import Fitted
+    from hamwise.store.ledger.removal import Removal
 
 # The most lessons to learn on top of a snapshot. Users' are smaller, and opened more often.
 _SHARED_SNAPSHOT_EVERY, _OWN_SNAPSHOT_EVERY = 100, 20
@@ -26,7 +27,8 @@ _EAGER_SNAPSHOT_EVERY = 10
 class LiveModel:
     """The fit up to the ledger's refit point, with later lessons learned on top in order.
 
-    While a refit is being worked out the previous model goes on serving, new lessons included.
+    While a refit is being worked out the previous model goes on serving, new lessons included,
+    and without the few whose removal called for the refit.
     """
 
     def __init__(self, scope: Scope, folder: Path | None) -> None:
@@ -51,8 +53,8 @@ class LiveModel:
         return self.is_refitted(head) or not self.scope.began_after(self._fitted.seq)
 
     def load_newer(self, head: Head) -> None:
-        """Move on to the latest refit if it has a snapshot. With no model yet, any will do."""
-        self._adopt(self._load(head, latest_only=self._fitted is not None))
+        """Move on to a snapshot of the latest refit, or else of a later removal, or else to any."""
+        self._adopt(self._load(head, self._fitted.removals if self._fitted else -1))
 
     def wait_until_ready(self, head: Head) -> None:
         """For when it cannot serve. A store that cannot be written is fitted in memory."""
@@ -60,7 +62,7 @@ class LiveModel:
             with suppress(StoreError):
                 self.keep_up(wait=True)
         if not self.can_serve(head := self.scope.head()):
-            self._adopt(self._load(head, latest_only=False))
+            self._adopt(self._load(head))
         if not self.can_serve(head):
             self._adopt(self._fit(head, None, 1)[0])
 
@@ -87,28 +89,60 @@ class LiveModel:
 
     def keep_up(self, *, wait: bool, progress: Progress | None = None, jobs: int = 1) -> None:
         """Work out the latest refit, if nobody has, and leave a recent snapshot of it."""
-        if not self.needs_upkeep(self.scope.head()):
-            return
         try:
-            with self._refit_lock(wait=wait) as held:
-                if held and self.needs_upkeep(head := self.scope.head()):
-                    self._bring_up(head, progress, jobs)
+            while self.needs_upkeep(head := self.scope.head()):
+                with self._refit_lock(wait=wait) as held:
+                    if held and self.needs_upkeep(head := self.scope.head()):
+                        self._bring_up(head, progress, jobs)
+                # A removal made meanwhile has left its refit to whoever held the lock.
+                if wait or not held or self.scope.head().removals == head.removals:
+                    break
         except StoreError:
             # A user who is taken out meanwhile takes their folder with them.
             if self.scope.head().last_seq:
                 raise
 
+    def take_out(self, removal: "Removal") -> bool:
+        """Leave a snapshot without those lessons, to serve until the refit. False if it cannot."""
+        if not (self._folder and self._available(self.scope.head())):
+            return False
+        # A refit may be under way, so this does not wait for that lock.
+        with suppress(StoreError, lessons.LessonsRemovedError), locked(self._folder, "snapshot"):
+            fitted = self._load(head := self.scope.head())
+            if fitted is None or fitted.refit_id == head.refit_id:
+                return fitted is not None
+            # Other processes would not know it from one that has counted this removal already.
+            is_news = removal.gone and fitted.removals < head.removals
+            if is_news and not self.scope.began_after(fitted.seq):
+                is_whole = fitted.take_out(self.scope, removal, head)
+                self._save(self._folder, fitted)
+                return is_whole
+        return False
+
     def _bring_up(self, head: Head, progress: Progress | None, jobs: int) -> None:
-        fitted = self._load(head, latest_only=True)
+        fitted = self._load(head, beyond=head.removals)
         if fitted is None:
             fitted, head = self._fit(head, progress, jobs)
         fitted.learn_recent(self.scope, head.last_seq)
         try:
             if self._folder:
-                snapshots.save(self._folder, head, fitted.seq, fitted.save)
-                self._unusable.clear()
+                with locked(self._folder, "snapshot"):
+                    self._save(self._folder, fitted)
         finally:
             self._adopt(fitted)
+
+    def _save(self, folder: Path, fitted: "Fitted") -> None:
+        """As the only snapshot, unless one that is there has taken in a later removal."""
+        head = self.scope.head()
+        best = next(iter(self._available(head)), None)
+        if best and best.removals > fitted.removals and fitted.refit_id != head.refit_id:
+            return
+        path = snapshots.path_of(
+            folder, head.store_id, fitted.refit_id, fitted.removals, fitted.seq
+        )
+        fitted.save(path)
+        snapshots.remove_all_but(folder, path)
+        self._unusable.clear()
 
     def _fit(self, head: Head, progress: Progress | None, jobs: int) -> "tuple[Fitted, Head]":
         from hamwise.fitted.fitting import fit
@@ -120,11 +154,12 @@ class LiveModel:
                 lessons.check_removed_since(self.scope.database, head)
                 head = self.scope.head()
 
-    def _load(self, head: Head, *, latest_only: bool) -> "Fitted | None":
+    def _load(self, head: Head, beyond: int = -1) -> "Fitted | None":
+        """One of an earlier refit will do only if it is `beyond` that many removals."""
         from hamwise.fitted.fitting import load
 
         for snapshot in self._available(head):
-            if latest_only and snapshot.refit_id != head.refit_id:
+            if snapshot.refit_id != head.refit_id and snapshot.removals <= beyond:
                 break
             if fitted := load(self.scope, snapshot):
                 return fitted

@@ -3,7 +3,7 @@
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from cachetools import LRUCache
 from xxhash import xxh3_128_hexdigest
 
+from hamwise.errors import StoreError
 from hamwise.fitted.live_model import LiveModel
-from hamwise.fitted.upkeep import SMALL_STORE, Upkeep, UpkeepMode
+from hamwise.fitted.upkeep import LARGE_STORE, SMALL_STORE, Upkeep, UpkeepMode
 from hamwise.parallel import Progress
 from hamwise.store.ledger.database import Database
 from hamwise.store.ledger.head import mark_refit_if_grown, user_names
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from hamwise.fitted.fitting import Fitted
     from hamwise.model.personal import PersonalScorer
     from hamwise.model.scoring import Scorer
+    from hamwise.store.ledger.removal import Removal
 
 CACHE_BYTES = 256_000_000
 """For users' own models. One that falls out is read again from its snapshot."""
@@ -51,7 +53,7 @@ class Models:
 
         A user with no categories is given the owner's, since a mail server names each recipient.
         """
-        with self.in_use(user) as (shared, own):
+        with self._serving(user) as (shared, own):
             if user:
                 categories = (own.categories if own else None) or shared.categories
                 yield shared.scorer_for_user(with_starter, own), categories
@@ -60,6 +62,15 @@ class Models:
 
     @contextmanager
     def in_use(self, user: str) -> Iterator["tuple[Fitted, Fitted | None]"]:
+        """For saving. It waits for a refit that is due, lest a removed lesson leave a trace."""
+        for live in self._of([user]):
+            with suppress(StoreError):
+                live.keep_up(wait=True, jobs=self._jobs)
+        with self._serving(user) as models:
+            yield models
+
+    @contextmanager
+    def _serving(self, user: str) -> Iterator["tuple[Fitted, Fitted | None]"]:
         """The shared model, and the user's own if they have lessons."""
         shared = self._shared
         self.upkeep.before_classifying(shared, head := shared.scope.head())
@@ -85,9 +96,25 @@ class Models:
         for live in self._of([user]):
             self.upkeep.after_learning(live)
 
+    def after_removal(
+        self, users: Sequence[str], few: "Removal | None", wait: bool, progress: Progress | None
+    ) -> None:
+        """With `wait`, only a large model that has had the `few` taken out is refitted later."""
+        later = []
+        for live in self._of(users):
+            is_slow = live.scope.head().refit_size > (LARGE_STORE if wait else SMALL_STORE)
+            if (is_slow and few and live.take_out(few)) or not wait:
+                later.append(live.scope.user)
+        self._refit(users, later, progress)
+
     def refit(self, users: Sequence[str], progress: Progress | None) -> None:
         """Fit the shared model and these users' own to all their lessons, and wait for it."""
-        heads = {user: Scope(self._database, user).head() for user in ("", *users)}
+        self._refit(users, [], progress)
+
+    def _refit(self, users: Sequence[str], later: list[str], progress: Progress | None) -> None:
+        """The models that are named in `later` are left to the upkeep."""
+        awaited = (user for user in ("", *users) if user not in later)
+        heads = {user: Scope(self._database, user).head() for user in awaited}
         if behind := [user for user, head in heads.items() if head.last_seq > head.refit_seq]:
             with self._database.write() as session:
                 for user in behind:
@@ -100,12 +127,12 @@ class Models:
                 progress((done + share * size) / total)
 
         for live in self._of(users):
-            size = heads[live.scope.user].refit_size + 1
-            if in_a_crowd and live is self._shared:
+            if live.scope.user in later or (in_a_crowd and live is self._shared):
                 self.upkeep.after_learning(live)
             else:
+                size = heads[live.scope.user].refit_size + 1
                 live.keep_up(wait=True, progress=report, jobs=self._jobs)
-            done += size
+                done += size
         self.drop_departed()
 
     def keep_up(self, user: str) -> None:

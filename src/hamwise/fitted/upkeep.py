@@ -22,7 +22,8 @@ UpkeepMode = Literal["thread", "process", "daemon", "inline"]
 
 SMALL_STORE = 200
 """Up to this many lessons a refit takes less time than handing it over would."""
-_LARGE_STORE = 10_000
+LARGE_STORE = 10_000
+"""Beyond this many lessons a refit takes seconds."""
 _RETRY_SECONDS = 30
 
 
@@ -51,7 +52,7 @@ class Upkeep:
             if not live.is_refitted(head):
                 self._request(live, may_refit_here=self._mode != "daemon")
             return
-        if self._mode == "process" and (size := head.refit_size) > _LARGE_STORE:
+        if self._mode == "process" and (size := head.refit_size) > LARGE_STORE:
             # A delivery agent kills a slow filter. The rebuild must outlive it, or every
             # delivery would start it again.
             log_warning(f"rebuilding the model from {size:,} lessons; this happens once")

@@ -53,9 +53,16 @@ class Copies:
     def remove(self, mine: Fingerprint, was_spam: bool) -> None:
         likeness = self._likeness(mine, was_spam)
         if likeness.max(initial=0) >= _NEAR:
-            self._counts[was_spam] -= 1
-            for kept in self._prints[was_spam], self._sources[was_spam]:
-                kept[..., likeness.argmax()] = kept[..., self._counts[was_spam]]
+            self._drop(int(likeness.argmax()), was_spam)
+
+    def remove_lesson(self, lesson: int, was_spam: bool) -> bool:
+        """False if no lesson has that number."""
+        columns = np.flatnonzero(
+            self._sources[was_spam]["lesson"][: self._counts[was_spam]] == lesson
+        )
+        if len(columns):
+            self._drop(int(columns[0]), was_spam)
+        return bool(len(columns))
 
     def is_copy(self, mine: Fingerprint, of_spam: bool) -> bool:
         """Whether it is near a lesson with that label and no nearer to another. Ham wins a tie."""
@@ -83,6 +90,11 @@ class Copies:
         sources = (kept[:count] for kept, count in zip(self._sources, self._counts, strict=True))
         kept = *map(self._in_use, (False, True)), *sources
         return dict(zip(_NAMES + _SOURCE_NAMES, kept, strict=True))
+
+    def _drop(self, column: int, was_spam: bool) -> None:
+        self._counts[was_spam] -= 1
+        for kept in self._prints[was_spam], self._sources[was_spam]:
+            kept[..., column] = kept[..., self._counts[was_spam]]
 
     def _in_use(self, is_spam: bool) -> Fingerprint:
         return self._prints[is_spam][:, : self._counts[is_spam]]

@@ -153,6 +153,17 @@ class Model:
         if reinforce and (corrects or self._is_hard(self._opinions(said), labels)[0]):
             self._reinforce(batch.clues, labels)
 
+    def unlearn(self, reading: Reading, was_spam: bool, seq: int) -> bool:
+        """Take a lesson out, nearly as a fit without it would. False if it was never learned."""
+        if not self.copies.remove_lesson(seq, was_spam):
+            return False
+        clues, [origin] = Batch.of([reading])
+        self._witnesses.unlearn(clues, was_spam)
+        self.reputation.count(origin, was_spam, -1)
+        self._strangers.remove_if_unknown(origin)
+        self._thresholds = self._scale = None
+        return True
+
     def train_witnesses(self, clues: Clues, is_spam: Labels) -> None:
         """Leaves the judge and the senders' records as they are."""
         self._study(clues, is_spam, with_starter=False)

@@ -83,6 +83,12 @@ class Strangers:
         self._keys = np.concatenate([self._keys, np.array(keys, np.uint64).reshape(-1, _KEYS)])
         self._findings = np.concatenate([self._findings, findings])
 
+    def remove_if_unknown(self, origin: Origin) -> None:
+        """Drop what was found of the sender's domain, if no ham from it is left."""
+        if origin.address and not self._reputation.hams_under(domain := domain_key(origin)):
+            others = self._keys[:, -1] != domain
+            self._keys, self._findings = self._keys[others], self._findings[others]
+
     def usual_suspicion(self, share: float, suspect: float) -> float:
         """What the starter's suspicion stayed under, in that share of their mail."""
         rows = np.flatnonzero(self._keys[:, Place._fields.index("recipient")] != key_of(NOT_MAIL))

@@ -36,6 +36,8 @@ _NEARLY_ZERO = 1e-12
 _MARGIN = 2.2
 _CERTAINTY_GAIN = 2.0
 _LARGEST_SURPRISE = 4.0
+_AS_MANY_LESSONS = 10
+"""A lesson that is taken back was most likely a surprise, which moved weights as far as this."""
 
 
 class Testimony:
@@ -148,6 +150,19 @@ class Witnesses:
         # Another copy of the message may have been the one counted.
         self.table.add(slots, column, -np.minimum(self.table.rows(slots)[:, column], 1))
         self.lessons[int(was_spam)] -= min(1, self.lessons[int(was_spam)])
+
+    def unlearn(self, clues: Clues, was_spam: bool) -> None:
+        """Take back one lesson's counts, and an estimate of what it did to the weights.
+
+        It moved them only towards its label, and the more so the fewer others had that label.
+        """
+        self.uncount(clues, was_spam)
+        rows = self.table.rows(slots := np.unique(clues.slots))
+        its_share = _AS_MANY_LESSONS / (_AS_MANY_LESSONS + rows[:, HAMS + was_spam])
+        was_alone = rows[:, HAMS] + rows[:, SPAMS] == 0
+        moved = was_alone | ((rows[:, WEIGHT] > 0) == was_spam)
+        self.table.add(slots, WEIGHT, -rows[:, WEIGHT] * its_share * moved)
+        self.table.add(slots, CERTAINTY, -rows[:, CERTAINTY] * was_alone)
 
     def reweigh(self, testimony: Testimony, is_spam: Labels) -> None:
         """Assumed-density filtering for a probit likelihood, with a margin."""

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from hamwise.errors import InputError
 from hamwise.store.ledger.database import Database, Session, Value
 from hamwise.store.ledger.head import Query, head_in, mark_refit
 from hamwise.store.ledger.history import runs_where
+from hamwise.store.ledger.lessons import EVER, IN_FORCE
 from hamwise.store.ledger.notices import Notice, count_removal
 from hamwise.store.ledger.records import LessonRow, Run
 from hamwise.store.ledger.teaching import RunWriter, add_markers
@@ -14,10 +16,30 @@ from hamwise.store.ledger.teaching import RunWriter, add_markers
 SHORTEST_ID = 6
 _CAN_BE_UNDONE = "action NOT IN ('forget', 'limit') AND undone = 0"
 _OF_MESSAGE = "user_name = ? AND identity = ?"
+_FEW = 100
 
 
-def forget(database: Database, user: str, notice: Notice) -> int:
-    """Erase its messages, leaving markers. Returns how many of them had been learned.
+class RemovedRow(NamedTuple):
+    user: str
+    identity: str
+    seq: int
+    is_spam: bool
+    inferred: bool
+    has_category: bool
+    packed: bytes
+
+
+class Removal(NamedTuple):
+    """What a model needs to follow the removal of a few lessons ahead of its refit."""
+
+    gone: list[RemovedRow]
+    """The latest first."""
+    standing: list[RemovedRow]
+    """What is now in force of the same messages, such as the label before a correction."""
+
+
+def forget(database: Database, user: str, notice: Notice) -> tuple[int, Removal | None]:
+    """Erase its messages, leaving markers. Says how many had been learned, and which if few.
 
     One that is no lesson now gets a marker too, since a backup may hold it. But nothing is kept
     under a name that has no history, which may be mistyped or of someone who was taken out.
@@ -33,11 +55,30 @@ def forget(database: Database, user: str, notice: Notice) -> int:
         ]
         if notice.identities and runs_where(session.execute, user, "TRUE", [], 1):
             add_markers(session, user, notice.identities, len(learned))
+        gone = _rows_if_few(session, _OF_MESSAGE, messages := [(user, one) for one in learned])
         if learned:
-            _delete_forgotten(session, [(user, identity) for identity in learned])
+            _delete_forgotten(session, messages)
         if learned or database.has_other_hosts:
             count_removal(database, session, notice)
-    return len(learned)
+    return len(learned), None if gone is None else Removal(gone, [])
+
+
+def _rows_if_few(
+    session: Session, condition: str, cases: Sequence[Sequence[Value]]
+) -> list[RemovedRow] | None:
+    rows: list[RemovedRow] = []
+    for case in cases:
+        for user, identity, seq, *flags, packed in session.execute(
+            "SELECT user_name, identity, seq, label = 'spam', inferred, category IS NOT NULL,"
+            f" packed FROM lessons JOIN readings USING (seq) WHERE {condition}"
+            " ORDER BY seq DESC LIMIT ?",
+            [*case, _FEW + 1],
+        ):
+            is_spam, inferred, has_category = map(bool, flags)
+            rows.append(RemovedRow(user, identity, seq, is_spam, inferred, has_category, packed))
+        if len(rows) > _FEW:
+            return None
+    return rows
 
 
 def still_held(database: Database) -> dict[str, list[str]]:
@@ -113,7 +154,7 @@ def identities_before(database: Database, user: str, moment: float) -> list[str]
     return [identity for (identity,) in rows]
 
 
-def undo(database: Database, user: str, run: int | None) -> tuple[Run, list[str]]:
+def undo(database: Database, user: str, run: int | None) -> tuple[Run, list[str], Removal | None]:
     """Take back the run with that number, or the latest that taught. Says whose lessons it had."""
     database.sync()
     # Once before writing too, which would create a store under a mistyped name.
@@ -123,7 +164,10 @@ def undo(database: Database, user: str, run: int | None) -> tuple[Run, list[str]
         session.execute("UPDATE runs SET undone = 1 WHERE id = ?", [chosen.id])
         rows = session.execute("SELECT DISTINCT user_name FROM lessons WHERE run = ?", [chosen.id])
         users = [name for (name,) in rows]
+        gone = _rows_if_few(session, "run = ?", [[chosen.id]])
         delete_lessons(session, "run = ?", [[chosen.id]])
+        messages = sorted({(row.user, row.identity, EVER) for row in gone or []})
+        standing = _rows_if_few(session, f"{_OF_MESSAGE} AND {IN_FORCE}", messages)
         session.execute("DELETE FROM correspondents WHERE run = ?", [chosen.id])
         session.executemany(
             "DELETE FROM users WHERE user_name = ?1"
@@ -132,7 +176,7 @@ def undo(database: Database, user: str, run: int | None) -> tuple[Run, list[str]
         )
         count_removal(database, session, Notice())
         mark_refit(session, users)
-    return chosen, users
+    return chosen, users, None if gone is None else Removal(gone, standing or [])
 
 
 def _run_to_undo(query: Query, user: str, run: int | None) -> Run:
