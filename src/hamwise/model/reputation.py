@@ -90,10 +90,11 @@ class Reputation:
         return self._get(f"name {name}")[0] >= _HAMS_FOR_A_NAME
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        changed = np.array(list(self._changed.values()), np.int32).reshape(-1, 2)
-        keys = np.concatenate([np.array(list(self._changed), np.uint64), self._keys])
-        keys, firsts = np.unique(keys, return_index=True)
-        counts = np.concatenate([changed, self._counts])[firsts]
+        keys, counts = self._keys, self._counts
+        if self._changed:
+            keys = np.concatenate([np.array(list(self._changed), np.uint64), keys])
+            keys, firsts = np.unique(keys, return_index=True)
+            counts = np.concatenate([np.array([*self._changed.values()], np.int32), counts])[firsts]
         return {"census keys": keys, "census counts": counts}
 
     def _get(self, what: str) -> list[int]:
