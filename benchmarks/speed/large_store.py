@@ -6,7 +6,7 @@ import pty
 import subprocess
 import time
 from contextlib import suppress
-from itertools import pairwise
+from itertools import filterfalse, islice, pairwise
 
 from benchmarks.speed.bench import HAMWISE, Lessons, require, run, run_bogofilter
 from benchmarks.speed.mail import written
@@ -17,6 +17,7 @@ _NEW_LESSONS = 40
 """Twice this stays below the number that calls for a new snapshot in the background."""
 _SMALL_STORE = 1000
 _EVALUATED = 5000
+_MISTAKES = 12
 
 
 def lesson(bench):
@@ -59,23 +60,28 @@ def commands(bench):
 def _taking_back(bench, store, text):
     """Good mail is taught as spam. Once that is taken back, it must be ham again."""
 
-    def is_ham(message):
-        _, printed = run(HAMWISE, "classify", "--json", *message, *store, statuses=(0, 1, 2))
+    def is_ham(path):
+        _, printed = run(HAMWISE, "classify", "--json", *text, path, *store, statuses=(0, 1, 2))
         return json.loads(printed)["label"] == "ham"
 
-    unseen = ((*text, one.path) for one in bench.later if one.label == "ham")
-    good = filter(is_ham, unseen)
-    for command, is_fitted in ("forget", True), ("undo", False):
-        run(HAMWISE, "learn", "spam", *(message := next(good)), *store)
-        if is_fitted:
-            run(HAMWISE, "settle", *store)
-        assert not is_ham(message), "the lesson changed no verdict"
+    def taken_back(title, path, *arguments):
+        assert not is_ham(path), "the lesson changed no verdict"
         os.sync()
-        wait = _waited(f"`{command}` one lesson", command, *(message if is_fitted else ()), *store)
-        assert is_ham(message), f"`{command}` left the verdict as it was"
+        wait = _waited(title, *arguments, *store)
+        assert is_ham(path), f"{title} left the verdict as it was"
         # Or the refit in the background would slow the next row.
         run(HAMWISE, "settle", *store)
-        yield wait
+        return wait
+
+    hams = [one.path for one in bench.later if one.label == "ham"]
+    last, *others = islice(filter(is_ham, hams[:: len(hams) // _MISTAKES // 2 + 1]), _MISTAKES)
+    run(HAMWISE, "learn", "spam", *text, *others, *store)
+    run(HAMWISE, "settle", *store)
+    # After a refit of so many lessons, some of these are outvoted.
+    fitted = next(filterfalse(is_ham, others))
+    yield taken_back("`forget` one message", fitted, "forget", *text, fitted)
+    run(HAMWISE, "learn", "spam", *text, last, *store)
+    yield taken_back("`undo` one lesson", last, "undo")
 
 
 def _waited(title, *arguments):
