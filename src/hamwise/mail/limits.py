@@ -1,7 +1,7 @@
 """Where work on one message stops, and how much of it is kept. docs/reading.md lists these."""
 
 from collections.abc import Callable
-from typing import AnyStr, TypeVar
+from typing import Any, AnyStr, TypeVar
 
 MAX_MESSAGE_BYTES = 100 * 2**20
 
@@ -41,7 +41,9 @@ def both_ends(whole: AnyStr, size: int, joint: AnyStr) -> AnyStr:
     if len(whole) <= size:
         return whole
     half = (size - len(joint)) // 2
-    return whole[:half] + joint + whole[-half:]
+    either: Any = whole  # mypyc does not see that both are of one type.
+    ends: AnyStr = either[:half] + joint + either[-half:]
+    return ends
 
 
 def lines_at_both_ends(data: bytes, start: int, end: int, size: int) -> bytes:

@@ -120,7 +120,7 @@ def _with_lf(data: bytes) -> bytes:
             at = stop
         return whole.getvalue()
     if not _LONE_CR.search(data):
-        return data.translate(None, b"\r")
+        return data.replace(b"\r", b"")
     # Twice, because a file converted to CRLF twice has CR CR LF.
     once = data.replace(b"\r\n", b"\n").decode("latin-1")
     return io.IncrementalNewlineDecoder(None, True).decode(once, True).encode("latin-1")

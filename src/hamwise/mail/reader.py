@@ -149,10 +149,8 @@ def _read_fields(fields: Fields) -> Reading:
             senders.append(value)
         elif name.lower() in _SUBJECT_FIELDS:
             subjects.append(value)
-        if len(value) > _FIELD_VALUE_IN_HEADERS or name.lower() not in (
-            *_SENDER_FIELDS,
-            *_SUBJECT_FIELDS,
-        ):
+        is_heading = name.lower() in _SENDER_FIELDS + _SUBJECT_FIELDS
+        if len(value) > _FIELD_VALUE_IN_HEADERS or not is_heading:
             texts.append(value)
     # The longest value is the message proper, and the opening of the text counts for most.
     texts.sort(key=len, reverse=True)

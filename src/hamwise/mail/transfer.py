@@ -10,6 +10,7 @@ _UNENCODED = ("", "7bit", "8bit", "binary")
 _UUENCODED = ("x-uuencode", "uuencode", "x-uue", "uue")
 # Transport may add white space before it (RFC 2045 §6.7), and an mbox its mark after it.
 _SPOILED_SOFT_BREAK = re.compile(rb"=(?:[ \t]+\n|\n(?=>))(?:>+(?=From ))?")
+_MAY_BE_SPOILED = re.compile(rb"\n(?:>+From |(?<=[= \t][ \t]\n))")
 _MAX_FOOTER_BYTES = 4096
 
 
@@ -17,7 +18,9 @@ def decode_transfer(body: bytes, encoding: str, flaws: set[str]) -> bytes:
     if encoding in _UNENCODED:
         return body
     if encoding == "quoted-printable":
-        return binascii.a2b_qp(_SPOILED_SOFT_BREAK.sub(b"=\n", body))
+        if _MAY_BE_SPOILED.search(body):
+            body = _SPOILED_SOFT_BREAK.sub(b"=\n", body)
+        return binascii.a2b_qp(body)
     if encoding == "base64":
         return _from_base64_body(body, flaws)
     if encoding in _UUENCODED:
@@ -27,7 +30,7 @@ def decode_transfer(body: bytes, encoding: str, flaws: set[str]) -> bytes:
 
 
 def is_encoded(encoding: str) -> bool:
-    return encoding in ("base64", "quoted-printable", *_UUENCODED)
+    return encoding in ("base64", "quoted-printable") or encoding in _UUENCODED
 
 
 def from_base64(encoded: bytes) -> bytes:

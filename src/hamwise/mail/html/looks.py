@@ -11,7 +11,7 @@ SHOWN, HIDDEN, OUTDENTED, REVERSED = range(4)
 """What becomes of text. Of outdented text, the first line is off the page."""
 
 # The source has no NUL or lone surrogate left, so they can mark breaks while space is collapsed.
-BREAK, QUOTED = "\0", "\ud800"
+BREAK, QUOTED = "\0", chr(0xD800)
 
 _FAINTEST = 0.05
 _MAX_KNOWN_SURROUNDINGS = 32
@@ -121,7 +121,7 @@ class _LooksInside(dict[Look, Look]):
         has, size, colour = self._has, around.size, around.colour
         is_lifted = has("lifted")
         if has("afresh"):
-            size, colour = USUAL_PIXELS, BLACK if colour == BLACK else UNKNOWN
+            size, colour = float(USUAL_PIXELS), BLACK if colour == BLACK else UNKNOWN
         if (own_colour := int(has("colour", CURRENT_COLOUR))) != CURRENT_COLOUR:
             colour = own_colour
         own_size, paint = has("size", -1), int(has("background", TRANSPARENT))

@@ -221,7 +221,7 @@ def _transform(trait: str, value: str) -> Style:
             a, b, c, d = map(_factor, arguments[:4])
             scale *= math.sqrt(abs(a * d - b * c))
         elif function in ("rotatex", "rotatey") and inside.lstrip("-") in ("90deg", "270deg"):
-            scale = 0
+            scale = 0.0
         elif function in ("translate", "translatex", "translatey", "translate3d"):
             moves += [pixels(one) for one in arguments[:2] if "%" not in one]
     is_far = min(moves) <= -_FAR_PIXELS and max(moves) == 0
@@ -262,6 +262,6 @@ def _font_size(value: str, is_alone: bool) -> float:
         value = sizes[-1][0] if is_valid else ""
     size = pixels(value)
     if not size >= 0:
-        return -1 if value in ("smaller", *_INHERITED) else USUAL_PIXELS
+        return -1 if value == "smaller" or value in _INHERITED else USUAL_PIXELS
     unit = value.lstrip("+-.0123456789")
     return -size / _PIXELS[unit] * _RELATIVE[unit] if unit in _RELATIVE else size

@@ -8,7 +8,7 @@ from hamwise.mail.reading import has_spaced_letters, one_line
 _OVERRIDE, _END_OF_OVERRIDE = "\u202e", "\u202c"
 _OUTDENTED_CHARACTERS = 1200
 """About what fits in the usual 9,999 pixels."""
-_WIDE = "\ud801"
+_WIDE = chr(0xD801)
 _GAP_BETWEEN_SPACED_WORDS = re.compile(r"(?<=\s\S)\s{2,}+(?=\S\s)")
 
 
