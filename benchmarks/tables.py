@@ -9,6 +9,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 _ESTIMATOR = """
@@ -45,10 +46,12 @@ def write_rows(corpus: Path, count: int) -> None:
 
 
 def measure(name: str, *arguments: str) -> None:
+    started = time.perf_counter()
     process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
     _, status, used = os.wait4(process.pid, 0)
     assert not status
-    print(f"{name:34}{used.ru_utime + used.ru_stime:6.1f} s{used.ru_maxrss / 1024:6.0f} MB")
+    clock, cpu = time.perf_counter() - started, used.ru_utime + used.ru_stime
+    print(f"{name:34}{clock:6.2f} s{cpu:6.2f} s of CPU{used.ru_maxrss / 1024:6.0f} MB")
 
 
 def main(corpora: str, rows: str = "50000") -> None:
@@ -56,7 +59,7 @@ def main(corpora: str, rows: str = "50000") -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         write_rows(corpus, int(rows))
-        common = "rows.csv", "--store=store", "--jobs=1", "--text-column=text"
+        common = "rows.csv", "--store=store", "--text-column=text"
         measure("hamwise, train", "-m", "hamwise", "train", *common, "--label-column=label")
         measure("hamwise, classify", "-m", "hamwise", "classify", *common)
         for name, making in _MODELS.items():

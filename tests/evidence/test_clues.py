@@ -118,4 +118,4 @@ def test_hashes_change_only_with_the_models_version():
 
 
 def test_rewording_a_clue_leaves_its_hash_alone():
-    assert ClueType(BODY, "word", "{}") == ClueType(BODY, "word", "the word “{}”")
+    assert ClueType(BODY, "word", "{}").salt == ClueType(BODY, "word", "the word “{}”").salt

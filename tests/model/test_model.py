@@ -42,6 +42,15 @@ def fitted(pairs):
     return Model.fit(is_spam, batches_of, lambda _: None)
 
 
+def scores_by(scorer, readings):
+    return scorer.scores(scorer.batch(readings))
+
+
+def clues_of(model, reading):
+    scorer = scorer_of(model)
+    return scorer.grounds(scorer.batch([reading])).clues
+
+
 def scorer_of(model):
     return Scorer(model, with_starter=True)
 
@@ -85,14 +94,15 @@ def test_one_of_each_already_ranks(make):
 @given(st.lists(st.text(max_size=80), max_size=4), st.integers(0, 50))
 def test_a_score_is_the_same_alone_and_in_a_batch(scorer, texts, number):
     readings = [read(message) for message in (mail("spam", number), *texts, form("ham", number))]
-    assert scorer.scores(readings) == [scorer.scores([reading])[0] for reading in readings]
+    assert scores_by(scorer, readings) == [scores_by(scorer, [reading])[0] for reading in readings]
 
 
 @given(st.text(max_size=80), st.sampled_from([*OPPOSITE]), st.booleans())
 def test_the_clues_add_up_to_the_score(scorer, extra, label, is_mail):
     reading = read(mail(label, 99, extra) if is_mail else extra)
-    (score, baseline, parts), clues = scorer.parts(reading), scorer.grounds(reading).clues
-    assert [score] == scorer.scores([reading])
+    batch = scorer.batch([reading])
+    (score, baseline, parts), clues = scorer.parts(batch), scorer.grounds(batch).clues
+    assert [score] == scorer.scores(batch)
     assert baseline + math.fsum(clue.contribution for clue in clues) == pytest.approx(
         score.log_odds
     )
@@ -102,7 +112,7 @@ def test_the_clues_add_up_to_the_score(scorer, extra, label, is_mail):
 
 
 def test_a_clue_shows_how_many_lessons_held_it(model):
-    clues = scorer_of(model).grounds(read("casino aardvark")).clues
+    clues = clues_of(model, read("casino aardvark"))
     by_text = {clue.text: clue for clue in clues}
     spams = sum(b"casino" in message for message, _ in lessons(40))
     assert (by_text["casino"].spams, by_text["casino"].hams) == (spams, 0)
@@ -112,7 +122,7 @@ def test_a_clue_shows_how_many_lessons_held_it(model):
 def test_a_model_survives_being_stored_and_holds_no_text(model):
     arrays = {name: array.copy() for name, array in model.arrays().items()}
     probes = [read(message) for message, _ in lessons(3, start=500)]
-    assert scorer_of(Model(arrays)).scores(probes) == scorer_of(model).scores(probes)
+    assert scores_by(scorer_of(Model(arrays)), probes) == scores_by(scorer_of(model), probes)
     assert all(np.array_equal(arrays[name], array) for name, array in model.arrays().items())
     assert sum(array.nbytes for array in arrays.values()) < 32_000_000
     stored = b"".join(array.tobytes() for array in arrays.values())
@@ -121,8 +131,8 @@ def test_a_model_survives_being_stored_and_holds_no_text(model):
 
 @pytest.mark.parametrize("pairs", [[], [("only spam", "spam")], [("", "ham"), ("", "spam")]])
 def test_any_set_of_lessons_can_be_fitted(pairs):
-    scores = scorer_of(fitted(pairs)).scores([read(""), read(mail("ham", 1))])
-    assert all(math.isfinite(score.log_odds) for score in scores)
+    found = scores_by(scorer_of(fitted(pairs)), [read(""), read(mail("ham", 1))])
+    assert all(math.isfinite(score.log_odds) for score in found)
 
 
 @pytest.mark.parametrize("known", [False, True])
@@ -143,7 +153,7 @@ def test_a_relabelled_lesson_is_counted_once():
     model, reading = fitted(lessons(5)), read(mail("ham", 50, "aardvark"))
     model.learn(reading, True)
     model.learn(reading, False, corrects=True)
-    [clue] = [clue for clue in scorer_of(model).grounds(reading).clues if clue.text == "aardvark"]
+    [clue] = [clue for clue in clues_of(model, reading) if clue.text == "aardvark"]
     assert (model.spams, model.hams, clue.spams, clue.hams) == (5, 6, 0, 1)
 
 

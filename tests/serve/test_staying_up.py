@@ -210,7 +210,9 @@ def test_beside_another_filter_only_our_own_header_is_written_or_removed(store, 
         for stamped in processed.partition(b"\r\n\r\n")[2], filtered:
             assert re.fullmatch(rb"X-Hamwise: spam.*\n" + re.escape(theirs), stamped)
         for reply in by_milter(daemon, message, ANN), by_rspamd(daemon, message, ANN):
-            assert reply.count(b"X-Hamwise") == 2 and b"X-Spam" not in reply
+            assert (
+                len(re.findall(rb"X-Hamwise(?!-Category)", reply)) == 2 and b"X-Spam" not in reply
+            )
         assert b'"no action"' in reply
 
 

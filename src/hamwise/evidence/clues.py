@@ -3,7 +3,6 @@
 One message costs little more than the calls to NumPy, so each step is taken once for all passages.
 """
 
-from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,8 +10,9 @@ import numpy as np
 
 from hamwise.evidence.clue_types import WITNESSES
 from hamwise.evidence.ngrams import MIXER, NGrams, Numbers, Offsets, Words, ngram_spans
-from hamwise.evidence.passages import PASSAGE_LISTS, Passages
+from hamwise.evidence.passages import BODY_WORD, PASSAGE_LISTS, Passages, bulk_of, legible
 from hamwise.mail.reading import Reading
+from hamwise.parallel import batches
 
 SLOTS = 3 << 19
 
@@ -21,6 +21,9 @@ SLOTS = 3 << 19
 _SLOT_BITS = 21
 _SLOT_MASK = 2**_SLOT_BITS - 1
 _GROUPS = np.arange(0, 2**32, 2**_SLOT_BITS).astype(np.uint32)
+MOST_READINGS = (len(_GROUPS) - 1) // len(WITNESSES)
+BULK_AT_ONCE = 200_000
+"""Clues from more characters than this would overflow the processor's cache."""
 _READINGS = _GROUPS[None, :: len(WITNESSES)].repeat(PASSAGE_LISTS, 0)
 _SORTED_AT_ONCE = 512
 
@@ -57,8 +60,35 @@ class Spot(NamedTuple):
 
 
 def find_clues(readings: Sequence[Reading]) -> Clues:
-    """Of at most 255 readings, which is what a key has room for."""
-    keys = _Tokenized(readings).keys()
+    groups = batches(readings, MOST_READINGS, bulk_of, BULK_AT_ONCE)
+    found = [_distinct(_Tokenized(some).keys(), len(some)) for some in groups]
+    if len(found) == 1:
+        return found[0]
+    sizes = np.concatenate([[0], *(np.diff(clues.bounds) for clues in found)])
+    return Clues(np.concatenate([clues.slots for clues in found]), sizes.cumsum())
+
+
+def find_words(texts: Sequence[str]) -> Clues:
+    """Only the words and pairs that the body's witness would have, as if each were a reading."""
+    # No disguise or link reaches across this, so they can be undone in one pass.
+    words = Words([], legible("\n\0\n".join(texts), set()).lower().split("\0"))
+    keys = _slots_of(np.concatenate(words.hashes(np.full(len(texts), BODY_WORD.salt, np.uint32))))
+    groups = _GROUPS[BODY_WORD.witness :: len(WITNESSES)][: len(texts)].repeat(words.sizes)
+    keys |= np.concatenate([groups, groups])
+    return _distinct(keys, len(texts))
+
+
+def _slots_of(hashes: Numbers) -> Numbers:
+    hashes ^= hashes >> 15
+    hashes *= MIXER
+    # The top 24 bits, scaled to the size of the table.
+    hashes >>= 8
+    hashes *= SLOTS >> 16
+    hashes >>= 8
+    return hashes
+
+
+def _distinct(keys: Numbers, readings: int) -> Clues:
     # NumPy sorts a few hundred numbers twenty times faster apiece than many thousands, and its
     # stable sort merges sorted stretches.
     whole = len(keys) - len(keys) % _SORTED_AT_ONCE
@@ -66,10 +96,10 @@ def find_clues(readings: Sequence[Reading]) -> Clues:
     keys[whole:].sort()
     keys.sort(kind="stable")
     is_new = np.empty(len(keys), bool)
-    is_new[0] = True
+    is_new[:1] = True
     np.not_equal(keys[1:], keys[:-1], is_new[1:])
     keys = keys.compress(is_new)
-    bounds = keys.searchsorted(_GROUPS[: len(readings) * len(WITNESSES) + 1])
+    bounds = keys.searchsorted(_GROUPS[: readings * len(WITNESSES) + 1])
     keys &= _SLOT_MASK
     return Clues(keys.astype(np.intp), bounds)
 
@@ -98,17 +128,11 @@ class _Tokenized:
         self._sizes = np.concatenate([self._words.sizes, self._ngrams.sizes, [1] * self._facts])
 
     def keys(self) -> Numbers:
-        salts = np.frombuffer(array("I", self._passages.clue_types), np.uint32)
+        salts = np.array([one.salt for one in self._passages.clue_types], np.uint32)
         first_ngram, first_fact = len(self._words.sizes), len(salts) - self._facts
         words, pairs = self._words.hashes(salts[:first_ngram])
         ngrams = self._ngrams.hashes(salts[first_ngram:first_fact])
-        keys = np.concatenate([words, ngrams, salts[first_fact:], pairs])
-        keys ^= keys >> 15
-        keys *= MIXER
-        # The top 24 bits, scaled to the size of the table.
-        keys >>= 8
-        keys *= SLOTS >> 16
-        keys >>= 8
+        keys = _slots_of(np.concatenate([words, ngrams, salts[first_fact:], pairs]))
         groups = _READINGS[:, : self._readings].repeat(self._passages.counts)
         groups |= (salts & (len(WITNESSES) - 1)) << _SLOT_BITS
         keys |= self._for_each_clue(groups, len(pairs))
@@ -128,7 +152,7 @@ class _Tokenized:
         texts = [*passages.plain.texts, *passages.bodies.texts, *lettered, *shaped]
         texts += [""] * self._facts
         places = [
-            (clue_type % len(WITNESSES), clue_type.wording.partition("“")[0].rstrip(": "), text)
+            (clue_type.witness, clue_type.wording.partition("“")[0].rstrip(": "), text)
             for clue_type, text in zip(passages.clue_types, texts, strict=True)
         ]
         facts, pairs = np.zeros(self._facts, np.intp), (np.roll(starts, 1), stops)

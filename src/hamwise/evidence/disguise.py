@@ -83,7 +83,7 @@ def in_plain_letters(text: str, tricks: set[str] | None = None) -> str:
         if re.search(r"[\u24b6-\u24e9\U0001d400-\U0001d7cb]{4}", text):
             tricks.add(_STYLED_TRICK)
         text = re.sub(_STYLED_RUN, lambda run: unicodedata.normalize("NFKC", run[0]), text)
-    if re.search(f"[{_FANCY}]", suspects) and (plain := _without_fancy_letters(text)) != text:
+    if (plain := _without_fancy_letters(text, suspects)) != text:
         tricks.add(_STYLED_TRICK)
         text = suspects = plain
     if not (re.search(f"[{_GREEK_OR_CYRILLIC}]", suspects) and re.search(_CHANGE_OF_SCRIPT, text)):
@@ -123,9 +123,12 @@ def _fancy_letters() -> dict[int, str]:
     return table
 
 
-def _without_fancy_letters(text: str) -> str:
+def _without_fancy_letters(text: str, suspects: str) -> str:
     """Only if some word cannot be phonetics or a formula, which use a few of the same letters."""
-    table, word = _fancy_letters(), rf"(?:{_LETTER}|[{_FANCY}])++"
+    blocks = re.findall(f"[{_FANCY}]", suspects)
+    if not blocks or (table := _fancy_letters()).keys().isdisjoint(map(ord, blocks)):
+        return text
+    word = rf"(?:{_LETTER}|[{_FANCY}])++"
     found = {one: one.translate(table) for one in set(re.findall(word, text)) if not one.isascii()}
     plain = {fancy: letters for fancy, letters in found.items() if letters.isascii()}
     if not any(map(_is_dressed_up, plain)):

@@ -36,7 +36,7 @@ _HOP = ClueType(ROUTE, "hop", "Received: “{}”")
 _LINK = ClueType(LINKS, "link", "link “{}”")
 _ATTACHMENT = ClueType(LINKS, "attachment", "attachment “{}”")
 _TAG = ClueType(LINKS, "tag", "HTML tag “{}”")
-_BODY_WORD = ClueType(BODY, "word", "{}")
+BODY_WORD = ClueType(BODY, "word", "{}")
 _SENDER_NGRAM = ClueType(SENDER, "sender run", "letters “{}”")
 _OPENING_NGRAM = ClueType(OPENING, "opening run", "letters “{}”")
 _LAYOUT_NGRAM = ClueType(LAYOUT, "shape run", "pattern {!r}")
@@ -75,11 +75,11 @@ class Passages:
         text, block = message_and_fields(reading)
         tricks: set[str] = set()
         subject = undisguised(reading.subject, tricks)
-        text = unwrapped_links(undisguised(text, tricks))
+        text = legible(text, tricks)
         body = both_ends(text, _BODY, "\n")
         body = f"{subject}\n{body}" if subject else body
         lowered = body.lower()
-        self.bodies.add(_BODY_WORD, lowered)
+        self.bodies.add(BODY_WORD, lowered)
         self.lettered.add(_OPENING_NGRAM, body[:_OPENING])
         self.shaped.add(_LAYOUT_NGRAM, body[:_LAYOUT])
         self.facts.clue_types += facts.sizes(len(text), reading.links.count("\n"))
@@ -122,6 +122,15 @@ class Passages:
             texts.append(value[:_HEADER_VALUE])
         self.plain.add(_HEADER_NAMES, " ".join(headers).replace("-", ""))
         return headers, route
+
+
+def bulk_of(reading: Reading) -> int:
+    """About how many of its characters become clues."""
+    return min(len(reading.text), _BODY) + len(reading.headers)
+
+
+def legible(text: str, tricks: set[str]) -> str:
+    return unwrapped_links(undisguised(text, tricks))
 
 
 def message_and_fields(reading: Reading) -> tuple[str, str]:

@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from hamwise.evidence.clues import BULK_AT_ONCE, MOST_READINGS
+from hamwise.evidence.passages import bulk_of
 from hamwise.filter.correspondents import is_from_correspondent
 from hamwise.filter.policy import GTUBE_VERDICT, Policy, check_settings, textbook_verdicts
 from hamwise.fitted.models import Models
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
     from hamwise.fitted.model_file import SavedModel
     from hamwise.fitted.word_counts import WordCounts
     from hamwise.model.textbook import Textbook, WordReport
-
-_MESSAGES_PER_BATCH = 64
 
 
 class Classifier:
@@ -59,7 +59,8 @@ class Classifier:
                 yield verdict
 
         prepared = map(prepare if seen_by or policy.needs_identities else _unidentified, messages)
-        return chain.from_iterable(map(classify, batches(prepared, _MESSAGES_PER_BATCH)))
+        groups = batches(prepared, MOST_READINGS, lambda one: bulk_of(one.reading), BULK_AT_ONCE)
+        return chain.from_iterable(map(classify, groups))
 
     def explanation(
         self,
@@ -78,14 +79,15 @@ class Classifier:
         reading, taught_ham = prepared.reading, self._taught_ham(policy, user, [prepared])
         hold_models = partial(self._models.current, user, policy.with_starter)
         with hold_models() as (scorer, categories):
-            score, baseline, parts = scorer.parts(reading, show_shared=show_shared)
+            batch = scorer.batch([reading])
+            score, baseline, parts = scorer.parts(batch, show_shared=show_shared)
             verdicts = policy.verdicts(scorer, [reading], [score], taught_ham)
-            [verdict] = _sorted(verdicts, categories.chances([reading]))
+            [verdict] = _sorted(verdicts, categories.chances(batch.clues))
             if is_gtube(reading):
                 verdict, baseline, parts = GTUBE_VERDICT, GTUBE_VERDICT.log_odds, {}
             elif not scorer.can_classify(reading):
                 baseline, parts = 0.0, {}
-            grounds = scorer.grounds(reading, show_shared=show_shared) if strongest > 0 else None
+            grounds = scorer.grounds(batch, show_shared=show_shared) if strongest > 0 else None
         told = Explanation(verdict, baseline, parts, (), (), verdict.log_odds)
         if grounds:
             # Compiling its patterns would slow every `hamwise classify`.
@@ -133,8 +135,9 @@ class Classifier:
                 return _sorted(verdicts, textbook.category_chances(readings))
         taught_ham = self._taught_ham(policy, user, batch)
         with self._models.current(user, policy.with_starter) as (scorer, categories):
-            verdicts = policy.verdicts(scorer, readings, scorer.scores(readings), taught_ham)
-            return _sorted(verdicts, categories.chances(readings))
+            scores = scorer.scores(weighed := scorer.batch(readings))
+            verdicts = policy.verdicts(scorer, readings, scores, taught_ham)
+            return _sorted(verdicts, categories.chances(weighed.clues))
 
     def _taught_ham(self, policy: Policy, user: str, batch: list[PreparedMessage]) -> list[Reading]:
         if not policy.needs_identities:

@@ -144,7 +144,7 @@ class Filter:
         user: str = "",
         seen_by: str | None = None,
     ) -> Iterator[Verdict]:
-        """Verdicts in order, reading a few dozen messages ahead."""
+        """Verdicts in order, reading at most 255 messages ahead."""
         user = self.user_named(user)
         return self._classifier.verdicts(
             require_many(messages), method, threshold, prior, user, seen_by, self.settings

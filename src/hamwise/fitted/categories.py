@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hamwise.evidence import find_clues
-from hamwise.mail import Reading
+from hamwise.evidence import Clues, find_clues
 from hamwise.model.categories import CategoryModel
 from hamwise.model.category_weights import ClueSet, clue_sets
 from hamwise.parallel import batches
@@ -22,7 +21,7 @@ _PREFIX = "categories "
 _FEW = 200
 """Up to this many lessons, the categories are refitted as they grow, without waiting for a refit of
 the rest. Beside years of ham that would be far off, and bringing it on would change spam scores."""
-_READ_AT_ONCE = 64
+_READ_AT_ONCE = 250
 
 
 class FittedCategories:
@@ -69,12 +68,12 @@ class FittedCategories:
                     self._model.learn(clues, key.category)
             self._size, self._due_at = (size, due_at) if self._model else (0, 1)
 
-    def chances(self, readings: Sequence[Reading]) -> list[CategoryChances]:
+    def chances(self, clues: Clues) -> list[CategoryChances]:
         """For each reading; or none at all, with nothing to tell apart."""
         if not self._model or len(names := self._model.names) < 2:
             return []
         found = []
-        logs, are_alike = self._model.log_chances(clue_sets(find_clues(readings)))
+        logs, are_alike = self._model.log_chances(clue_sets(clues))
         for chances, is_alike in zip(np.exp(logs).tolist(), are_alike.tolist(), strict=True):
             by_name = dict(zip(names, chances, strict=True))
             by_name.pop(NO_CATEGORY, None)

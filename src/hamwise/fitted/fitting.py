@@ -19,7 +19,7 @@ from hamwise.model.model import Batch, Model
 from hamwise.model.personal import PersonalModel, PersonalScorer
 from hamwise.model.scoring import Scorer
 from hamwise.model.screening import is_expected, screened
-from hamwise.parallel import Progress, batches, map_in_workers
+from hamwise.parallel import Progress, map_in_workers
 from hamwise.store.ledger import categories, lessons
 from hamwise.store.ledger.database import Database
 from hamwise.store.ledger.packing import unpack
@@ -30,8 +30,7 @@ from hamwise.store.ledger.scopes import Scope
 _SLOW_TO_LIST = 10_000
 _QUICK_TO_SORT = 300
 """Up to this many lessons with a category, a refit of the categories alone is hardly a wait."""
-_BATCHES_IN_A_TASK = 8
-_WORTH_WORKERS = 32
+_WORTH_WORKERS = 5
 """Batches. Workers start before any is learned, or the model's pages would be copied for them."""
 
 
@@ -146,14 +145,15 @@ def _kind(scope: Scope) -> type[Model]:
 def _stored_clues(database: Database, rows: Sequence[Sequence[int]], jobs: int) -> Iterator[Batch]:
     """Those of each batch of rows, in turn. It is most of a refit, and what cores can share."""
     packed = (lessons.packed_readings(database, seqs) for seqs in rows)
-    tasks = batches(packed, _BATCHES_IN_A_TASK)
     jobs = jobs if len(rows) >= _WORTH_WORKERS else 1
-    for found in map_in_workers(_narrow_clues, tasks, jobs, alone=0):
-        for (slots, bounds), marks in found:
-            yield Batch(Clues(slots.astype(np.intp), bounds), marks)
+    for found in map_in_workers(_narrow_clues, packed, jobs, alone=0):
+        yield _with_slots_as(np.intp, found)
 
 
-def _narrow_clues(task: list[list[bytes]]) -> list[Batch]:
+def _narrow_clues(packed: list[bytes]) -> Batch:
     """In half the bytes, to cross between processes."""
-    found = (Batch.of(list(map(unpack, batch))) for batch in task)
-    return [Batch(Clues(slots.astype(np.int32), bounds), marks) for (slots, bounds), marks in found]
+    return _with_slots_as(np.int32, Batch.of([*map(unpack, packed)]))
+
+
+def _with_slots_as(kind: type[np.signedinteger], batch: Batch) -> Batch:
+    return batch._replace(clues=Clues(batch.clues.slots.astype(kind), batch.clues.bounds))

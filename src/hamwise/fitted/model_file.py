@@ -106,8 +106,9 @@ class SavedModel:
 
     def _try_out(self) -> None:
         with self.current("", True) as (scorer, categories):
-            scorer.scores(readings := [read("a text"), read(b"From: a@example.org\n\nsome mail")])
-            for chances in categories.chances(readings):
+            batch = scorer.batch([read("a text"), read(b"From: a@example.org\n\nsome mail")])
+            scorer.scores(batch)
+            for chances in categories.chances(batch.clues):
                 # They go into headers.
                 if any(checked_category(name, "ham") != name for name in chances.by_name):
                     raise ValueError

@@ -15,6 +15,8 @@ Fingerprint = NDArray[np.uint8]
 _SIZE = 64
 _NEAR = 50
 """Two fingerprints agree in about the share of places that their messages' clues overlap."""
+_TRIED_FIRST = 26
+"""After so many places, nearly every lesson has disagreed too often to be near."""
 _FEWEST_CLUES = 30
 _EDGES = np.arange(_SIZE) * (SLOTS // _SIZE)
 _NAMES = "ham prints", "spam prints"
@@ -26,8 +28,8 @@ _NEAREST, _NEAREST_OF_A_SENDER = 16, 4
 def fingerprint(clues: Clues, number: int) -> Fingerprint:
     """Of one reading's subject and text. Where there is hardly any, the sender counts too."""
     slots = clues.of_witness(number, BODY)
-    if len(slots) < _FEWEST_CLUES:
-        slots = np.union1d(slots, clues.of_witness(number, SENDER))
+    if len(slots) < _FEWEST_CLUES and len(of_sender := clues.of_witness(number, SENDER)):
+        slots = np.union1d(slots, of_sender)
     return slots.take(slots.searchsorted(_EDGES), mode="wrap").astype(np.uint8)
 
 
@@ -51,9 +53,9 @@ class Copies:
         self._counts[is_spam] += 1
 
     def remove(self, mine: Fingerprint, was_spam: bool) -> None:
-        likeness = self._likeness(mine, was_spam)
-        if likeness.max(initial=0) >= _NEAR:
-            self._drop(int(likeness.argmax()), was_spam)
+        likeness, column = self._closest(mine, was_spam)
+        if likeness:
+            self._drop(column, was_spam)
 
     def remove_lesson(self, lesson: int, was_spam: bool) -> bool:
         """False if no lesson has that number."""
@@ -66,10 +68,8 @@ class Copies:
 
     def is_copy(self, mine: Fingerprint, of_spam: bool) -> bool:
         """Whether it is near a lesson with that label and no nearer to another. Ham wins a tie."""
-        best = int(self._likeness(mine, of_spam).max(initial=0))
-        if best < _NEAR:
-            return False
-        return best >= int(self._likeness(mine, not of_spam).max(initial=0)) + of_spam
+        best, _ = self._closest(mine, of_spam)
+        return best > 0 and best >= self._closest(mine, not of_spam)[0] + of_spam
 
     def nearest(self, mine: Fingerprint, address: str) -> list[int]:
         """The numbers of the likeliest lessons of each label, and of those from that address."""
@@ -99,11 +99,20 @@ class Copies:
     def _in_use(self, is_spam: bool) -> Fingerprint:
         return self._prints[is_spam][:, : self._counts[is_spam]]
 
-    def _likeness(self, mine: Fingerprint, of_spam: bool) -> Fingerprint:
-        agreed: Fingerprint = (
-            (self._in_use(of_spam) == mine[:, None]).view(np.uint8).sum(0, np.uint8)
-        )
-        return agreed
+    def _closest(self, mine: Fingerprint, of_spam: bool) -> tuple[int, int]:
+        """The places that agree and the column, or zeros if no lesson is near."""
+        prints = self._in_use(of_spam)
+        at_first = _agreeing(prints[:_TRIED_FIRST], mine[:_TRIED_FIRST])
+        [columns] = (at_first >= _NEAR - (_SIZE - _TRIED_FIRST)).nonzero()
+        if not len(columns):
+            return 0, 0
+        best = (agreed := _agreeing(prints[:, columns], mine)).argmax()
+        return (int(agreed[best]), int(columns[best])) if agreed[best] >= _NEAR else (0, 0)
+
+
+def _agreeing(prints: Fingerprint, mine: Fingerprint) -> Fingerprint:
+    agreed: Fingerprint = (prints == mine[:, None]).view(np.uint8).sum(0, np.uint8)
+    return agreed
 
 
 def _hashed(address: str) -> int:

@@ -40,8 +40,11 @@ _PRIOR_VARIANCE = np.append(
     [(one.variance, one.variance / 2) for one in _PRIORS], _BASELINE_VARIANCE
 )
 
-APART_FROM_TEXT = np.isin(WITNESSES, ["headers", "route headers", "links", "sender consistency"])
-_OF_HEADERS = APART_FROM_TEXT & np.not_equal(WITNESSES, "links")
+ALL, APART, SENT = range(3)
+_OF_SENDING = "headers", "route headers", "sender consistency"
+_HEARD = np.array(
+    [np.isin(WITNESSES, some) for some in (WITNESSES, (*_OF_SENDING, "links"), _OF_SENDING)]
+)
 _WHILE_SCARCE = 0.7
 """A few spams show little of the wording of spam, and rather more of how it is sent."""
 _ENOUGH_SPAMS = 200
@@ -65,10 +68,10 @@ class Judge:
         self._slip_rate, self._hams, self._spams = map(float, self._figures)
         """The share of lessons that seem to have the wrong label, and how many there were."""
         self._trust, self._without_clues = self._fitted[:-1].reshape(-1, 2), float(self._fitted[-1])
-        # The log odds rest on two weighted sums of what the witnesses said, taken in one step.
-        opinion, voices = sums = np.zeros((2, len(WITNESSES), len(STATEMENT)))
-        opinion[:, _OPINIONS] = self._trust
-        voices[:, SPEAKS] = 1 / len(WITNESSES)
+        # Every sum of what the witnesses said, and last the share who spoke, is taken in one step.
+        sums = np.zeros((len(_HEARD) + 1, len(WITNESSES), len(STATEMENT)))
+        sums[:-1, :, _OPINIONS] = _HEARD[:, :, None] * self._trust
+        sums[-1, :, SPEAKS] = 1 / len(WITNESSES)
         self._sums = sums.reshape(len(sums), 1, -1)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -84,7 +87,7 @@ class Judge:
             inputs[:, :-1] = opinions.reshape(len(inputs), -1)
             imbalance = _imbalance(hams, spams)
             mean, variance = _PRIOR_MEAN.copy(), _PRIOR_VARIANCE.copy()
-            mean[:-1] *= 1 + _WHILE_SCARCE * scarcity(spams) * APART_FROM_TEXT.repeat(2)
+            mean[:-1] *= 1 + _WHILE_SCARCE * scarcity(spams) * _HEARD[APART].repeat(2)
             mean[-1] -= _LEANING * imbalance
             variance[-1] += _LEANING_VARIANCE * imbalance**2
             trust, slip_rate = most_probable_weights(inputs, is_spam, mean, variance)
@@ -101,16 +104,17 @@ class Judge:
         parts: Doubles = (statements[:, :, _OPINIONS] * self.weights(statements)).sum(2)
         return parts
 
-    def by_headers(self, statements: Doubles) -> Doubles:
-        """What the way that it was sent adds to the log odds. No text or link can change that."""
-        said: Doubles = np.vecdot(self.parts(statements), _OF_HEADERS)
-        return said
+    def sums(self, statements: Doubles) -> Doubles:
+        """What ALL the witnesses add to the log odds, those APART from the text, and those of how
+        it was SENT, which no text or link can change."""
+        # Unlike a product of matrices, this adds in one order, alone or in a batch.
+        sums: Doubles = np.vecdot(self._sums, statements.reshape(-1, self._sums.shape[-1]))
+        sums[:-1] /= np.sqrt(sums[-1])
+        return sums[:-1]
 
     def log_odds(self, statements: Doubles, hams: int, spams: int) -> Doubles:
         """The baseline and the parts. The counts are of the lessons that the witnesses have had."""
-        # Unlike a product of matrices, this adds in one order, alone or in a batch.
-        opinion, voices = np.vecdot(self._sums, statements.reshape(-1, self._sums.shape[-1]))
-        log_odds: Doubles = opinion / np.sqrt(voices) + self.baseline(hams, spams)
+        log_odds: Doubles = self.sums(statements)[ALL] + self.baseline(hams, spams)
         return log_odds
 
     def baseline(self, hams: int, spams: int) -> float:

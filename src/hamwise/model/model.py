@@ -14,16 +14,18 @@ from hamwise.mail.reading import Reading
 from hamwise.model import starter
 from hamwise.model.copies import Copies, fingerprint
 from hamwise.model.doubt import HAM_BELOW, SPAM_FROM, Thresholds
-from hamwise.model.judge import APART_FROM_TEXT, Judge, scarcity
+from hamwise.model.judge import APART, Judge, scarcity
 from hamwise.model.reputation import Reputation
 from hamwise.model.strangers import Scale, Strangers
 from hamwise.model.tables import HAMS, SPAMS, DenseTable, Doubles, Labels, Slots, Table
 from hamwise.model.witnesses import SPEAKS, STATEMENT, UNSEEN, WEIGHED, Testimony, Witnesses
+from hamwise.parallel import batches
 
 VERSION = 8
 
 BATCH = 32
 """The most lessons that are learned in one step."""
+_FETCHED_AT_ONCE = 7 * BATCH
 _KNOWN_PER_LESSON_IN_A_STEP = 16
 _JUDGED_ON = 40_000
 _REVISED = 2_000
@@ -41,10 +43,17 @@ class Batch(NamedTuple):
 
     clues: Clues
     origins: Sequence[Origin]
+    prints: NDArray[np.uint8]
 
     @classmethod
     def of(cls, readings: Sequence[Reading]) -> Self:
-        return cls(find_clues(readings), [*map(origin_of, readings)])
+        clues = find_clues(readings)
+        prints = np.array([fingerprint(clues, at) for at in range(len(readings))])
+        return cls(clues, [*map(origin_of, readings)], prints)
+
+    def part(self, start: int, stop: int) -> "Batch":
+        some = slice(start, stop)
+        return Batch(self.clues.of_readings(start, stop), self.origins[some], self.prints[some])
 
 
 BatchesOf = Callable[[list[list[int]]], Iterable[Batch]]
@@ -146,7 +155,7 @@ class Model:
         if corrects:
             self._witnesses.uncount(batch.clues, not is_spam)
             self.reputation.count(batch.origins[0], not is_spam, -1)
-            self.copies.remove(fingerprint(batch.clues, 0), not is_spam)
+            self.copies.remove(batch.prints[0], not is_spam)
         said, suspicions = self._study(batch.clues, labels, scarcity(self.spams) > 0)
         if self._record_origins(batch, labels, [seq]) and not corrects:
             self._add_strangers(batch.origins, said, suspicions)
@@ -157,7 +166,7 @@ class Model:
         """Take a lesson out, nearly as a fit without it would. False if it was never learned."""
         if not self.copies.remove_lesson(seq, was_spam):
             return False
-        clues, [origin] = Batch.of([reading])
+        clues, [origin], _ = Batch.of([reading])
         self._witnesses.unlearn(clues, was_spam)
         self.reputation.count(origin, was_spam, -1)
         self._strangers.remove_if_unknown(origin)
@@ -192,7 +201,7 @@ class Model:
             if not label and self.reputation.is_stranger(origin):
                 strangers.append(at)
             self.reputation.count(origin, label)
-            self.copies.add(fingerprint(batch.clues, at), label, seqs[at], origin.address)
+            self.copies.add(batch.prints[at], label, seqs[at], origin.address)
         return strangers
 
     def _opinions(self, statements: Doubles) -> Doubles:
@@ -241,6 +250,9 @@ class Model:
         testimony = self._witnesses.testify(clues, ignoring_spam_hapaxes=ignoring_spam_hapaxes)
         return self._opinions(testimony.statements), testimony
 
+    def testify(self, clues: Clues) -> Testimony:
+        return self._witnesses.testify(clues)
+
     def rarity(self, slots: Slots) -> Doubles:
         """Of each clue: above 0, and the larger the fewer lessons have had it."""
         lessons = self.hams + self.spams
@@ -250,7 +262,7 @@ class Model:
 
     def findings(self, statements: Doubles, opinions: Doubles, suspicions: Doubles) -> Doubles:
         """By reading, the `strangers.FINDINGS`."""
-        by_headers = np.vecdot(self.judge.parts(statements), APART_FROM_TEXT)
+        by_headers = self.judge.sums(statements)[APART]
         novelty = _FOR_NEW_HEADERS * statements[:, HEADERS, UNSEEN] * statements[:, HEADERS, SPEAKS]
         return np.array([opinions, by_headers, suspicions, novelty]).T
 
@@ -285,5 +297,7 @@ def mixed_order(is_spam: Labels) -> NDArray[np.intp]:
 def _in_batches(
     order: NDArray[np.intp], batches_of: BatchesOf
 ) -> Iterator[tuple[list[int], Batch]]:
-    batches = [order[start : start + BATCH].tolist() for start in range(0, len(order), BATCH)]
-    return zip(batches, batches_of(batches), strict=True)
+    groups = [*batches(order.tolist(), _FETCHED_AT_ONCE)]
+    for numbers, batch in zip(groups, batches_of(groups), strict=True):
+        for start in range(0, len(numbers), BATCH):
+            yield numbers[start : start + BATCH], batch.part(start, start + BATCH)

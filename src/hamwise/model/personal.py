@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence import WITNESSES, Clues
-from hamwise.evidence.origin import origin_of, sender_address
+from hamwise.evidence.origin import sender_address
 from hamwise.mail import Reading
 from hamwise.model.copies import fingerprint
 from hamwise.model.doubt import DOUBTED_FROM, GOOD_SENDER, NEW_ADDRESS, SPAM_FROM, Doubt
@@ -79,19 +79,20 @@ class PersonalScorer:
     def can_classify(self, reading: Reading) -> bool:
         return bool(self.hams and self.spams) or self._shared.can_classify(reading)
 
-    def scores(self, readings: Sequence[Reading]) -> list[Score]:
-        batches = self._shared.batches(readings)
-        return [opinions.score for some in batches for opinions in self._consult(some)]
+    def batch(self, readings: Sequence[Reading]) -> ScoringBatch:
+        return self._shared.batch(readings)
 
-    def parts(self, reading: Reading, *, show_shared: bool = False) -> Parts:
-        [batch] = self._shared.batches([reading])
+    def scores(self, batch: ScoringBatch) -> list[Score]:
+        return [opinions.score for opinions in self._consult(batch)]
+
+    def parts(self, batch: ScoringBatch, *, show_shared: bool = False) -> Parts:
         [(score, shared, say)] = self._consult(batch)
-        baseline, totals = self._own.parts_of(batch)[1:] if self._own else (0.0, {})
+        baseline, totals = self._own.parts(batch)[1:] if self._own else (0.0, {})
         baseline *= say
         totals = {part: say * said for part, said in totals.items() if part in _OWN_PARTS}
         others = {SHARED: shared}
         if show_shared:
-            _, start, others = self._shared.parts_of(batch)
+            _, start, others = self._shared.parts(batch)
             baseline += (1 - say) * start
         for part, said in others.items():
             totals[part] = totals.get(part, 0.0) + (1 - say) * said
@@ -99,15 +100,14 @@ class PersonalScorer:
             totals[DOUBT] = totals.get(DOUBT, 0.0) - score.doubted
         return Parts(score, baseline, totals)
 
-    def grounds(self, reading: Reading, *, show_shared: bool = False) -> Grounds:
-        [batch] = self._shared.batches([reading])
+    def grounds(self, batch: ScoringBatch, *, show_shared: bool = False) -> Grounds:
         [(_, _, say)] = self._consult(batch)
         heard = [(self._own, say)] if self._own else []
         heard += [(self._shared, 1 - say)] if show_shared else []
         clues: dict[tuple[str, str], Clue] = {}
         leanings, passage = np.zeros(len(batch.clues.slots)), ""
         for scorer, share in heard:
-            grounds = scorer.grounds_of(batch)
+            grounds = scorer.grounds(batch)
             leanings += share * grounds.leanings
             passage = passage or (grounds.passage if share else "")
             for clue in grounds.clues:
@@ -139,7 +139,7 @@ class PersonalScorer:
                     own_testimony, shared_testimony, lessons, batch.clues
                 )
                 if ours > 0:
-                    is_copy = own.model.is_known_spam(origin_of(reading), batch.clues, at)
+                    is_copy = own.model.is_known_spam(batch.origin(at), batch.clues, at)
                 else:
                     is_copy = own.model.copies.is_copy(fingerprint(batch.clues, at), False)
                 precedent = is_copy or _likeness(own, reading, familiarities[at], theirs, ours)
@@ -163,7 +163,7 @@ def _spares_sender(own: Model, batch: ScoringBatch, at: int) -> bool:
     reading = batch.readings[at]
     if not own.reputation.from_address(sender_address(reading))[0]:
         return False
-    origin = origin_of(reading)
+    origin = batch.origin(at)
     return own.reputation.is_good_sender(origin) and not own.is_known_spam(origin, batch.clues, at)
 
 

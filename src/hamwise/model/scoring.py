@@ -28,17 +28,15 @@ from hamwise.model.doubt import (
     SPAM_FROM,
     Doubt,
 )
-from hamwise.model.judge import scarcity
+from hamwise.model.judge import SENT, scarcity
 from hamwise.model.model import Model
-from hamwise.model.padding import spammiest_passage
+from hamwise.model.padding import spammiest_passages
 from hamwise.model.reputation import Reputation
 from hamwise.model.strangers import NOVELTY, OPINION, Scale
 from hamwise.model.tables import Doubles
 from hamwise.model.witnesses import Testimony
 from hamwise.verdict import Clue
 
-AT_ONCE = 64
-"""Weighing more messages together would overflow the processor's cache."""
 DOUBT, PASSAGE = "doubt", "worst passage"
 STARTER, NAME, COPY = "starter counts", "borrowed name", "near copy"
 _WORDINGS = {
@@ -95,12 +93,18 @@ class Grounds(NamedTuple):
     reputation: Reputation | None
 
 
-class ScoringBatch(NamedTuple):
-    """Some readings, as they are shown to the witnesses."""
+class ScoringBatch:
+    """Some readings, and their clues as they are shown to the witnesses."""
 
-    readings: Sequence[Reading]
-    shown: list[Reading]
-    clues: Clues
+    def __init__(self, readings: Sequence[Reading], shown: list[Reading]) -> None:
+        self.readings, self.shown, self.clues = readings, shown, find_clues(shown)
+        self._origins: dict[int, Origin] = {}
+
+    def origin(self, at: int) -> Origin:
+        """Most ham never needs one."""
+        if at not in self._origins:
+            self._origins[at] = origin_of(self.readings[at])
+        return self._origins[at]
 
 
 class Scorer:
@@ -111,32 +115,30 @@ class Scorer:
     def can_classify(self, reading: Reading) -> bool:
         return bool(self.hams and (self.spams or self._scale(reading).suspicion))
 
-    def scores(self, readings: Sequence[Reading]) -> list[Score]:
-        return [score for some in self.batches(readings) for score in self.weigh(some)[0]]
+    def batch(self, readings: Sequence[Reading]) -> ScoringBatch:
+        return ScoringBatch(readings, [*map(self._shown, readings)])
 
-    def batches(self, readings: Sequence[Reading]) -> Iterator[ScoringBatch]:
-        for start in range(0, len(readings), AT_ONCE):
-            shown = [*map(self._shown, some := readings[start : start + AT_ONCE])]
-            yield ScoringBatch(some, shown, find_clues(shown))
+    def scores(self, batch: ScoringBatch) -> list[Score]:
+        return self.weigh(batch)[0]
 
     def weigh(self, batch: ScoringBatch) -> tuple[list[Score], Testimony]:
         """The score of each reading, and what they rest on."""
         scores, testimony = self._weigh_whole(batch)
-        for at, score in enumerate(scores):
-            if score.log_odds < SPAM_FROM and score.by_headers > _SENT_LIKE_HAM and self.spams:
-                scores[at] = self._despite_padding(score, batch, at)
+        for at, passage, alone, most in self._second_looks(scores, batch):
+            scores[at] = self._despite_padding(scores[at], batch, at, passage, alone, most)
         return scores, testimony
 
     def _weigh_whole(self, batch: ScoringBatch) -> tuple[list[Score], Testimony]:
-        readings, shown, clues = batch
+        readings, shown, clues = batch.readings, batch.shown, batch.clues
         opinions, testimony = self.model.weigh(clues)
+        sent = self.model.judge.sums(testimony.statements)[SENT]
         suspicions = np.zeros(len(readings))
         if self._for_mail.suspicion:
             suspicions = starter.suspicion(clues, testimony, self.hams)
         scores: list[Score] = []
         findings: list[list[float]] = []
-        said = np.array([opinions, suspicions, self.model.judge.by_headers(testimony.statements)])
-        for at, (opinion, suspicion, by_headers) in enumerate(said.T.tolist()):
+        said = zip(opinions.tolist(), suspicions.tolist(), sent.tolist(), strict=True)
+        for at, (opinion, suspicion, by_headers) in enumerate(said):
             scale = self._scale(readings[at])
             added = scale.suspicion * suspicion + scale.offset
             if not scale.opinion:
@@ -154,12 +156,8 @@ class Scorer:
             scores.append(score)
         return scores, testimony
 
-    def parts(self, reading: Reading, *, show_shared: bool = True) -> Parts:
-        """The totals of the clues by part, without the cost of naming them."""
-        [batch] = self.batches([reading])
-        return self.parts_of(batch)
-
-    def parts_of(self, batch: ScoringBatch) -> Parts:
+    def parts(self, batch: ScoringBatch, *, show_shared: bool = True) -> Parts:
+        """Of one reading: the totals of the clues by part, without the cost of naming them."""
         [score], testimony = self.weigh(batch)
         if not self._scale(batch.readings[0]).opinion:
             return Parts(score, 0.0, _other_parts(score))
@@ -168,12 +166,8 @@ class Scorer:
         totals = dict(total for total, size in zip(said, testimony.sizes, strict=True) if size)
         return Parts(score, judge.baseline(self.hams, self.spams), totals | _other_parts(score))
 
-    def grounds(self, reading: Reading, *, show_shared: bool = True) -> Grounds:
+    def grounds(self, batch: ScoringBatch, *, show_shared: bool = True) -> Grounds:
         """With the baseline, its clues add up to the log odds. The owner's model is the shared."""
-        [batch] = self.batches([reading])
-        return self.grounds_of(batch)
-
-    def grounds_of(self, batch: ScoringBatch) -> Grounds:
         [score], testimony = self.weigh(batch)
         scale, shown, model = self._scale(batch.readings[0]), batch.shown[0], self.model
         clues: list[Clue] = []
@@ -208,31 +202,51 @@ class Scorer:
         is_known = any(reputation.from_address(sender_address(reading)))
         return reading if is_known else without_display_name(reading)
 
-    def _despite_padding(self, score: Score, batch: ScoringBatch, at: int) -> Score:
+    def _second_looks(
+        self, scores: list[Score], batch: ScoringBatch
+    ) -> list[tuple[int, str, Score, float]]:
+        """For each that may be padded: its worst passage, the score of that, and its ceiling."""
+        readings = batch.readings
+        ceilings = [self._ceiling(score, batch, at) for at, score in enumerate(scores)]
+        if not (places := [at for at, score in enumerate(scores) if score.log_odds < ceilings[at]]):
+            return []
+        passages = spammiest_passages(self.model, [readings[at].text for at in places])
+        found = [
+            (at, passage)
+            for at, passage in zip(places, passages, strict=True)
+            if 0 < len(passage) < len(readings[at].text)
+        ]
+        cut = [readings[at]._replace(text=passage) for at, passage in found]
+        alone = self._weigh_whole(self.batch(cut))[0] if cut else []
+        return [(at, passage, alone[n], ceilings[at]) for n, (at, passage) in enumerate(found)]
+
+    def _ceiling(self, score: Score, batch: ScoringBatch, at: int) -> float:
         """Good text must not cancel a pitch, unless the headers too are clearly good."""
-        reading, model, by_headers = batch.readings[at], self.model, score.by_headers
-        if reading.kind != "mail" or model.reputation.is_good_sender(origin := origin_of(reading)):
-            return score
-        passage = spammiest_passage(model, reading.text)
-        if not 0 < len(passage) < len(reading.text):
-            return score
-        [alone], _ = self._weigh_whole(next(self.batches([reading._replace(text=passage)])))
+        if score.log_odds >= SPAM_FROM or score.by_headers <= _SENT_LIKE_HAM:
+            return -math.inf
+        if batch.readings[at].kind != "mail" or not self.spams:
+            return -math.inf
+        if self.model.reputation.is_good_sender(origin := batch.origin(at)):
+            return -math.inf
+        # Where only spam has come, the footer that a list adds would pass for a pitch.
+        has_had_ham = self.model.thresholds().has_had_ham(origin, self._for_mail)
+        return math.inf if has_had_ham and score.by_headers >= 0 else DOUBTED_FROM
+
+    def _despite_padding(
+        self, score: Score, batch: ScoringBatch, at: int, passage: str, alone: Score, most: float
+    ) -> Score:
+        text, model, by_headers = batch.readings[at].text, self.model, score.by_headers
         doubt = alone.doubt
         if alone.log_odds + alone.doubted < SPAM_FROM:
             return score
         if doubt and doubt is not QUOTED and doubt.amount == math.inf:
             return score
+        if by_headers < _SENT_LIKE_SPAM and is_quoted(passage, text):
+            most = DOUBTED_FROM
         # A passage that is most of the text was hardly a choice.
-        choice = min(1.0, 2 * (1 - len(passage) / len(reading.text)))
-        log_odds = alone.log_odds - max(_LEAST_FOR_CHOOSING, choice * (_FOR_CHOOSING - by_headers))
-        may_be_innocent = (
-            by_headers < 0
-            or (by_headers < _SENT_LIKE_SPAM and is_quoted(passage, reading.text))
-            # Where only spam has come, the footer that a list adds would pass for a pitch.
-            or not model.thresholds().has_had_ham(origin, self._for_mail)
-        )
-        if may_be_innocent:
-            log_odds = min(log_odds, DOUBTED_FROM)
+        choice = min(1.0, 2 * (1 - len(passage) / len(text)))
+        margin = max(_LEAST_FOR_CHOOSING, choice * (_FOR_CHOOSING - by_headers))
+        log_odds = min(alone.log_odds - margin, most)
         if log_odds <= score.log_odds or model.copies.is_copy(fingerprint(batch.clues, at), False):
             return score
         shown = one_line(passage)[:_SHOWN_OF_A_PASSAGE]
@@ -286,7 +300,7 @@ class Scorer:
         if reading.kind != "mail" or by_headers >= _SENT_LIKE_SPAM:
             return False
         if has_quotes(text := reading.text):
-            return is_quoted(spammiest_passage(self.model, text) or text, text)
+            return is_quoted(spammiest_passages(self.model, [text])[0] or text, text)
         # Much spam claims to be a forward, so a subject alone needs headers that are clearly good,
         # and until many spams have been taught nearly all headers look good.
         return by_headers < 0 and not scarcity(self.spams) and says_forwarded(reading.subject)
@@ -294,7 +308,7 @@ class Scorer:
     def _doubted(
         self, score: Score, batch: ScoringBatch, testimony: Testimony, at: int, found: list[float]
     ) -> Score:
-        origin = origin_of(batch.readings[at])
+        origin = batch.origin(at)
         passes_on = self._passes_on(batch.readings[at], score.by_headers)
         doubts = self._doubts(batch, testimony, at, origin, found)
         doubt = QUOTED if passes_on else Doubt.total([*doubts])

@@ -1,6 +1,7 @@
 """hamwise classify: a line per message, in input order."""
 
 import argparse
+import io
 import json
 import sys
 from collections import deque
@@ -39,6 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        # Containers often set PYTHONUNBUFFERED, which would make a system call of each line.
+        sys.stdout.reconfigure(write_through=False)
     if options.names_a_table(args):
         _classify_table(args)
         return 0
