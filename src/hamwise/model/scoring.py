@@ -243,8 +243,8 @@ class Scorer:
             return score
         if by_headers < _SENT_LIKE_SPAM and is_quoted(passage, text):
             most = DOUBTED_FROM
-        # A passage that is most of the text was hardly a choice.
-        choice = min(1.0, 2 * (1 - len(passage) / len(text)))
+        # A passage that is most of the text was hardly a choice, and an opening only half of one.
+        choice = min(0.5 if text.startswith(passage) else 1.0, 2 * (1 - len(passage) / len(text)))
         margin = max(_LEAST_FOR_CHOOSING, choice * (_FOR_CHOOSING - by_headers))
         log_odds = min(alone.log_odds - margin, most)
         if log_odds <= score.log_odds or model.copies.is_copy(fingerprint(batch.clues, at), False):
