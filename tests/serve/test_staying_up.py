@@ -67,7 +67,7 @@ def test_every_protocol_gives_one_verdict_with_the_users_cutoffs(store, needs, h
             assert all(verdict in text and f"={scanned['score']:.1f} " in text for text in stamped)
         protocols = {line["protocol"] for line in daemon.logged(20)}
         assert protocols == {"milter", "spamd", "rspamd", "http", "private"}
-        assert hamwise("doctor").stdout.count("judged a test message") == 4
+        assert hamwise("doctor").stdout.count("classified a test message") == 4
 
 
 @pytest.mark.parametrize("send", [by_milter, by_rspamd])

@@ -12,7 +12,7 @@ _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1, 5)
 _FAMILIES: dict[str, tuple[str, str, dict[str, tuple[str, ...]]]] = {
     "messages_total": (
         "counter",
-        "Messages judged. Unscored ones were too large, met a failure or lost their connection.",
+        "Messages classified. Unscored ones were too large, met a failure or were cut off.",
         {"protocol": _PROTOCOLS, "verdict": ("spam", "ham", "unsure", "unscored")},
     ),
     "rejected_total": ("counter", "Messages that the mail server was told to reject.", {}),

@@ -212,7 +212,7 @@ def _round_trip(
     if expected not in (None, label):
         text = f"{address} calls a test message {label}, and this store calls it {expected}"
         return Finding(protocol, False, text, "give the daemon and the doctor the same --store")
-    return Finding(protocol, True, f"{address} judged a test message")
+    return Finding(protocol, True, f"{address} classified a test message")
 
 
 def _label_from(protocol: str, place: str | tuple[str, int]) -> str:

@@ -142,7 +142,7 @@ def _print_figures(figures: Figures, repeats: int) -> None:
         return
     print(
         f"Measured {figures.hams:,} ham and {figures.spams:,} spam in date order, "
-        "judging each before learning it.\n"
+        "classifying each before learning it.\n"
     )
     called_ham = figures.spam_missed - figures.spam_unsure
     for title, rate, remark in (

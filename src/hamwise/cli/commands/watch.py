@@ -51,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flag(
         "--restore",
         help="put back the mail whose ids from `hamwise moved` follow, or that moved --since a "
-        "date, or else what the last run moved",
+        "date, or else what the latest watcher moved",
     )
     add("--since", type=options.moment, metavar="DATE", help="with --restore: from YYYY-MM-DD on")
     add("--yes", action="store_true", help="with --sweep: move without asking")
