@@ -133,6 +133,8 @@ def _accounts(
         names = {one.name for one in installed}
         others = [one for one in listed if not args.uninstall and name_of(one) not in names]
         listed = [one.account for one in installed] + others
+    if not listed and args.uninstall:
+        args.parser.error("no account is installed; to remove hamwise's keywords from one, name it")
     if not listed:
         args.parser.error("name an account, or list some as [[watch]] in the settings file")
     if len(listed) > 1 and given:
