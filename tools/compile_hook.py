@@ -31,6 +31,8 @@ modules = mypycify(
 )
 command = f"-q build_ext --inplace -j {os.cpu_count() or 1}".split()
 setup(packages=[], ext_modules=modules, script_args=command)
+# pipx sets PYTHONSAFEPATH, which leaves the working directory off the path.
+sys.path.insert(0, os.getcwd())
 import hamwise.compiled__mypyc
 """
 
