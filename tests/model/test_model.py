@@ -13,7 +13,7 @@ from hamwise.mail import read
 from hamwise.model import Model
 from hamwise.model.model import Batch
 from hamwise.model.scoring import Scorer
-from made_up import lessons, mail, scores, text
+from made_up import TOPICS, lessons, mail, scores, text
 
 OPPOSITE = {"ham": "spam", "spam": "ham"}
 
@@ -147,6 +147,13 @@ def test_a_correction_sticks_against_all_the_evidence(usual, known):
             assert spam_filter.classify(near_copy).label != usual
             assert wanted not in called(spam_filter, usual)
             spam_filter.settle()
+
+
+def test_a_correction_sticks_in_a_store_too_large_for_the_judge_to_hear_whole(monkeypatch):
+    monkeypatch.setattr("hamwise.model.model._JUDGED_ON", 40)
+    rescued = [mail("spam", 700 + n, f"from the {name} gazette") for n, name in enumerate(TOPICS)]
+    with trained(lessons(100) + [(one, "ham") for one in rescued]) as spam_filter:
+        assert {verdict.label for verdict in spam_filter.classify_many(rescued)} == {"ham"}
 
 
 def test_a_relabelled_lesson_is_counted_once():

@@ -105,9 +105,7 @@ class Model:
         model, labels = cls(), np.array(is_spam, bool)
         order = mixed_order(labels)
         is_scarce = scarcity(int(labels.sum())) > 0
-        judged = order[-_JUDGED_ON:]
-        statements = np.zeros((len(judged), len(WITNESSES), len(STATEMENT)))
-        done = len(judged) - len(order)
+        statements = np.zeros((len(order), len(WITNESSES), len(STATEMENT)))
         first: list[tuple[list[int], Clues]] = []
         strangers: list[tuple[Origin, Doubles, float]] = []
         for numbers, batch in _in_batches(order, batches_of):
@@ -117,22 +115,19 @@ class Model:
             known_as = [seqs[number] for number in numbers] if seqs else numbers
             for at in model._record_origins(batch, labels[numbers], known_as):
                 strangers.append((batch.origins[at], said[at].copy(), suspicions[at]))
-            done += len(said)
-            if done > 0:
-                statements[max(0, done - len(said)) : done] = said[-done:]
+            statements[numbers] = said
             progress((model.hams + model.spams) / len(order))
         # The first lessons were weighed when little was known, so they are weighed again.
         for numbers, clues in first:
             testimony = model._witnesses.testify(clues, counted_as=labels[numbers])
             model._witnesses.reweigh(testimony, labels[numbers])
-        model.judge = Judge.fit(statements, labels[judged], model.hams, model.spams)
+        judged = order[-_JUDGED_ON:]
+        model.judge = Judge.fit(statements[judged], labels[judged], model.hams, model.spams)
         if strangers:
             origins, theirs, suspected = zip(*strangers, strict=True)
             model._add_strangers(origins, np.array(theirs), np.array(suspected))
-        if reinforce is not None:
-            marked = np.array(reinforce, bool)[judged]
-            judged, statements = judged[marked], statements[marked]
-        hardest = judged[model._hardest(statements, labels[judged])]
+        marked = order if reinforce is None else order[np.array(reinforce, bool)[order]]
+        hardest = marked[model._hardest(model._opinions(statements)[marked], labels[marked])]
         for numbers, batch in _in_batches(hardest, batches_of):
             model._reinforce(batch.clues, labels[numbers])
         return model
@@ -219,9 +214,8 @@ class Model:
         misjudged = np.where(is_spam, log_odds < SPAM_FROM, log_odds >= HAM_BELOW)
         return misjudged & ~self.judge.takes_for_slip(log_odds, is_spam)
 
-    def _hardest(self, statements: Doubles, is_spam: Labels) -> NDArray[np.intp]:
+    def _hardest(self, log_odds: Doubles, is_spam: Labels) -> NDArray[np.intp]:
         """The lessons to reinforce after a fit. Hams come last, and so have the last word."""
-        log_odds = self._opinions(statements)
         rising = log_odds.argsort(kind="stable")
         rising = rising[self._is_hard(log_odds, is_spam)[rising]]
         spams, hams = rising[is_spam[rising]], rising[~is_spam[rising]]
