@@ -51,6 +51,15 @@ def test_good_text_does_not_cancel_a_pitch(taught, way, user):
     assert taught.classify(sent(paragraphs(500, 10), BULK), user=user).label != "spam"
 
 
+def test_a_disguised_pitch_is_found_whatever_mail_is_classified_with_it(taught):
+    disguised = PITCH.translate(str.maketrans("aeopcyxijsdhlqwk", "аеорсухіјѕԁһӏԛԝк"))
+    disguised += "\n\n" + "сһеар ріӏӏѕ " * 10
+    padded = sent(f"{paragraphs(500, 5)}\n\n{disguised}\n\n{paragraphs(600, 5)}", BULK)
+    russian = sent(f"{paragraphs(700, 10)}\n\nВсего доброго", BULK)
+    assert taught.classify(padded).label == "spam"
+    assert [*taught.classify_many([padded, russian])] == [*map(taught.classify, [padded, russian])]
+
+
 def test_the_explanation_shows_the_passage_and_still_adds_up(taught):
     told = taught.explain(sent(PADDED["amid good text"], BULK))
     assert told.for_spam[0].part == "worst passage"

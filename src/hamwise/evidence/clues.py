@@ -10,7 +10,7 @@ import numpy as np
 
 from hamwise.evidence.clue_types import WITNESSES
 from hamwise.evidence.ngrams import MIXER, NGrams, Numbers, Offsets, Words, ngram_spans
-from hamwise.evidence.passages import BODY_WORD, PASSAGE_LISTS, Passages, bulk_of, legible
+from hamwise.evidence.passages import BODY_WORD, PASSAGE_LISTS, Passages, bulk_of
 from hamwise.mail.reading import Reading
 from hamwise.parallel import batches
 
@@ -69,9 +69,8 @@ def find_clues(readings: Sequence[Reading]) -> Clues:
 
 
 def find_words(texts: Sequence[str]) -> Clues:
-    """Only the words and pairs that the body's witness would have, as if each were a reading."""
-    # No disguise or link reaches across this, so they can be undone in one pass.
-    words = Words([], legible("\n\0\n".join(texts), set()).lower().split("\0"))
+    """Of texts that are `legible`: only the body's words and pairs, as if each were a reading."""
+    words = Words([], [text.lower() for text in texts])
     keys = _slots_of(np.concatenate(words.hashes(np.full(len(texts), BODY_WORD.salt, np.uint32))))
     groups = _GROUPS[BODY_WORD.witness :: len(WITNESSES)][: len(texts)].repeat(words.sizes)
     keys |= np.concatenate([groups, groups])

@@ -1,12 +1,13 @@
 """Finding the pitch in a text that has been padded with good text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from hamwise.evidence import WITNESSES
 from hamwise.evidence.clue_types import BODY
 from hamwise.evidence.clues import MOST_READINGS, find_words
+from hamwise.evidence.passages import legible
 from hamwise.model.model import Model
 from hamwise.model.witnesses import WEIGHED
 from hamwise.parallel import batches
@@ -18,11 +19,17 @@ _PIECE = re.compile(r"\S(?:.{39,159}?\n[ \t>]*\n|.{0,159}\Z|.{39,159}\n|.{39,159
 def spammiest_passages(model: Model, texts: Sequence[str]) -> list[str]:
     """Of each text, the run of pieces whose words speak most for spam. Empty if none does."""
     pieces = [[*_PIECE.finditer(text)] for text in texts]
-    sums = _sums(model, [piece[0] for piece in chain.from_iterable(pieces)])
+    sums = _sums(model, chain.from_iterable(map(_undisguised, pieces)))
     return [text[_best_run(some, sums)].strip() for text, some in zip(texts, pieces, strict=True)]
 
 
-def _sums(model: Model, pieces: list[str]) -> Iterator[float]:
+def _undisguised(pieces: list[re.Match[str]]) -> list[str]:
+    """One text at a time, since what passes for a disguise depends on the text around it."""
+    joined = "\n\0\n".join(piece[0] for piece in pieces)
+    return legible(joined, set()).split("\0") if pieces else []
+
+
+def _sums(model: Model, pieces: Iterable[str]) -> Iterator[float]:
     for some in batches(pieces, MOST_READINGS):
         testimony = model.testify(find_words(some))
         sums = testimony.statements[:, BODY, WEIGHED] / testimony.scale[BODY :: len(WITNESSES)]
