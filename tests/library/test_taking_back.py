@@ -94,6 +94,42 @@ def test_a_refit_that_ends_late_does_not_bring_a_lesson_back(large, store, monke
     assert scores(large) == exact_scores()
 
 
+def test_a_refit_that_is_waited_for_takes_in_a_removal_made_meanwhile(large, monkeypatch):
+    large.learn_many([(GOOD, "spam")])
+    fit = fitting.fit
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(fitting, "fit", fit)
+        fitted = fit(*arguments)
+        with Filter() as other:
+            other.forget(GOOD)
+        return fitted
+
+    monkeypatch.setattr(fitting, "fit", overtaken)
+    large.learn_many(lessons(5, start=110))
+    with Filter.in_memory() as clean, Filter() as fresh, locked(large.store.folder, "refit"):
+        clean.learn_many(lessons(115))
+        assert scores(fresh) == scores(clean)
+
+
+def test_removals_made_at_the_same_time_all_count_at_once(large, store, monkeypatch):
+    large.learn_many([(GOOD, "spam"), (OTHER, "spam")])
+    after_removal = models.Models.after_removal
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(models.Models, "after_removal", after_removal)
+        running.admin.forget_many([OTHER], wait=False)
+        assert running.classify(OTHER).label == "ham"
+        after_removal(*arguments)
+
+    monkeypatch.setattr(models.Models, "after_removal", overtaken)
+    with Filter() as running, locked(store, "refit"):
+        large.admin.forget_many([GOOD], wait=False)
+        assert [running.classify(one).label for one in (GOOD, OTHER)] == ["ham", "ham"]
+    large.settle(if_due=True)
+    assert scores(large) == exact_scores()
+
+
 def test_a_forget_that_was_cut_short_is_finished_by_its_repeat(large, store, monkeypatch):
     large.learn_many([(GOOD, "spam")])
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

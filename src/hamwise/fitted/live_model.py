@@ -11,6 +11,7 @@ from hamwise.fitted import snapshots
 from hamwise.parallel import Progress
 from hamwise.store.files import create_subfolder, explained, locked
 from hamwise.store.ledger import lessons
+from hamwise.store.ledger.notices import Notice, count_removal
 from hamwise.store.ledger.records import Head
 from hamwise.store.ledger.scopes import Scope
 
@@ -95,7 +96,7 @@ class LiveModel:
                     if held and self.needs_upkeep(head := self.scope.head()):
                         self._bring_up(head, progress, jobs)
                 # A removal made meanwhile has left its refit to whoever held the lock.
-                if wait or not held or self.scope.head().removals == head.removals:
+                if not held or self.scope.head().removals == head.removals:
                     break
         except StoreError:
             # A user who is taken out meanwhile takes their folder with them.
@@ -111,9 +112,13 @@ class LiveModel:
             fitted = self._load(head := self.scope.head())
             if fitted is None or fitted.refit_id == head.refit_id:
                 return fitted is not None
-            # Other processes would not know it from one that has counted this removal already.
-            is_news = removal.gone and fitted.removals < head.removals
-            if is_news and not self.scope.began_after(fitted.seq):
+            if removal.gone and not self.scope.began_after(fitted.seq):
+                if fitted.removals == head.removals:
+                    # Other processes know a new snapshot by this count, and a removal that was
+                    # made at the same time has used it.
+                    with self.scope.database.write() as session:
+                        count_removal(self.scope.database, session, Notice())
+                    head = self.scope.head()
                 is_whole = fitted.take_out(self.scope, removal, head)
                 self._save(self._folder, fitted)
                 return is_whole
