@@ -8,7 +8,7 @@ from dataclasses import asdict
 from hamwise.errors import StoreError
 from hamwise.filter import Filter
 from hamwise.labels import Label
-from hamwise.mail import Message
+from hamwise.mail import AnyMessage, Message
 from hamwise.percentages import chance
 from hamwise.verdict import Verdict
 
@@ -57,13 +57,17 @@ def explain(
 
 
 def standing(spam_filter: Filter, message: Message, user: str) -> list[object]:
-    """For a remark beside a lesson, so it neither waits for a refit nor fails with the model."""
+    verdict = verdict_at_once(spam_filter, message, user)
+    return [f"{chance(verdict.probability)} ({verdict.label})" if verdict else ""]
+
+
+def verdict_at_once(spam_filter: Filter, message: AnyMessage, user: str) -> Verdict | None:
+    """None if it has no chance of spam yet. A lesson must not wait for a refit or fail with it."""
     with suppress(StoreError):
         if spam_filter.is_ready(user):
             told = spam_filter.explain(message, strongest=0, user=user)
-            if told.parts:
-                return [f"{chance(told.verdict.probability)} ({told.verdict.label})"]
-    return [""]
+            return told.verdict if told.parts else None
+    return None
 
 
 def learn(

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -14,10 +13,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from hamwise.client.operations import verdict_at_once
 from hamwise.errors import InputError, MessageTooLargeError, StoreError
-from hamwise.filter import Filter
 from hamwise.filter.policy import public_reason
-from hamwise.mail import AnyMessage, decode_text
+from hamwise.mail import decode_text
 from hamwise.serve.access import Access, SameSiteOnly
 from hamwise.serve.health import HealthCheck
 from hamwise.serve.service import Service, Submitted
@@ -137,15 +136,6 @@ class Api:
             if kind == "text/plain"
             else body
         )
-
-
-def verdict_at_once(spam_filter: Filter, message: AnyMessage, user: str) -> Verdict | None:
-    """None if it has no chance of spam yet. A lesson must not wait for a refit or fail with it."""
-    with suppress(StoreError):
-        if spam_filter.is_ready(user):
-            told = spam_filter.explain(message, strongest=0, user=user)
-            return told.verdict if told.parts else None
-    return None
 
 
 async def read_body(request: Request, service: Service) -> bytes:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
+from hamwise.client.operations import verdict_at_once
 from hamwise.errors import InputError
 from hamwise.labels import LABELS
 from hamwise.mail import PreparedMessage
-from hamwise.serve.api import verdict_at_once
 from hamwise.serve.pages.visit import Redirect, Visit
 from hamwise.store.ledger.packing import pack, unpack
 from hamwise.store.ledger.records import LessonSummary, Tally
