@@ -10,6 +10,7 @@ from hamwise import Filter
 from letters import ham, letter, words
 
 BULK = "X-Mailer: Blaster\nX-Campaign: winter sale\nPrecedence: bulk\nX-Priority: 1\n"
+BULK += "Received: from dial7.pool.example by relay.bulk.example\nX-Batch: big list of buyers\n"
 FRIENDLY = "User-Agent: Mutt\nOrganization: a firm\nX-Editor: vim\n"
 FOOTER = words("spam", "footer", 2)
 PITCH = words("spam", 900, 8)
@@ -95,10 +96,11 @@ def test_a_footer_of_a_list_from_which_only_spam_was_taught_is_no_pitch():
     "passed_on",
     [
         quoted(PITCH),
+        quoted(" ".join(f"{paragraphs(500, 1)} {PITCH} {PITCH}".split())),
         f"---------- Forwarded message ---------\n{PITCH}",
         f"Von: Bob\nGesendet: Montag, 4. Mai 2026 09:30\nAn: Ann\nBetreff: Gewinn\n\n{PITCH}",
     ],
-    ids=["quoted", "forwarded", "in German"],
+    ids=["quoted", "on one long line", "forwarded", "in German"],
 )
 def test_a_stranger_who_passes_spam_on_gets_through(taught, passed_on):
     assert taught.classify(sent(PITCH, "")).label == "spam"

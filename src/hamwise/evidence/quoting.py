@@ -21,11 +21,14 @@ def has_quotes(text: str) -> bool:
 
 def is_quoted(passage: str, text: str) -> bool:
     """Whether most of a passage of the text is someone else's words."""
+    start = text.find(passage)
     own = passage
     if forwarded := _FORWARDED.search(text):
-        own = passage[: max(0, forwarded.start() - text.find(passage))]
-    unquoted = (line for line in own.splitlines(keepends=True) if not line.startswith(">"))
-    return 2 * sum(map(len, unquoted)) < len(passage)
+        own = passage[: max(0, forwarded.start() - start)]
+    # It may begin in the middle of a line, after the mark.
+    is_after_mark = text.startswith(">", text.rfind("\n", 0, start) + 1)
+    lines = own.splitlines(keepends=True)[is_after_mark:]
+    return 2 * sum(len(line) for line in lines if not line.startswith(">")) < len(passage)
 
 
 def says_forwarded(subject: str) -> bool:

@@ -52,7 +52,7 @@ _JUST, _BELOW_HAM = 0.1, 0.1
 _FOR_MUCH_NEW_SPAM = 4.0
 _FOR_NO_TEXT, _ENOUGH_TEXT = 6.0, 120
 _FROM_ONE_SPAM = 0.25
-_SENT_LIKE_HAM, _SENT_LIKE_SPAM = -1.0, 2.0
+_SENT_LIKE_HAM, _SENT_LIKE_SPAM = -1.0, 3.0
 """What headers add to the log odds when they are clearly good, and when they are clearly bad."""
 _FOR_CHOOSING, _LEAST_FOR_CHOOSING = 4.0, 1.0
 """Good mail has a worst passage too, so its score is lowered; less so under bad headers."""
@@ -224,9 +224,11 @@ class Scorer:
         """Good text must not cancel a pitch, unless the headers too are clearly good."""
         if score.log_odds >= SPAM_FROM or score.by_headers <= _SENT_LIKE_HAM:
             return -math.inf
-        if batch.readings[at].kind != "mail" or not self.spams:
+        if (reading := batch.readings[at]).kind != "mail" or not self.spams:
             return -math.inf
-        if self.model.reputation.is_good_sender(origin := batch.origin(at)):
+        origin = batch.origin(at)
+        # With neither a sender nor a route, no header can confirm the suspicion.
+        if not (reading.sender or origin.mailbox) or self.model.reputation.is_good_sender(origin):
             return -math.inf
         # Where only spam has come, the footer that a list adds would pass for a pitch.
         has_had_ham = self.model.thresholds().has_had_ham(origin, self._for_mail)
