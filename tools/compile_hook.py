@@ -1,4 +1,4 @@
-"""A build hook that compiles the mail reader with mypyc, where there is a C compiler.
+"""A build hook that compiles the way from a message to its score with mypyc, given a C compiler.
 
 The source is installed too, and is all that runs where there is none. An editable install is never
 compiled, since the compiled modules would hide every edit. HAMWISE_COMPILE=0 turns compiling off,
@@ -16,8 +16,10 @@ from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-# Compiling the scorer too would gain 2%, since its time is NumPy's.
-COMPILED = "mail/*.py", "mail/html/*.py"
+COMPILED = (
+    *("mail/*.py", "mail/html/*.py", "evidence/*.py"),
+    *("model/doubt.py", "model/padding.py", "model/scoring.py"),
+)
 # These take whatever a caller passes, and compiled code refuses what its annotations do not name.
 LEFT_OUT = "__init__.py", "reader.py", "email_objects.py"
 BUILD = """

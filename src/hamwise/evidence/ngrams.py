@@ -4,14 +4,15 @@ Text is held as an array of code points, so that no Python loop runs per word or
 """
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hamwise.evidence.disguise import undisguised
 
-Numbers = NDArray[np.uint32]
-Offsets = NDArray[np.intp]
+Numbers: TypeAlias = NDArray[np.uint32]
+Offsets: TypeAlias = NDArray[np.intp]
 
 GAP, JOINS, STANDS_ALONE, SIGN = 0, 1, 2, 4
 """What a character is to a word. The last two are words in themselves."""

@@ -76,13 +76,15 @@ class Thresholds:
     def _mailbox(self, origin: Origin) -> Place:
         # If no lesson has come by these servers, nothing that they add can pass for a sign of spam.
         if origin.recipient and not self._reputation.knows_servers(origin):
-            return Place(recipient=origin.recipient)
-        return Place(origin.mailbox, origin.gateway)
+            return Place(recipient=origin.recipient, mailing_list="")
+        return Place(origin.mailbox, origin.gateway, mailing_list="")
 
     def _lowest(self, place: Place, origin: Origin, scale: Scale) -> Threshold:
         """What comes through a list may be set beside direct mail, or beside the list's own."""
-        routes = {"", origin.mailing_list}
-        return min(self._threshold(place._replace(mailing_list=route), scale) for route in routes)
+        direct = self._threshold(place, scale)
+        if not origin.mailing_list:
+            return direct
+        return min(direct, self._threshold(place._replace(mailing_list=origin.mailing_list), scale))
 
 
 def _such_as(origin: Origin) -> str:
