@@ -1,6 +1,6 @@
 """What limits on lessons cost in accuracy.
 
-    python benchmarks/limits.py INDEX LIMIT...
+    python -m benchmarks.limits INDEX LIMIT...
 
 It trains on the first two thirds of a corpus, with no limit and then with each number of lessons
 as the limit, and counts the verdicts on the last third.
