@@ -44,13 +44,14 @@ def test_a_mailbox_gives_its_own_folders_as_categories(hamwise, tmp_path):
     assert (status["hams"], status["categories"]) == (10, {"Família": 3, "Work/Trips": 3})
 
 
-def teach(store, names):
+def teach(store, names, user=""):
     with Filter(store) as spam_filter:
-        spam_filter.learn_many(
+        lessons = [
             Lesson(mail_on(topic, n), "ham", category=name)
             for topic, name in zip(TOPICS, names, strict=True)
             for n in range(6)
-        )
+        ]
+        spam_filter.learn_many(lessons, user=user)
 
 
 def test_sieve_files_by_the_header_as_the_manual_says(hamwise, needs, store, examples, tmp_path):
@@ -91,7 +92,8 @@ def test_any_name_comes_back_out_of_its_header(name):
 
 
 def test_every_protocol_tells_the_category(store):
-    teach(store, ["Receipts", "<i>Travel", "Home"])
+    for user in "", "me@home.example":
+        teach(store, ["Receipts", "<i>Travel", "Home"], user)
     message = FORGED + mail_on("Travel", 90)
     listeners = [
         word for name in ("http", "spamd", "milter", "rspamd") for word in (f"--{name}", 0)
@@ -107,3 +109,13 @@ def test_every_protocol_tells_the_category(store):
             assert stranger.post("v1/classify", content=message).json()["categories"] == {}
         client.post("v1/learn/ham", params={"category": "Home"}, content=message)
         assert client.post("v1/explain", content=message).json()["category"] == "Home"
+
+
+def test_other_peoples_mail_does_not_show_the_owners_categories(store):
+    teach(store, ["Receipts", "Divorce", "Home"])
+    message = mail_on("Travel", 90)
+    with Daemon(store, "--milter", 0, "--spamd", 0) as daemon:
+        assert b"Divorce" in daemon.exchange("spamd", spamd_request("PROCESS", message))
+        for recipients in [b"<ann@example.org>"], [b"<ann@example.org>", b"<bob@example.org>"]:
+            edits = daemon.exchange("milter", MILTER_OFFER + milter_message(message, recipients))
+            assert b"X-Hamwise\0" in edits and b"Divorce" not in edits

@@ -124,7 +124,7 @@ def test_a_users_categories_are_their_own(taught):
     taught.learn(on_topic("Travel", 1), "ham", category="Trips", user="ann")
     taught.learn(on_topic("Receipts", 1), "ham", category="Bills", user="ann")
     assert set(verdicts(taught, user="ann")[0].categories) == {"Trips", "Bills"}
-    assert set(verdicts(taught, user="bob")[0].categories) == set(TOPICS)
+    assert verdicts(taught, user="bob")[0].categories == {}
     taught.settle()
     assert set(verdicts(taught)[0].categories) == set(TOPICS)
 

@@ -40,9 +40,6 @@ class FittedCategories:
         own = {n.removeprefix(_PREFIX): arrays[n] for n in arrays if n.startswith(_PREFIX)}
         return cls(CategoryModel(own), *own["growth"].tolist()) if own else cls(None, 0, 1)
 
-    def __bool__(self) -> bool:
-        return self._model is not None
-
     def arrays(self) -> dict[str, NDArray[Any]]:
         if not self._model:
             return {}

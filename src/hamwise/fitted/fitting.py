@@ -99,6 +99,10 @@ class Fitted:
     def scorer_for_user(self, with_starter: bool, own: "Fitted | None") -> PersonalScorer:
         return PersonalScorer(self.scorer(with_starter), own.model if own else None)
 
+    @staticmethod
+    def categories_for_user(own: "Fitted | None") -> FittedCategories:
+        return own.categories if own else FittedCategories(None, 0, 1)
+
 
 def load(scope: Scope, snapshot: Snapshot) -> Fitted | None:
     if not (found := arrays.load(snapshot.path)):

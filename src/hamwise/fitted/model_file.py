@@ -62,7 +62,8 @@ def write(file: BinaryIO, shared: Fitted, own: Fitted | None, particulars: Parti
     for prefix, fitted in (_SHARED, shared), (_OWN, own):
         if fitted:
             found |= {prefix + name: one for name, one in _packed(fitted.model.arrays()).items()}
-    found |= ((own.categories if own else None) or shared.categories).arrays()
+    if whose := own if particulars.is_a_users else shared:
+        found |= whose.categories.arrays()
     arrays.write(whole := io.BytesIO(), found)
     file.write(_NAME + b", format %d, model %d\n" % (FORMAT, VERSION))
     file.write(zstandard.ZstdCompressor(_LEVEL, write_checksum=True).compress(whole.getbuffer()))

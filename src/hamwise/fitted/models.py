@@ -51,12 +51,11 @@ class Models:
     ) -> Iterator["tuple[Scorer | PersonalScorer, FittedCategories]"]:
         """What scores this user's mail, with every lesson so far, for this thread alone.
 
-        A user with no categories is given the owner's, since a mail server names each recipient.
+        Nobody is given the owner's categories, whose names and chances tell of the owner's mail.
         """
         with self._serving(user) as (shared, own):
             if user:
-                categories = (own.categories if own else None) or shared.categories
-                yield shared.scorer_for_user(with_starter, own), categories
+                yield shared.scorer_for_user(with_starter, own), shared.categories_for_user(own)
             else:
                 yield shared.scorer(with_starter), shared.categories
 

@@ -59,6 +59,9 @@ async def decide(
         if isinstance(message, Exception):
             raise message
         verdict = await service.verdict(message, user, seen_by=protocol)
+        if users and not user:
+            # The shared model speaks for several people, but its categories are the owner's alone.
+            verdict = replace(verdict, category=None, categories={})
         action: Action = "tag" if verdict.label == "spam" else "accept"
         if action == "tag" and (len(users) > 1 or _calls_for_rejection(service, verdict)):
             action = await service.read(_mildest_action, service, message, verdict, users, user)
