@@ -10,6 +10,7 @@ _UNENCODED = ("", "7bit", "8bit", "binary")
 _UUENCODED = ("x-uuencode", "uuencode", "x-uue", "uue")
 # Transport may add white space before it (RFC 2045 §6.7), and an mbox its mark after it.
 _SPOILED_SOFT_BREAK = re.compile(rb"=(?:[ \t]+\n|\n(?=>))(?:>+(?=From ))?")
+# HTML has several `=` to a line, so this rules it out sooner.
 _MAY_BE_SPOILED = re.compile(rb"\n(?:>+From |(?<=[= \t][ \t]\n))")
 _MAX_FOOTER_BYTES = 4096
 
