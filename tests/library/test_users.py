@@ -246,6 +246,11 @@ def test_a_revoked_token_acts_for_nobody(hamwise, shared):
     assert user_of_token(shared.store, token) is None
 
 
+def test_no_token_looks_like_an_option():
+    with Filter.in_memory() as spam_filter:
+        assert all(issue_token(spam_filter.store, "ann").isalnum() for _ in range(50))
+
+
 @given(st.text(min_size=1, max_size=12))
 def test_any_name_is_either_data_or_refused_clearly(name):
     with Filter.in_memory() as spam_filter:

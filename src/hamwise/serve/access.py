@@ -2,7 +2,6 @@
 
 import hmac
 import ipaddress
-import secrets
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -20,7 +19,7 @@ from hamwise.errors import StoreError
 from hamwise.filter import Filter
 from hamwise.serve.pages.refusal import refusal_page, wants_a_page
 from hamwise.store.files import explained, locked, replacing
-from hamwise.store.tokens import user_of_token
+from hamwise.store.tokens import new_token, user_of_token
 from hamwise.store.users import plain_name
 
 TOKEN_FILE = "token"
@@ -132,7 +131,7 @@ def operator_token(folder: Path) -> str:
             with locked(folder, "create"):
                 if not path.exists():
                     with replacing(path, in_store=True) as file:
-                        file.write(f"{secrets.token_urlsafe(32)}\n".encode())
+                        file.write(f"{new_token()}\n".encode())
         token = path.read_text("utf-8-sig", errors="replace").strip()
     if len(token) < _SHORTEST_TOKEN:
         raise StoreError(f"{path} is too short to be a safe token; delete it to get a new one")

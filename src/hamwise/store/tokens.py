@@ -10,11 +10,16 @@ from hamwise.store.store import Store
 from hamwise.store.users import StoredName, plain_name
 
 
+def new_token() -> str:
+    # Digits and letters only: programs take an argument that begins with `-` for an option.
+    return secrets.token_hex(24)
+
+
 def issue_token(store: Store, user: str) -> str:
     """A new secret that acts for this user alone. It cannot be shown again."""
     if not (user := store.user_named_outright(user)):
         raise InputError("a token acts for one user; name them with --user")
-    token = secrets.token_urlsafe(32)
+    token = new_token()
     with store.ledger.write() as session:
         session.execute("INSERT INTO tokens VALUES (?, ?)", [_digest(token), user])
     return token
