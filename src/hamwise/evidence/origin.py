@@ -5,6 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from hamwise.evidence.disguise import undisguised
+from hamwise.evidence.ngrams import IS_LETTER, code_points
 from hamwise.evidence.passages import message_and_fields
 from hamwise.mail.authentication import Authentication, addresses_in, authentication
 from hamwise.mail.domains import operator_domain, registered_domain
@@ -23,7 +24,10 @@ _PUBLIC_ADDRESS = re.compile(
 _RECIPIENT = re.compile(r"\nto:[^@\n]*@([\w.-]+)")
 _LIST_ID = re.compile(r"\nlist-id:(?:.*<)?([^>\n]*)")
 _LIST_POST = re.compile(r"\nlist-post:.*")
-_LETTER_BEYOND_LATIN = re.compile(r"[^\W\d_\0-\u036f\u1d00-\u2bff\ua720-\ua7ff\ufb00-\ufb06]")
+_LATIN_OR_SYMBOLS = (0, 0x0370), (0x1D00, 0x2C00), (0xA720, 0xA800), (0xFB00, 0xFB07)
+_IS_BEYOND_LATIN = IS_LETTER.copy()
+for _start, _stop in _LATIN_OR_SYMBOLS:
+    _IS_BEYOND_LATIN[_start:_stop] = False
 _OPENING = 400
 _FOREIGN_SHARE = 0.15
 """Of all characters. Such text is often mixed with links and names in Latin letters."""
@@ -77,7 +81,8 @@ def origin_of(reading: Reading) -> Origin:
 
 def is_english(text: str) -> bool:
     words = text.lower().split()
-    return sum(map(_ENGLISH.__contains__, words)) > _ENGLISH_SHARE * len(words)
+    wanted = _ENGLISH_SHARE * len(words)
+    return any(word in _ENGLISH and (wanted := wanted - 1) < 0 for word in words)
 
 
 def sender_address(reading: Reading) -> str:
@@ -108,8 +113,10 @@ def _servers(headers: str) -> tuple[str, str]:
 def _script(text: str) -> str:
     if text.isascii():
         return LATIN
-    letters = sorted(_LETTER_BEYOND_LATIN.findall(text := undisguised(text)))
-    if len(letters) <= _FOREIGN_SHARE * len(text):
+    points = code_points(undisguised(text))
+    letters = points[_IS_BEYOND_LATIN.take(points, mode="clip")]
+    if len(letters) <= _FOREIGN_SHARE * len(points):
         return LATIN
-    script = unicodedata.name(letters[len(letters) // 2], "CJK").split()[0].partition("-")[0]
+    letters.sort()
+    script = unicodedata.name(chr(letters[len(letters) // 2]), "CJK").split()[0].partition("-")[0]
     return _SCRIPTS.get(script, script.title())

@@ -7,23 +7,23 @@ _FORWARD_TAG = re.compile(
 )
 # Mail programs put a forwarded message below its headers, whose names are in the user's language.
 # The first names its sender, and one of the next three has its time.
-_HEADER_NAME = r"[ \t*]{0,9}\w[\w -]{0,19}[*]?[:：]"
+_HEADER_NAME = r"[ \t*]{0,9}+\w[\w -]{0,19}+[*]?[:：]"
 _FORWARDED = re.compile(
-    r"^[ \t_-]{0,40}(?:begin )?(?:forwarded|original) message"
-    rf"|^(?:{_HEADER_NAME}.{{0,300}}\n){{1,3}}{_HEADER_NAME}.{{0,60}}\d:\d\d.*\n{_HEADER_NAME}",
-    re.MULTILINE | re.IGNORECASE,
+    r"\n(?:[ \t_-]{0,40}+(?i:(?:begin )?(?:forwarded|original) message)"
+    rf"|(?:{_HEADER_NAME}.{{0,300}}+\n){{1,3}}{_HEADER_NAME}.{{0,60}}\d:\d\d.*+\n{_HEADER_NAME})"
 )
 
 
 def has_quotes(text: str) -> bool:
-    return text.startswith(">") or "\n>" in text or bool(_FORWARDED.search(text))
+    lines = f"\n{text}"
+    return "\n>" in lines or bool(_FORWARDED.search(lines))
 
 
 def is_quoted(passage: str, text: str) -> bool:
     """Whether most of a passage of the text is someone else's words."""
     start = text.find(passage)
     own = passage
-    if forwarded := _FORWARDED.search(text):
+    if forwarded := _FORWARDED.search(f"\n{text}"):
         own = passage[: max(0, forwarded.start() - start)]
     # It may begin in the middle of a line, after the mark.
     is_after_mark = text.startswith(">", text.rfind("\n", 0, start) + 1)

@@ -2,7 +2,7 @@
 
 import re
 
-from hamwise.mail.reading import has_spaced_letters
+from hamwise.mail.reading import spaced_stretches
 
 _LETTER = r"[A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0370-\u052f]"
 _SINGLES = r"(?<![\w'’])\w(?:\s{1,12}+\S(?!\w))(?:\s{1,12}+\S(?!\w)|[,.!?:](?!\w)){2,}+"
@@ -13,9 +13,12 @@ _SYMBOL_SETS = [frozenset(one) for one in ("abcdefg", "acgtun", "ijklmnuvwxyz", 
 
 
 def unspaced(text: str) -> str:
-    if not has_spaced_letters(text):
-        return text
-    return re.sub(_DOTTED, _undotted, re.sub(_SINGLES, _closed_up, text))
+    pieces, done = [], 0
+    for start, stop in spaced_stretches(text):
+        closed_up = re.sub(_SINGLES, _closed_up, text[start:stop])
+        pieces += [text[done:start], re.sub(_DOTTED, _undotted, closed_up)]
+        done = stop
+    return "".join([*pieces, text[done:]])
 
 
 def _undotted(found: re.Match[str]) -> str:

@@ -45,10 +45,11 @@ IGNORABLE = (
 # White space, with the characters that draw nothing and are used in its place.
 _BLANK = rf"[\s\x00-\x1f\x7f-\x9f\u2800{IGNORABLE}]"
 # Encoding as Latin-1 turns the letters of other alphabets into question marks.
-_LETTERS_AND_GAPS = bytes(
-    ord("a" if chr(point).isalpha() or chr(point) == "?" else " ") for point in range(256)
-)
-_FOUR_SINGLES = re.compile(rb" a (?:a a a | a  a  a )")
+_SHAPES = "".join(
+    "a" if one.isalpha() or one == "?" else "0" if one.isdigit() else " "
+    for one in map(chr, range(256))
+).encode()
+_FOUR_SINGLES = re.compile(rb" a ( {0,11}+)a \1a \1a ")
 
 
 def storable(text: str) -> str:
@@ -73,10 +74,15 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def has_spaced_letters(text: str) -> bool:
-    """Whether four single letters may stand in a row. It is quick, and errs towards yes."""
-    shapes = f" {text} ".encode("latin-1", "replace").translate(_LETTERS_AND_GAPS)
-    return bool(_FOUR_SINGLES.search(shapes))
+def spaced_stretches(text: str) -> list[tuple[int, int]]:
+    """Where four single letters may stand in a row, from the word before into the word after."""
+    shapes = f" {text} ".replace("?", " ").encode("latin-1", "replace").translate(_SHAPES)
+    stretches, stop = [], 0
+    while found := _FOUR_SINGLES.search(shapes, stop):
+        start = shapes.rfind(b"aa ", stop, found.start() + 1) + 1 or stop
+        stop = shapes.find(b"aa", found.end()) + 1 or len(shapes)
+        stretches.append((start, stop))
+    return stretches
 
 
 def without_mbox_quotes(text: str) -> str:

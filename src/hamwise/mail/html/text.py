@@ -3,7 +3,7 @@
 import re
 
 from hamwise.mail.html.looks import BREAK, HIDDEN, OUTDENTED, QUOTED, REVERSED, Look
-from hamwise.mail.reading import has_spaced_letters, one_line
+from hamwise.mail.reading import one_line, spaced_stretches
 
 _OVERRIDE, _END_OF_OVERRIDE = "\u202e", "\u202c"
 _OUTDENTED_CHARACTERS = 1200
@@ -42,7 +42,7 @@ class PageText:
     def shown_text(self) -> str:
         text = self._joined(self.shown)
         lines = _in_lines(text)
-        if has_spaced_letters(lines):
+        if spaced_stretches(lines):
             # Only the wider gaps tell where such words end.
             return _in_lines(_GAP_BETWEEN_SPACED_WORDS.sub(_WIDE, text)).replace(_WIDE, "  ")
         return lines
