@@ -101,7 +101,7 @@ def test_a_score_is_the_same_alone_and_in_a_batch(scorer, texts, number):
 def test_the_clues_add_up_to_the_score(scorer, extra, label, is_mail):
     reading = read(mail(label, 99, extra) if is_mail else extra)
     batch = scorer.batch([reading])
-    (score, baseline, parts), clues = scorer.parts(batch), scorer.grounds(batch).clues
+    [(score, baseline, parts)], clues = scorer.parts(batch), scorer.grounds(batch).clues
     assert [score] == scorer.scores(batch)
     assert baseline + math.fsum(clue.contribution for clue in clues) == pytest.approx(
         score.log_odds

@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import zlib
+from contextlib import ExitStack
 
 import pytest
 
@@ -83,6 +84,19 @@ def test_reports_name_witnesses_and_never_words(spamc):
     assert re.fullmatch(rb"\S+/5.0\nspam; probability=\S+\n( *\S+ HAMWISE_[A-Z_]+\n)+", report)
     assert spamc("-r", message=SPAM)[1] == report.partition(b"\n")[2]
     assert spamc("-r", message=HAM) == (0, b"")
+
+
+@pytest.mark.parametrize("headers", [(), ("User: ann",)])
+def test_reports_that_are_asked_for_together_are_the_same_as_alone(daemon, headers):
+    messages = [mail(label, 910 + number) for number in range(12) for label in ("ham", "spam")]
+    requests = [spamd_request("REPORT", message, *headers) for message in messages]
+    alone = [daemon.exchange("spamd", request) for request in requests]
+    with ExitStack() as cleanup:
+        links = [cleanup.enter_context(daemon.connect("spamd")) for _ in requests]
+        for link, request in zip(links, requests, strict=True):
+            link.sendall(request)
+        assert [link.makefile("rb").read() for link in links] == alone
+    assert len(set(alone)) > 2
 
 
 def test_ping_and_skip(spamc, daemon):

@@ -88,8 +88,8 @@ def _slots_of(hashes: Numbers) -> Numbers:
 
 
 def _distinct(keys: Numbers, readings: int) -> Clues:
-    # NumPy sorts a few hundred numbers twenty times faster apiece than many thousands, and its
-    # stable sort merges sorted stretches.
+    # On some processors NumPy sorts a few hundred numbers twenty times faster apiece than many
+    # thousands, and its stable sort merges sorted stretches.
     whole = len(keys) - len(keys) % _SORTED_AT_ONCE
     keys[:whole].reshape(-1, _SORTED_AT_ONCE).sort()
     keys[whole:].sort()

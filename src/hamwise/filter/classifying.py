@@ -1,6 +1,6 @@
 """The path from a message to its verdict: read it, score it, apply the policy, log it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from itertools import chain
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from hamwise.evidence.clues import BULK_AT_ONCE, MOST_READINGS
 from hamwise.evidence.passages import bulk_of
-from hamwise.filter.correspondents import is_from_correspondent
+from hamwise.filter.correspondents import from_correspondents
 from hamwise.filter.policy import GTUBE_VERDICT, Policy, check_settings, textbook_verdicts
 from hamwise.fitted.models import Models
 from hamwise.mail import AnyMessage, PreparedMessage, Reading, prepare, read
@@ -23,6 +23,7 @@ from hamwise.verdict import CategoryChances, Explanation, Verdict
 if TYPE_CHECKING:
     from hamwise.fitted.model_file import SavedModel
     from hamwise.fitted.word_counts import WordCounts
+    from hamwise.model.scoring import Parts
     from hamwise.model.textbook import Textbook, WordReport
 
 
@@ -62,43 +63,44 @@ class Classifier:
         groups = batches(prepared, MOST_READINGS, lambda one: bulk_of(one.reading), BULK_AT_ONCE)
         return chain.from_iterable(map(classify, groups))
 
-    def explanation(
+    def explanations(
         self,
-        message: AnyMessage,
+        messages: Sequence[AnyMessage],
         strongest: int,
         threshold: float | None,
         user: str,
         seen_by: str | None,
         show_shared: bool,
         settings: Settings,
-    ) -> Explanation:
+    ) -> list[Explanation]:
         check_settings("default", threshold, 0.5)
         policy = self._policy(settings, user, threshold)
-        is_identified = policy.needs_identities or strongest > 0
-        prepared = prepare(message) if is_identified else _unidentified(message)
-        reading, taught_ham = prepared.reading, self._taught_ham(policy, user, [prepared])
+        seen_by = seen_by if seen_by and self._review_log.is_on else None
+        is_identified = seen_by or policy.needs_identities or strongest > 0
+        prepared = [*map(prepare if is_identified else _unidentified, messages)]
+        readings = [message.reading for message in prepared]
+        taught_ham = self._taught_ham(policy, user, prepared)
         hold_models = partial(self._models.current, user, policy.with_starter)
         with hold_models() as (scorer, categories):
-            batch = scorer.batch([reading])
-            score, baseline, parts = scorer.parts(batch, show_shared=show_shared)
-            verdicts = policy.verdicts(scorer, [reading], [score], taught_ham)
-            [verdict] = _sorted(verdicts, categories.chances(batch.clues))
-            if is_gtube(reading):
-                verdict, baseline, parts = GTUBE_VERDICT, GTUBE_VERDICT.log_odds, {}
-            elif not scorer.can_classify(reading):
-                baseline, parts = 0.0, {}
-            grounds = scorer.grounds(batch, show_shared=show_shared) if strongest > 0 else None
-        told = Explanation(verdict, baseline, parts, (), (), verdict.log_odds)
-        if grounds:
+            parts = scorer.parts(batch := scorer.batch(readings), show_shared=show_shared)
+            verdicts = policy.verdicts(scorer, readings, [one.score for one in parts], taught_ham)
+            verdicts = _sorted(verdicts, categories.chances(batch.clues))
+            told = [*map(_in_totals, readings, verdicts, parts, map(scorer.can_classify, readings))]
+            all_grounds = [
+                scorer.grounds(scorer.batch([reading]), show_shared=show_shared)
+                for reading in (readings if strongest > 0 else ())
+            ]
+        for at, grounds in enumerate(all_grounds):
             # Compiling its patterns would slow every `hamwise classify`.
             from hamwise.explaining.explanation import Question, explain
 
-            is_known = self._is_from_correspondent(user, reading)
-            by_cutoffs = policy.is_by_cutoffs(verdict)
-            asked = Question(prepared, user, strongest, show_shared, is_known, by_cutoffs)
-            told = explain(told, grounds, hold_models, self._ledger, asked)
+            [is_known] = self._from_correspondents(user, [readings[at]])
+            by_cutoffs = policy.is_by_cutoffs(told[at].verdict)
+            asked = Question(prepared[at], user, strongest, show_shared, is_known, by_cutoffs)
+            told[at] = explain(told[at], grounds, hold_models, self._ledger, asked)
         if seen_by:
-            self._review_log.note(user, seen_by, message, reading, verdict)
+            for message, one in zip(prepared, told, strict=True):
+                self._review_log.note(user, seen_by, message, message.reading, one.verdict)
         return told
 
     def word_report(
@@ -114,10 +116,10 @@ class Classifier:
             return textbook.working(read(message), prior)
 
     def _policy(self, settings: Settings, user: str, threshold: float | None) -> Policy:
-        return Policy(settings, user, threshold, partial(self._is_from_correspondent, user))
+        return Policy(settings, user, threshold, partial(self._from_correspondents, user))
 
-    def _is_from_correspondent(self, user: str, reading: Reading) -> bool:
-        return is_from_correspondent(self._saved or Correspondence(self._ledger, user), reading)
+    def _from_correspondents(self, user: str, readings: list[Reading]) -> list[bool]:
+        return from_correspondents(self._saved or Correspondence(self._ledger, user), readings)
 
     def _verdicts_of(
         self,
@@ -155,6 +157,13 @@ class Classifier:
         from hamwise.fitted.word_counts import WordCounts
 
         return WordCounts(self._ledger)
+
+
+def _in_totals(reading: Reading, verdict: Verdict, parts: "Parts", is_scored: bool) -> Explanation:
+    baseline, totals = parts[1:] if is_scored else (0.0, {})
+    if is_gtube(reading):
+        verdict, baseline, totals = GTUBE_VERDICT, GTUBE_VERDICT.log_odds, {}
+    return Explanation(verdict, baseline, totals, (), (), verdict.log_odds)
 
 
 def _sorted(verdicts: list[Verdict], chances: list[CategoryChances]) -> list[Verdict]:

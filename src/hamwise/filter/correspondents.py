@@ -10,13 +10,22 @@ from hamwise.store.ledger.correspondents import Correspondence
 if TYPE_CHECKING:
     from hamwise.fitted.model_file import SavedModel
 
+    Known = Correspondence | SavedModel
+
 _LIST_POST = re.compile(r"\nlist-post:(.*)")
 
 
-def is_from_correspondent(known: "Correspondence | SavedModel", reading: Reading) -> bool:
-    addresses = addresses_in(reading.sender) if reading.kind == "mail" else []
-    if not addresses or not known.writes_to(address := addresses[-1]):
-        return False
+def from_correspondents(known: "Known", readings: list[Reading]) -> list[bool]:
+    addresses = [addresses_in(one.sender)[-1:] if one.kind == "mail" else [] for one in readings]
+    asked = {address for found in addresses for address in found}
+    written_to = known.written_to(asked) if asked else asked
+    return [
+        bool(found) and found[0] in written_to and _is_believed(known, reading, found[0])
+        for reading, found in zip(readings, addresses, strict=True)
+    ]
+
+
+def _is_believed(known: "Known", reading: Reading, address: str) -> bool:
     headers = f"\n{reading.headers.lower()}"
     return not (
         authentication(headers, address.partition("@")[2]) == Authentication.FAILED

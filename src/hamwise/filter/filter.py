@@ -1,7 +1,7 @@
 """The library's public class."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
@@ -166,8 +166,22 @@ class Filter:
         `show_shared` is for the operator: it draws on the shared model, which is others' mail.
         """
         user = self.user_named(user)
-        return self._classifier.explanation(
-            message, strongest, threshold, user, seen_by, show_shared, self.settings
+        return self._classifier.explanations(
+            [message], strongest, threshold, user, seen_by, show_shared, self.settings
+        )[0]
+
+    def totals(
+        self,
+        messages: Sequence[AnyMessage],
+        *,
+        threshold: float | None,
+        user: str,
+        seen_by: str | None,
+    ) -> list[Explanation]:
+        """What `explain` gives with `strongest=0`, for a few at once. It is not public."""
+        user = self.user_named(user)
+        return self._classifier.explanations(
+            messages, 0, threshold, user, seen_by, False, self.settings
         )
 
     def is_ready(self, user: str = "") -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from hamwise.errors import InputError
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _WELL_TAUGHT = 200
 _TEXTBOOK_CUTOFF = 0.9
+_WRITTEN_TO = "it looks like spam, but you have written to its sender"
 GTUBE_VERDICT = Verdict("spam", 1.0, 1000.0, "it is the GTUBE test message")
 
 
@@ -33,9 +35,9 @@ class Policy:
         settings: Settings,
         user: str,
         threshold: float | None,
-        is_from_correspondent: Callable[[Reading], bool],
+        from_correspondents: Callable[[list[Reading]], list[bool]],
     ) -> None:
-        self.with_starter, self._is_from_correspondent = settings.starter, is_from_correspondent
+        self.with_starter, self._from_correspondents = settings.starter, from_correspondents
         self._cutoffs = settings.cutoffs(threshold, user)
         self._reasons = _reasons(self._cutoffs)
         self._senders = SenderLists(settings.rules_for(user), settings.authserv_id)
@@ -52,24 +54,27 @@ class Policy:
         scores: "Sequence[Score]",
         taught_ham: Collection[Reading],
     ) -> list[Verdict]:
-        verdicts = []
-        for reading, score in zip(readings, scores, strict=True):
-            if scorer.can_classify(reading):
-                verdict = self._by_cutoffs(reading, score, scorer.spams, scorer.hams)
-            else:
-                verdict = untrained_verdict(scorer.spams, scorer.hams)
-            if listed := self._senders.overrule(reading, verdict.label):
+        verdicts = [
+            self._by_cutoffs(score, scorer.spams, scorer.hams)
+            if scorer.can_classify(reading)
+            else untrained_verdict(scorer.spams, scorer.hams)
+            for reading, score in zip(readings, scores, strict=True)
+        ]
+        if spams := [at for at, verdict in enumerate(verdicts) if verdict.label == "spam"]:
+            for at in compress(spams, self._from_correspondents([readings[at] for at in spams])):
+                verdicts[at] = replace(verdicts[at], label="unsure", reason=_WRITTEN_TO)
+        for at, reading in enumerate(readings):
+            if listed := self._senders.overrule(reading, verdicts[at].label):
                 label, reason = listed
                 if label != "spam" or reading not in taught_ham:
-                    verdict = replace(verdict, label=label, reason=reason)
-            verdicts.append(verdict)
+                    verdicts[at] = replace(verdicts[at], label=label, reason=reason)
         return verdicts
 
     def is_by_cutoffs(self, verdict: Verdict) -> bool:
         """Whether the chance alone settled its label."""
         return verdict.reason.startswith(self._reasons[verdict.label])
 
-    def _by_cutoffs(self, reading: Reading, score: "Score", spams: int, hams: int) -> Verdict:
+    def _by_cutoffs(self, score: "Score", spams: int, hams: int) -> Verdict:
         label = self._cutoffs.label(probability := logistic(score.log_odds))
         reason, doubt = self._reasons[label], score.doubt
         # However low the cut-off is set, it cannot stand in for ham that was never taught.
@@ -79,8 +84,6 @@ class Policy:
             reason = f"it looks like spam, but {doubt.reason}"
         elif label == "unsure" and (advice := _advice(spams, hams)):
             reason = f"{reason}; {advice}"
-        elif label == "spam" and self._is_from_correspondent(reading):
-            label, reason = "unsure", "it looks like spam, but you have written to its sender"
         return Verdict(label, probability, score.log_odds, reason)
 
 

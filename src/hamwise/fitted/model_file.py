@@ -134,8 +134,8 @@ class SavedModel:
                 raise
             raise _damaged(self._path) from error
 
-    def writes_to(self, address: str) -> bool:
-        return digest_of(address) in self._correspondents
+    def written_to(self, addresses: set[str]) -> set[str]:
+        return {address for address in addresses if digest_of(address) in self._correspondents}
 
     def was_reported(self, reading: Reading) -> bool:
         return gist_of(reading) in self._reported

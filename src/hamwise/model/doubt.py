@@ -55,10 +55,10 @@ class Thresholds:
 
     def doubt(self, origin: Origin, found: list[float], scale: Scale) -> Doubt:
         reason, novelty = _LIKE_A_STRANGER, scale.opinion * found[NOVELTY]
-        anyhow = self._mailbox(origin)
-        as_written = anyhow._replace(script=origin.script, language=origin.language or None)
+        where = self._mailbox(origin)
+        as_written = Place(*where, "", origin.script, origin.language or None)
         if (threshold := self._lowest(as_written, origin, scale)).log_odds == math.inf:
-            if (threshold := self._lowest(anyhow, origin, scale)).log_odds == math.inf:
+            if (threshold := self._lowest(Place(*where, ""), origin, scale)).log_odds == math.inf:
                 return Doubt(math.inf, _untaught(_such_as(origin)))
             # Words that only spam has used say nothing more than that, so the headers must decide.
             # Even they may not in Latin letters, in which anyone can expect some good mail.
@@ -70,14 +70,15 @@ class Thresholds:
 
     def has_had_ham(self, origin: Origin, scale: Scale) -> bool:
         """Whether good mail has come the same way: to this mailbox, and by this list if any."""
-        place = self._mailbox(origin)._replace(mailing_list=origin.mailing_list)
+        place = Place(*self._mailbox(origin), origin.mailing_list)
         return self._threshold(place, scale).log_odds < math.inf
 
-    def _mailbox(self, origin: Origin) -> Place:
+    def _mailbox(self, origin: Origin) -> tuple[str | None, str | None, str | None]:
+        """The first fields of a `Place`."""
         # If no lesson has come by these servers, nothing that they add can pass for a sign of spam.
         if origin.recipient and not self._reputation.knows_servers(origin):
-            return Place(recipient=origin.recipient, mailing_list="")
-        return Place(origin.mailbox, origin.gateway, mailing_list="")
+            return None, None, origin.recipient
+        return origin.mailbox, origin.gateway, None
 
     def _lowest(self, place: Place, origin: Origin, scale: Scale) -> Threshold:
         """What comes through a list may be set beside direct mail, or beside the list's own."""

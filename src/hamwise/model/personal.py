@@ -85,20 +85,11 @@ class PersonalScorer:
     def scores(self, batch: ScoringBatch) -> list[Score]:
         return [opinions.score for opinions in self._consult(batch)]
 
-    def parts(self, batch: ScoringBatch, *, show_shared: bool = False) -> Parts:
-        [(score, shared, say)] = self._consult(batch)
-        baseline, totals = self._own.parts(batch)[1:] if self._own else (0.0, {})
-        baseline *= say
-        totals = {part: say * said for part, said in totals.items() if part in _OWN_PARTS}
-        others = {SHARED: shared}
-        if show_shared:
-            _, start, others = self._shared.parts(batch)
-            baseline += (1 - say) * start
-        for part, said in others.items():
-            totals[part] = totals.get(part, 0.0) + (1 - say) * said
-        if score.doubted:
-            totals[DOUBT] = totals.get(DOUBT, 0.0) - score.doubted
-        return Parts(score, baseline, totals)
+    def parts(self, batch: ScoringBatch, *, show_shared: bool = False) -> list[Parts]:
+        unheard = [None] * len(batch.readings)
+        own = self._own.parts(batch) if self._own else unheard
+        shared = self._shared.parts(batch) if show_shared else unheard
+        return [*map(_blended, self._consult(batch), own, shared)]
 
     def grounds(self, batch: ScoringBatch, *, show_shared: bool = False) -> Grounds:
         [(_, _, say)] = self._consult(batch)
@@ -151,6 +142,18 @@ class PersonalScorer:
             elif not DOUBTED_FROM < undoubted - doubted < SPAM_FROM:
                 doubt = None
             yield _Opinions(Score(undoubted - doubted, doubted=doubted, doubt=doubt), theirs, say)
+
+
+def _blended(opinions: _Opinions, own: Parts | None, shared: Parts | None) -> Parts:
+    score, shared_odds, say = opinions
+    baseline, totals = own[1:] if own else (0.0, {})
+    totals = {part: say * said for part, said in totals.items() if part in _OWN_PARTS}
+    start, others = shared[1:] if shared else (0.0, {SHARED: shared_odds})
+    for part, said in others.items():
+        totals[part] = totals.get(part, 0.0) + (1 - say) * said
+    if score.doubted:
+        totals[DOUBT] = totals.get(DOUBT, 0.0) - score.doubted
+    return Parts(score, say * baseline + (1 - say) * start, totals)
 
 
 def _discreet(doubt: Doubt | None) -> Doubt | None:

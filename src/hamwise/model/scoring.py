@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -156,15 +157,19 @@ class Scorer:
             scores.append(score)
         return scores, testimony
 
-    def parts(self, batch: ScoringBatch, *, show_shared: bool = True) -> Parts:
-        """Of one reading: the totals of the clues by part, without the cost of naming them."""
-        [score], testimony = self.weigh(batch)
-        if not self._scale(batch.readings[0]).opinion:
-            return Parts(score, 0.0, _other_parts(score))
-        judge = self.model.judge
-        said = zip(WITNESSES, judge.parts(testimony.statements)[0].tolist(), strict=True)
-        totals = dict(total for total, size in zip(said, testimony.sizes, strict=True) if size)
-        return Parts(score, judge.baseline(self.hams, self.spams), totals | _other_parts(score))
+    def parts(self, batch: ScoringBatch, *, show_shared: bool = True) -> list[Parts]:
+        """Of each reading, the totals of the clues by part, without the cost of naming them."""
+        (scores, testimony), judge = self.weigh(batch), self.model.judge
+        baseline, found = judge.baseline(self.hams, self.spams), []
+        said = judge.parts(testimony.statements).tolist()
+        sizes = testimony.sizes.reshape(-1, len(WITNESSES)).tolist()
+        for at, score in enumerate(scores):
+            if self._scale(batch.readings[at]).opinion:
+                totals = dict(compress(zip(WITNESSES, said[at], strict=True), sizes[at]))
+                found.append(Parts(score, baseline, totals | _other_parts(score)))
+            else:
+                found.append(Parts(score, 0.0, _other_parts(score)))
+        return found
 
     def grounds(self, batch: ScoringBatch, *, show_shared: bool = True) -> Grounds:
         """With the baseline, its clues add up to the log odds. The owner's model is the shared."""

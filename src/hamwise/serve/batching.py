@@ -1,11 +1,12 @@
 """Classifying together the messages that arrive together, which nearly halves the cost of each."""
 
 import asyncio
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Generic, NamedTuple, TypeVar
 
-from hamwise.filter import Filter
 from hamwise.mail import Message
-from hamwise.verdict import Verdict
+
+T = TypeVar("T")
 
 _MOST_MESSAGES = 32
 _QUIET_TURNS = 3
@@ -20,20 +21,24 @@ class Terms(NamedTuple):
     seen_by: str | None
 
 
-_Waiting = list[tuple[Message, asyncio.Future[Verdict]]]
+_Waiting = list[tuple[Message, asyncio.Future[T]]]
 
 
-class Batcher:
-    def __init__(self, spam_filter: Filter) -> None:
-        self._filter = spam_filter
-        self._waiting: dict[Terms, _Waiting] = {}
+class Batcher(Generic[T]):
+    def __init__(self, classify_many: Callable[..., Iterable[T]]) -> None:
+        self._classify_many = classify_many
+        self._waiting: dict[Terms, _Waiting[T]] = {}
         self._count = 0
 
-    def classify(self, message: Message, terms: Terms) -> asyncio.Future[Verdict]:
+    def alone(self, message: Message, terms: Terms) -> T:
+        [verdict] = self._classify_many([message], **terms._asdict())
+        return verdict
+
+    def with_others(self, message: Message, terms: Terms) -> asyncio.Future[T]:
         loop = asyncio.get_running_loop()
         if not self._count:
             loop.call_soon(self._linger, loop, 1, _QUIET_TURNS)
-        verdict: asyncio.Future[Verdict] = loop.create_future()
+        verdict: asyncio.Future[T] = loop.create_future()
         self._waiting.setdefault(terms, []).append((message, verdict))
         self._count += 1
         return verdict
@@ -47,10 +52,10 @@ class Batcher:
         for terms, batch in batches.items():
             self._classify(batch, terms)
 
-    def _classify(self, batch: _Waiting, terms: Terms) -> None:
+    def _classify(self, batch: _Waiting[T], terms: Terms) -> None:
         messages = [message for message, _ in batch]
         try:
-            verdicts = list(self._filter.classify_many(messages, **terms._asdict()))
+            verdicts = list(self._classify_many(messages, **terms._asdict()))
         except Exception as error:
             if len(batch) > 1:
                 # One message's failure must not leave its neighbours unscored.

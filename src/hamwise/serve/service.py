@@ -39,7 +39,8 @@ class Service:
     ) -> None:
         self.filter, self.settings, self.metrics = spam_filter, settings, metrics
         self._connections = connections
-        self._batcher = Batcher(spam_filter)
+        self._verdicts = Batcher(spam_filter.classify_many)
+        self._totals = Batcher(spam_filter.totals)
         # Apart, so that writers waiting for the disk or for each other leave readers a thread.
         self._readers, self._writers = ThreadPoolExecutor(4), ThreadPoolExecutor(4)
         self._chores = ThreadPoolExecutor(1)
@@ -86,12 +87,14 @@ class Service:
         self, message: Submitted, user: str, threshold: float | None = None, *, seen_by: str | None
     ) -> Verdict:
         """The caller is to `record` it."""
-        alone = partial(self.filter.classify, threshold=threshold, user=user, seen_by=seen_by)
+        return await self._ask(self._verdicts, message, Terms(user, threshold, seen_by))
+
+    async def _ask(self, batcher: Batcher[T], message: Submitted, terms: Terms) -> T:
         if not _is_small(message):
-            return await self.read(alone, message)
+            return await self.read(batcher.alone, message, terms)
         if len(self._connections) > 1:
-            return await self._batcher.classify(message, Terms(user, threshold, seen_by))
-        return alone(message)
+            return await batcher.with_others(message, terms)
+        return batcher.alone(message, terms)
 
     async def classify(
         self,
@@ -113,8 +116,7 @@ class Service:
     ) -> Explanation:
         """The verdict on a delivery, with what each witness said and no clues."""
         started = perf_counter()
-        work = partial(self.filter.explain, message, strongest=0, user=user, seen_by=seen_by)
-        told = await self.run_by_size(message, work)
+        told = await self._ask(self._totals, message, Terms(user, None, seen_by))
         self.record(protocol, "", user, told.verdict, "answer", started)
         return told
 

@@ -7,7 +7,7 @@ from xxhash import xxh3_128_hexdigest
 
 from hamwise.mail import Reading, sent_at
 from hamwise.mail.authentication import addresses_in
-from hamwise.store.ledger.database import Database
+from hamwise.store.ledger.database import Database, marks
 from hamwise.store.ledger.head import Query
 from hamwise.store.ledger.lessons import EVER, IN_FORCE, PAGE, readings
 from hamwise.store.ledger.packing import unpack
@@ -47,8 +47,15 @@ class Correspondence(NamedTuple):
     database: Database
     user: str
 
-    def writes_to(self, address: str) -> bool:
-        return self.database.read(_OF_ADDRESS, [self.user, digest_of(address)]) == [(0,)]
+    def written_to(self, addresses: set[str]) -> set[str]:
+        """Those of them that are the user's correspondents."""
+        by_digest = {digest_of(address): address for address in addresses}
+        rows = self.database.read(
+            "SELECT digest FROM correspondents WHERE user_name = ?"
+            f" AND digest IN ({marks([*by_digest])}) GROUP BY digest HAVING NOT max(is_own)",
+            [self.user, *by_digest],
+        )
+        return {by_digest[digest] for (digest,) in rows}
 
     def was_reported(self, reading: Reading) -> bool:
         """Whether the user has said that this very message is spam."""
