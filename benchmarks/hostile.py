@@ -242,6 +242,15 @@ FILES = {
     "PDF with a page of names": lambda: page((b"/" + b"a" * 98 + b" ") * 10_000),
     "PDF with a page of slashes": lambda: page(b"/a 1" * 250_000),
     "PDF with open strings": lambda: page(b"BT " + b"(" * MB),
+    "PDF with escaped brackets": lambda: page(b"BT (" + b"\\(" * (MB // 2)),
+    "PDF with an array of empty strings": lambda: page(b"BT [" + b"()" * 300_000 + b"]TJ"),
+    "PDF with a page of saved states": lambda: page(b"q 1 0 0 1 1 1 cm " * 60_000),
+    "PDF with a page of comments": lambda: page((b"/a" + b" %\n" * 1_000) * 340),
+    "PDF with letters that are blanks": lambda: page(
+        b"BT /F 9 Tf" + b"(%s)Tj" % (b"a" * 700) * 1_400,
+        b"<</ToUnicode 6 0 R>>",
+        files.stream(b"<61><%s>endbfchar" % (b"0020" * 8)),
+    ),
     "PDF with a form that draws itself": lambda: page(
         b"/X Do", b"null", files.stream(b"/X Do " * 50)
     ),
@@ -276,6 +285,7 @@ FILES = {
     ),
     "RTF that unpacks to 20 MB": lambda: with_rtf(b"{\\rtf1 ", (b"\xff" + b"\0\x0f" * 8) * 150_000),
     "RTF 100,000 deep": lambda: with_rtf(b"{\\v\\f1" * 100_000),
+    "RTF of line ends": lambda: with_rtf(b"{\\rtf1 a" + b"\n\\'41" * 200_000),
     "S/MIME 60 deep": lambda: wrapped(
         lambda inner: files.signed(b"Content-Type: application/pkcs7-mime\n\n" + inner), 60
     ),

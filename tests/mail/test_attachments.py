@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import zlib
 
 import pytest
 from hypothesis import given, settings
@@ -158,12 +159,62 @@ def test_an_svg_entity_is_read():
         (b"BT /F 10 Tf (a) Tj 5 0 Td (b) Tj 9 0 Td (c) Tj 0 -12 Td (d) Tj ET", "ab c\nd"),
         (b"BT /F 10 Tf (caf\\351 \\(a (b)\\)) Tj <4142>' ET", "café (a (b))\nAB"),
         (b"0 0 m 9 9 l S /X Do", "in a form"),
+        (b"BT /F 10 Tf 9 Tw (a ma) Tj 29 0 Td (n) Tj ET", "a man"),
+        (b"BT /F 10 Tf 200 Tz (ma) Tj 20 0 Td (n) Tj ET", "man"),
+        (b"/F 10 Tf q 1 0 0 1 -10 0 cm BT (ma) Tj ET Q BT (n) Tj ET", "man"),
+        (b"/F 10 Tf q 1 0 0 1 0 12 cm BT (up) Tj ET Q BT (down) Tj ET", "up\ndown"),
+        (b"BT /F 10 Tf [(T)-200(o)-200(ta)-200(l)-600(d)-200(u)-200(e)] TJ ET", "Total due"),
+        (b"BT /F 10 Tf [(it)-200(is)-200(a)-200(bill)] TJ ET", "it is a bill"),
+        (b"BI /W 9 ID BT (x) Tj ( EI\n% (y) Tj\nBT (a) % ET\n Tj ET", "a"),
+        (b"/P <</Alt (x Tj) /A [(y)]>> BDC BT x Td 1 Tm [(a]) (b)] TJ ET EMC", "a]b"),
     ],
 )
 def test_the_words_and_lines_of_a_page(content, text):
     form = files.stream(files.drawn(b"in a form"), b"/Subtype/Form")
 
     assert shown(files.pdf(files.stream(content), b"<</Subtype/Type1>>", form)) == text
+
+
+def font_of(letters):
+    """The objects of a font whose codes count from 8."""
+    targets = b"".join(b"<%s>" % letter.encode("utf-16-be").hex().encode() for letter in letters)
+    return b"<</ToUnicode 6 0 R>>", files.stream(b"<08><ff>[%s]endbfrange" % targets)
+
+
+@pytest.mark.parametrize(
+    ("letters", "text"), [("total", "total"), ("oﬃce.", "office."), ("םולש ", "שלום")]
+)
+def test_letters_are_read_as_they_were_typed(letters, text):
+    content = files.stream(rb"BT /F 9 Tf (\b\t\n\013\f) Tj ET")
+
+    assert shown(files.pdf(content, *font_of(letters))) == text
+
+
+def test_a_font_ends_with_the_drawing_that_chose_it():
+    content = files.stream(b"q BT /F 9 Tf (\b) Tj ET Q BT 0 -20 Td (\t) Tj (b) Tj ET")
+
+    assert shown(files.pdf(content, *font_of("ax"))).split() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("font", "content", "text"),
+    [
+        (b"/BaseFont/Helvetica", b"(will) Tj 16.7 0 Td (M) Tj 8.3 0 Td (e) Tj", "will Me"),
+        (b"/BaseFont/Times-Bold", b"(W) Tj 10 0 Td (ill) Tj 10.9 0 Td (do) Tj", "Will do"),
+        (b"/Encoding<</BaseEncoding/MacRomanEncoding>>", rb"(caf\216) Tj", "café"),
+        (b"/Encoding<</Differences[1/germandbls/emdash]>>", rb"(Gru\1\2) Tj", "Gruß—"),
+    ],
+)
+def test_a_font_that_relies_on_the_standard(font, content, text):
+    assert shown(files.pdf(files.stream(b"BT /F 10 Tf %s ET" % content), b"<<%s>>" % font)) == text
+
+
+def test_a_damaged_page_keeps_its_beginning():
+    packer = zlib.compressobj(0)
+    packed = packer.compress(files.drawn(b"watches").ljust(999)) + packer.flush(zlib.Z_FULL_FLUSH)
+    without_length = b"<</Filter/FlateDecode>>stream\n%s\xff\xff\nendstream" % packed
+
+    assert shown(files.pdf(without_length)) == "watches"
 
 
 def test_a_font_in_an_object_stream_gives_its_letters():
@@ -264,12 +315,32 @@ def test_a_hostile_file_leaves_work_for_the_next():
     [
         (rb"{\rtf1\ansicpg1251 \'e4\'e0 \u8364? <b>\par{\v salt}{\*\x no}end}", "да € <b>\nend"),
         (rb"{\rtf1\fromhtml1{\*\htmltag <p hidden>}a{\*\htmltag <p>}\htmlrtf b\htmlrtf0 c}", "c"),
+        (rb"{\rtf1\fromhtml1 R&amp;D <b>}", "R&D <b>"),
+        (b"{\\rtf1\\ansicpg932 \\'90\r\n\\'bf\\'95\\\\}", "請表"),
+        pytest.param(
+            rb"{\rtf1\ansicpg932 a%s}" % (rb"\'90\'bf" * 300), "a" + "請" * 300, id="a long run"
+        ),
     ],
 )
 def test_a_body_in_rtf(rtf, text):
     body = files.tnef_property(0x1009, files.compressed_rtf(rtf))
 
     assert shown(files.tnef((1, 0x9003, body))) == text
+
+
+def test_rtf_repeats_its_preset_and_its_own_bytes():
+    # The preset's first 11 bytes, " ab", 6 bytes from 2 back, "}" and the mark of the end.
+    runs = b"\x51\x00\x09 ab\x0d\xb4}\x0e\x40"
+    body = files.tnef_property(0x1009, files.compressed_rtf(b"", runs + b"unread"))
+
+    assert shown(files.tnef((1, 0x9003, body))) == "abababab"
+
+
+def test_rtf_is_read_after_a_long_preamble():
+    rtf = rb"{\rtf1{\*\themedata %s}watches}" % (b"0123456789abcdef" * 2_500)
+    body = files.tnef_property(0x1009, files.compressed_rtf(rtf))
+
+    assert shown(files.tnef((1, 0x9003, body))) == "watches"
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")

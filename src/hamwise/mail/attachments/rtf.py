@@ -4,23 +4,28 @@ It is either true RTF, or HTML that is wrapped in RTF (MS-OXRTFEX).
 """
 
 import re
-import zlib
 from collections.abc import Iterator
 from html import escape
-from struct import pack
 from typing import NamedTuple
-
-from compressed_rtf import decompress
 
 from hamwise.mail.attachments.budget import UNREAD, Budget
 
 _HEADER = 16
-# A byte can unpack to eight, which the library does a byte at a time.
-_STEPS_PER_BYTE = 3
-_TOKEN = re.compile(
-    rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|((?:\\'[0-9a-fA-F]{2}|[^\\{}\r\n]){1,500})|([{}]|\\.)",
-    re.DOTALL,
+_BYTES_PER_STEP = 4
+_WINDOW = 4096
+# What a reference can repeat before anything is unpacked (MS-OXRTFCP §2.1.2.1).
+_PRESET = (
+    rb"{\rtf1\ansi\mac\deff0\deftab720{\fonttbl;}{\f0\fnil \froman \fswiss \fmodern \fscript "
+    rb"\fdecor MS Sans SerifSymbolArialTimes New RomanCourier{\colortbl\red0\green0\blue0"
+    b"\r\n"
+    rb"\par \pard\plain\f0\fs20\b\i\u\tab\tx"
 )
+# A run is decoded whole, since a line end or an escape may fall inside a character of two bytes.
+_TOKEN = re.compile(
+    rb"[\r\n]*+(?:\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|([{}]|\\[^'\\{}])"
+    rb"|((?:[^\\{}]++|\\'[0-9a-fA-F]{2}|\\[\\{}]|)*+))"
+)
+_IN_RUN = re.compile(rb"\\'(..)|\\(.)|[\r\n]")
 _UNSHOWN = (b"colortbl", b"stylesheet", b"info", b"pict", b"object", b"fonttbl", b"mhtmltag")
 _CHARACTERS = {
     b"par": "\n",
@@ -32,9 +37,6 @@ _CHARACTERS = {
     b"cell": " ",
     b"\\~": " ",
     b"\\_": "-",
-    b"\\{": "{",
-    b"\\}": "}",
-    b"\\\\": "\\",
     b"lquote": "‘",
     b"rquote": "’",
     b"ldblquote": "“",
@@ -67,7 +69,8 @@ def as_html(compressed: bytes, budget: Budget) -> str:
                 if group.destination == b"htmltag":
                     pieces.append(text)
                 elif not (group.destination or group.is_rtf_only):
-                    pieces.append(escape(text, quote=False))
+                    # References such as `&amp;` can stand here as they stood in the HTML.
+                    pieces.append(text.replace("<", "&lt;"))
             elif group.destination == b"fldinst":
                 if link := re.search(r'\w{1,9}://[^\s"]+', text):
                     pieces.append(f'<a href="{escape(link[0])}"></a>')
@@ -81,33 +84,40 @@ def as_html(compressed: bytes, budget: Budget) -> str:
 def _decompressed(data: bytes, budget: Budget) -> bytes:
     if data[8:12] != b"LZFu":
         return data[_HEADER:]
-    body = data[_HEADER : _HEADER + budget.steps // (2 * _STEPS_PER_BYTE)]
-    if _HEADER + len(body) < len(data):
+    # It leaves most of the steps for reading what it unpacks.
+    size = min(len(data), budget.steps // 4 * _BYTES_PER_STEP)
+    if size < len(data):
         budget.flaws.add(UNREAD)
-        body = body[: _end_of_last_run(body)]
-    budget.spend(len(body) * _STEPS_PER_BYTE)
-    # The library has no limit of its own, so it gets a header for just as much as it may unpack.
-    checksum = zlib.crc32(body, 0xFFFFFFFF) ^ 0xFFFFFFFF
-    return bytes(decompress(pack("<II4sI", len(body) + 12, 0, b"LZFu", checksum) + body))
-
-
-def _end_of_last_run(body: bytes) -> int:
-    """A run is a byte of flags and eight items, which take a second byte if their flag is set."""
-    end = 0
-    while end < len(body) and (after := end + 9 + body[end].bit_count()) <= len(body):
-        end = after
-    return end
+    budget.spend(size // _BYTES_PER_STEP)
+    whole, at, flags = bytearray(_WINDOW) + _PRESET, _HEADER, 1
+    while at + 1 < size:
+        # A byte of flags says which of the next eight items are references to earlier bytes.
+        if flags == 1:
+            flags, at = data[at] | 256, at + 1
+            continue
+        if flags & 1:
+            place, length = divmod(data[at] << 8 | data[at + 1], 16)
+            if not (distance := (len(whole) - place) % _WINDOW):
+                break
+            earlier = whole[len(whole) - distance : len(whole) - distance + length + 2]
+            whole += (earlier * (length + 2))[: length + 2] if distance < length + 2 else earlier
+            at += 2
+        else:
+            whole.append(data[at])
+            at += 1
+        flags >>= 1
+    return bytes(whole[_WINDOW + len(_PRESET) :])
 
 
 def _pieces(rtf: bytes, budget: Budget) -> Iterator[tuple[_Group, str]]:
     group, outer = _Group(), []
     code_pages, to_skip, is_optional = {-1: 1252}, 0, False
     for token in _TOKEN.finditer(rtf):
-        budget.spend(2)
-        word, digits, run, symbol = token.groups()
+        budget.spend(2 + len(token[0]) // 32)
+        word, digits, symbol, run = token.groups()
         if run:
-            budget.spend(2 + run.count(b"\\") + len(run) // 50)
-            raw = re.sub(rb"\\'(..)", lambda code: bytes([int(code[1], 16)]), run)[to_skip:]
+            budget.spend(2 + run.count(b"\\") + run.count(b"\n") + run.count(b"\r"))
+            raw = _IN_RUN.sub(_unescaped, run)[to_skip:]
             code_page, to_skip = code_pages.get(group.font, code_pages[-1]), 0
             yield group, raw.decode(f"cp{code_page}", "replace")
             continue
@@ -136,3 +146,8 @@ def _pieces(rtf: bytes, budget: Budget) -> Iterator[tuple[_Group, str]]:
         elif word == b"ansicpg" and number in _CODE_PAGES:
             code_pages[-1] = number
         is_optional = word == b"\\*"
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    code, itself = escape.groups(b"")
+    return bytes([int(code, 16)]) if code else itself

@@ -1,7 +1,8 @@
 """The links of a PDF and the text of its first page.
 
 `syntax` reads values, `file` finds objects, `encryption` and `packing` open streams, `fonts` turns
-codes into letters, and `pages` follows what a page draws.
+codes into letters, `pages` finds pages and links, `pen` follows what a page draws, and `words`
+tidies that into text.
 """
 
 from hamwise.mail.attachments.pdf.pages import fill

@@ -105,7 +105,7 @@ class PdfFile:
         stream, budget = self.dictionary(value), self._budget
         if not isinstance(place := stream.get(_STREAM), _Stream):
             return b""
-        length = self.resolved(stream["Length"])
+        length = self.resolved(stream.get("Length"))
         at, size = place.start, min(budget.room(), _MAX_STREAM_BYTES) + 1
         end = at + int(length) if isinstance(length, float) and 0 < length < size else 0
         if not _STREAM_END.match(self._data, end):
@@ -145,8 +145,8 @@ class PdfFile:
         value: Any = next(found, None)
         if self._encryption:
             value = self._encryption.with_strings_decrypted(value, numbers)
-        is_stream = isinstance(value, dict) and "Length" in value
-        if is_stream and isinstance(word := next(found, None), Keyword):
+        word = next(found, None) if isinstance(value, dict) else None
+        if isinstance(word, Keyword) and word.word == b"stream":
             start = _LINE_END.match(self._data, word.end).end()  # type: ignore[union-attr]
             value[_STREAM] = _Stream(start, numbers)
         return value

@@ -4,21 +4,33 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
+from itertools import repeat
 from struct import unpack_from
 from typing import Any
 
+from hamwise.mail import limits
 from hamwise.mail.attachments.budget import Budget
 from hamwise.mail.attachments.pdf.file import PdfFile
-from hamwise.mail.attachments.pdf.syntax import Keyword, values
+from hamwise.mail.attachments.pdf.standard_fonts import standard_widths
+from hamwise.mail.attachments.pdf.syntax import Keyword, string_from, values
 
 _WINDOWS = bytes(range(256)).decode("cp1252", "replace")
 _MAC = bytes(range(256)).decode("mac-roman")
-_GLYPHS = {"period": ".", "hyphen": "-", "at": "@", "slash": "/", "quoteright": "’", "exclam": "!"}
-_ACCENTS = "acute|grave|circumflex|tilde|dieresis|cedilla|caron|ring"
+_GLYPHS = {"period": ".", "hyphen": "-", "at": "@", "slash": "/", "exclam": "!", "question": "?"}
+_GLYPHS |= {"quoteleft": "‘", "quoteright": "’", "quotedblleft": "“", "quotedblright": "”"}
+_GLYPHS |= {"quotesingle": "'", "endash": "–", "emdash": "—", "ellipsis": "…", "sterling": "£"}
+_GLYPHS |= {"parenleft": "(", "parenright": ")", "germandbls": "ß", "ae": "æ", "oslash": "ø"}
+_ACCENTS = "acute|grave|circumflex|tilde|dieresis|cedilla|caron|ring|ogonek|breve"
 _LONGEST_LIGATURE = 16
+_LONG_BLANK = re.compile(r"\s{3,}")
 
 
-class Font:
+class Font(dict[bytes, tuple[str, float, int, int]]):
+    """By each string as it is written: its text, its width in units of the font's size, and how
+    many codes and spaces it has. A page repeats its strings, so each is worked out only once.
+    """
+
     def __init__(self, file: PdfFile, font: dict[str, Any], budget: Budget) -> None:
         self._file, self._budget = file, budget
         self._letters: dict[int, str] = {}
@@ -29,24 +41,30 @@ class Font:
         self._scale = file.array(font.get("FontMatrix", [0.001]))[0]
         encoding = file.resolved(font.get("Encoding"))
         self._is_unicode = isinstance(encoding, str) and encoding.startswith("Uni")
-        self._base = _MAC if encoding == "MacRomanEncoding" else _WINDOWS
+        base = file.dictionary(encoding).get("BaseEncoding", encoding)
+        self._base = _MAC if base == "MacRomanEncoding" else _WINDOWS
         if self._is_wide:
             for descendant in map(file.dictionary, file.array(font.get("DescendantFonts"))):
                 self._usual_width = file.resolved(descendant.get("DW", 1000.0))
                 self._add_wide_widths(file.array(descendant.get("W")))
         else:
+            if "Widths" not in font and isinstance(name := font.get("BaseFont"), str):
+                self._widths = standard_widths(name[:100])
             self._add_widths(file.resolved(font.get("FirstChar", 0)), font.get("Widths"))
             self._add_differences(file.array(file.dictionary(encoding).get("Differences")))
         self._add_unicode(file.stream(font.get("ToUnicode")))
 
-    def shown(self, string: bytes) -> tuple[str, float]:
-        """The text, and its width in units of the font's size."""
-        self._budget.spend(2 + len(string) // 2)
+    def __missing__(self, written: bytes) -> tuple[str, float, int, int]:
+        string = string_from(written, self._budget)[: 2 * limits.MAX_PDF_TEXT]
+        self._budget.spend(3 + len(string) // 4)
         codes: Sequence[int] = string
+        spaces = string.count(b" ")
         if self._is_wide:
-            codes = unpack_from(f">{len(string) // 2}H", string)
-        width = sum(self._widths.get(code, self._usual_width) for code in codes)
-        return "".join(map(self._letter, codes)), width * self._scale
+            codes, spaces = unpack_from(f">{len(string) // 2}H", string), 0
+        width = sum(map(self._widths.get, codes, repeat(self._usual_width))) * self._scale
+        text = _LONG_BLANK.sub("  ", "".join(map(self._letter, codes)))
+        self[written] = shown = text, width, len(codes), spaces
+        return shown
 
     def _letter(self, code: int) -> str:
         if code not in self._letters:
@@ -110,6 +128,7 @@ def _from_utf_16(target: bytes) -> str:
     return target[:_LONGEST_LIGATURE].rjust(2, b"\0").decode("utf-16-be", "replace")
 
 
+@lru_cache(maxsize=1024)
 def _letter_named(glyph: str) -> str:
     if len(glyph) == 1 or re.fullmatch("f_?f?_?[fil]", glyph):
         return glyph.replace("_", "")

@@ -2,6 +2,7 @@
 
 import zlib
 from base64 import a85decode
+from contextlib import suppress
 
 from hamwise.mail.attachments.budget import Budget
 from hamwise.mail.attachments.pdf.syntax import from_hex
@@ -9,6 +10,7 @@ from hamwise.mail.attachments.pdf.syntax import from_hex
 _CLEAR, _END = 256, 257
 _END_OF_RUNS = 128
 _UP = 2
+_PIECE = 256
 
 
 def unpacked(data: bytes, packing: object, size: int, budget: Budget) -> bytes:
@@ -31,11 +33,15 @@ def unpacked(data: bytes, packing: object, size: int, budget: Budget) -> bytes:
 
 
 def _inflated(data: bytes, size: int) -> bytes:
-    try:
-        # Without the header, so that a wrong checksum is passed over as viewers do.
-        return zlib.decompressobj(-zlib.MAX_WBITS).decompress(data[2:], size)
-    except zlib.error:
-        return b""
+    """In pieces, so that what came before any damage is kept."""
+    # Without the header, so that a wrong checksum is passed over as viewers do.
+    inflater, whole = zlib.decompressobj(-zlib.MAX_WBITS), bytearray()
+    with suppress(zlib.error):
+        for at in range(2, len(data), _PIECE):
+            whole += inflater.decompress(data[at : at + _PIECE], size - len(whole))
+            if inflater.eof or len(whole) >= size:
+                break
+    return bytes(whole)
 
 
 def _from_lzw(data: bytes, size: int) -> bytes:

@@ -17,15 +17,25 @@ class Keyword(NamedTuple):
     end: int
 
 
-_REGULAR = rb"[^\0\s()<>\[\]{}/%]"
+def _in_brackets(depth: int) -> bytes:
+    """A pattern for what a string holds. It cannot fail, so nothing is searched twice."""
+    inner = rb"\(%s\)?" % _in_brackets(depth - 1) if depth else rb"\("
+    return rb"[^()\\]*+(?:(?:\\.|%s)[^()\\]*+|)*+" % inner
+
+
+REGULAR = rb"[^\0\s()<>\[\]{}/%]"
+NUMBER = rb"[+-]?(?:\d{1,20}\.?\d{0,20}|\.\d{1,20})"
+LITERAL = rb"\(%s\)?" % _in_brackets(10)
+HEX = rb"<(?<!<<)(?!<)[^<>]*+>?"
+_NUMBERS = re.compile(NUMBER)
 _TOKEN = re.compile(
-    rb"[\0\s]*+(?:(\d{1,9})\s{1,9}\d{1,5}\s{1,9}R\b|([+-]?(?:\d{1,20}\.?\d{0,20}|\.\d{1,20}))"
-    rb"|/(%s*+)|(<<|\[)|(>>|\])|<([^<>]*+)>?|(\()|(%s++)|%%[^\r\n]*+|.|\Z)" % (_REGULAR, _REGULAR),
+    rb"[\0\s]*+(?:(\d{1,9})\s{1,9}\d{1,5}\s{1,9}R\b|(%s)|/(%s*+)|\[([-\d\s.]*+)\]|(<<|\[)|(>>|\])"
+    rb"|(%s|%s)|(%s++)|%%[^\r\n]*+|.|\Z)" % (NUMBER, REGULAR, HEX, LITERAL, REGULAR),
     re.DOTALL,
 )
-_REFERENCE, _NUMBER, _NAME, _OPENING, _CLOSING, _HEX, _STRING, _WORD = range(1, 9)
-_IN_STRING = re.compile(rb"[()]|\\(?:[0-7]{1,3}|\r\n|.)", re.DOTALL)
-_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"\n": b"", b"\r": b"", b"\r\n": b""}
+_REFERENCE, _NUMBER, _NAME, _ONLY_NUMBERS, _OPENING, _CLOSING, _STRING, _WORD = range(1, 9)
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|\r\n?|\n|(.))")
+_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f", None: b""}
 _NOT_HEX = bytes(set(range(256)) - set(b"0123456789abcdefABCDEF"))
 _MAX_NESTING = 50
 _BYTES_PER_STEP = 32
@@ -46,11 +56,12 @@ def values(data: bytes, at: int, budget: Budget) -> Iterator[Any]:
         elif kind == _WORD:
             value = Keyword(text, at)
         elif kind == _NAME:
-            value = (_unescaped_name(text) if b"#" in text else text).decode("latin-1")
+            value = name_from(text)
         elif kind == _STRING:
-            value, at = _string(data, at, budget)
-        elif kind == _HEX:
-            value = from_hex(text)
+            value = string_from(text, budget)
+        elif kind == _ONLY_NUMBERS:
+            budget.spend(len(text) // 6)
+            value = [*map(float, _NUMBERS.findall(text))]
         elif kind == _REFERENCE:
             value = Reference(int(text))
         elif kind == _OPENING:
@@ -82,22 +93,20 @@ def from_hex(text: bytes) -> bytes:
     return binascii.a2b_hex(digits + b"0" * (len(digits) % 2))
 
 
-def _unescaped_name(name: bytes) -> bytes:
-    return binascii.a2b_qp(name.replace(b"=", b"#3D").replace(b"#", b"="))
+def name_from(written: bytes) -> str:
+    if b"#" in written:
+        written = binascii.a2b_qp(written.replace(b"=", b"#3D").replace(b"#", b"="))
+    return written.decode("latin-1")
 
 
-def _string(data: bytes, at: int, budget: Budget) -> tuple[bytes, int]:
-    pieces, depth = [], 1
-    for mark in _IN_STRING.finditer(data, at, _reach(at, budget)):
-        budget.spend(1 + (mark.end() - at) // _BYTES_PER_STEP)
-        pieces.append(data[at : mark.start()])
-        at, text = mark.end(), mark[0]
-        depth += (text == b"(") - (text == b")")
-        if not depth:
-            return b"".join(pieces), at
-        if escaped := text[1:]:
-            is_octal = escaped[0] in b"01234567"
-            text = bytes([int(escaped, 8) % 256]) if is_octal else _ESCAPES.get(escaped, escaped)
-        pieces.append(text)
-    budget.spend((len(data) - at) // _BYTES_PER_STEP)
-    return b"".join(pieces), len(data)
+def string_from(written: bytes, budget: Budget) -> bytes:
+    """From what `LITERAL` or `HEX` matches."""
+    if written.startswith(b"<"):
+        return from_hex(written)
+    budget.spend(written.count(b"\\") + written.count(b"("))
+    return _ESCAPE.sub(_unescaped, written[1:].removesuffix(b")"))
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    octal, letter = escape.groups()
+    return bytes([int(octal, 8) % 256]) if octal else _ESCAPES.get(letter, letter)
