@@ -11,8 +11,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 Unread = bytes | str | dict[str, str]
 
-_BATCH_ITEMS = 256
-_BATCH_BYTES = 2_000_000
+_BATCH_ITEMS = 1_000
+_BATCH_BYTES = 1_000_000
 
 
 def spread(

@@ -19,7 +19,7 @@ from hamwise.store.ledger.records import Correspondent, CorrespondentRow, Lesson
 from hamwise.store.ledger.teaching import RunWriter
 from hamwise.store.store import Store
 
-_LESSONS_PER_COMMIT = 500
+_LESSONS_PER_COMMIT, _BYTES_PER_COMMIT = 2_500, 1_000_000
 
 
 class Learner:
@@ -41,7 +41,7 @@ class Learner:
         rows = (row_for(pair, user) for pair in pairs)
 
         def teach(given: Iterable[LessonRow]) -> None:
-            for batch in batches(given, _LESSONS_PER_COMMIT):
+            for batch in _commits(given):
                 wanted = self.limiter.worth_teaching(batch, quick=quick)
                 writer.tally.known += len(batch) - len(wanted)
                 writer.add(wanted)
@@ -99,8 +99,13 @@ def packed(message: AnyMessage) -> PackedMessage:
 
 
 def teach_all(writer: RunWriter, rows: Iterable[LessonRow]) -> None:
-    for batch in batches(rows, _LESSONS_PER_COMMIT):
+    for batch in _commits(rows):
         writer.add(batch)
+
+
+def _commits(rows: Iterable[LessonRow]) -> Iterator[list[LessonRow]]:
+    """Each rewrites much of an index, which costs more than hundreds of short texts do."""
+    return batches(rows, _LESSONS_PER_COMMIT, lambda row: len(row.packed or b""), _BYTES_PER_COMMIT)
 
 
 def _teach_consistent(
