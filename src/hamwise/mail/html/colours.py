@@ -4,33 +4,35 @@ import colorsys
 import math
 import re
 from collections.abc import Sequence
-from operator import sub
+from typing import Final
 
 import webcolors
 
 from hamwise.mail.limits import remembered
 
 # A colour is 0xTTRRGGBB, where T is its transparency, or else this.
-UNKNOWN = -1
-BLACK, WHITE, TRANSPARENT = 0x000000, 0xFFFFFF, 0xFF000000
+UNKNOWN: Final = -1
+BLACK: Final = 0x000000
+WHITE: Final = 0xFFFFFF
+TRANSPARENT: Final = 0xFF000000
 
-_NAMED = {name: webcolors.name_to_hex(name) for name in webcolors.names()} | {
+_NAMED: Final = {name: webcolors.name_to_hex(name) for name in webcolors.names()} | {
     "transparent": "#0000",
     "rebeccapurple": "#639",
     "canvas": "#fff",
     "field": "#fff",
     "window": "#fff",
 }
-_HEX = re.compile(r"#([0-9a-f]{3,4})|#([0-9a-f]{8})|#?([0-9a-f]{6})")
-_NUMBER = r"(?:[+-]?(?:\d*\.)?\d+(?:e[+-]?\d)?(?:%|deg|grad|rad|turn)?|none)"
-_FUNCTION = re.compile(
+_HEX: Final = re.compile(r"#([0-9a-f]{3,4})|#([0-9a-f]{8})|#?([0-9a-f]{6})")
+_NUMBER: Final = r"(?:[+-]?(?:\d*\.)?\d+(?:e[+-]?\d)?(?:%|deg|grad|rad|turn)?|none)"
+_FUNCTION: Final = re.compile(
     rf"(?:(rgb|hsl)a?\(|(hwb|lab|lch|oklab|oklch)\(|color\(\s*(srgb|srgb-linear|display-p3)\s)"
     rf"\s*({_NUMBER}(?:[\s,]+{_NUMBER}){{2}})(?:\s*[,/]\s*({_NUMBER}))?\s*\)"
 )
-_MIX = re.compile(r"color-mix\(\s*in [\w -]+,\s*([#\w]+)\s*(?:(\d+)%)?\s*,\s*([#\w]+)\s*\)")
-_DEGREES = {"": 1, "deg": 1, "grad": 0.9, "rad": 180 / math.pi, "turn": 360}
+_MIX: Final = re.compile(r"color-mix\(\s*in [\w -]+,\s*([#\w]+)\s*(?:(\d+)%)?\s*,\s*([#\w]+)\s*\)")
+_DEGREES: Final = {"": 1, "deg": 1, "grad": 0.9, "rad": 180 / math.pi, "turn": 360}
 # What 100% stands for in each channel.
-_WHOLES = {
+_WHOLES: Final = {
     "rgb": (255, 255, 255),
     "hsl": (360, 100, 100),
     "hwb": (360, 100, 100),
@@ -39,11 +41,19 @@ _WHOLES = {
     "oklab": (1, 0.4, 0.4),
     "oklch": (1, 0.4, 360),
 }
-_OKLAB_TO_CONES = (1, 0.39634, 0.21580), (1, -0.10556, -0.06385), (1, -0.08948, -1.29149)
-_CONES_TO_RGB = (4.0767, -3.3077, 0.2310), (-1.2684, 2.6098, -0.3413), (-0.0042, -0.7034, 1.7076)
-_XYZ_TO_RGB = (3.0220, -1.6174, -0.4049), (-0.9438, 1.9163, 0.0276), (0.0694, -0.2290, 1.1597)
+_OKLAB_TO_CONES: Final = (1, 0.39634, 0.21580), (1, -0.10556, -0.06385), (1, -0.08948, -1.29149)
+_CONES_TO_RGB: Final = (
+    (4.0767, -3.3077, 0.2310),
+    (-1.2684, 2.6098, -0.3413),
+    (-0.0042, -0.7034, 1.7076),
+)
+_XYZ_TO_RGB: Final = (
+    (3.0220, -1.6174, -0.4049),
+    (-0.9438, 1.9163, 0.0276),
+    (0.0694, -0.2290, 1.1597),
+)
 """From XYZ as a share of the D50 white."""
-_LEAST_VISIBLE_DIFFERENCE = 16
+_LEAST_VISIBLE_DIFFERENCE: Final = 16
 
 
 @remembered(most=1024, longest=50)
@@ -77,8 +87,11 @@ def over(colour: int, background: int) -> int:
 def look_alike(text: int, background: int) -> bool:
     if text == UNKNOWN or background == UNKNOWN:
         return 255 - (text >> 24) < _LEAST_VISIBLE_DIFFERENCE
-    differences = map(sub, over(text, background).to_bytes(3), background.to_bytes(3))
-    return int(max(map(abs, differences))) < _LEAST_VISIBLE_DIFFERENCE
+    ink = over(text, background)
+    return all(
+        abs((ink >> shift & 255) - (background >> shift & 255)) < _LEAST_VISIBLE_DIFFERENCE
+        for shift in (0, 8, 16)
+    )
 
 
 def _amount(text: str, whole: float) -> float:

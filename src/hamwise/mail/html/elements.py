@@ -3,15 +3,20 @@
 Most elements hold no text, so the look of each is worked out only when it is asked for.
 """
 
+from typing import Final, final
+
 from hamwise.mail.html.looks import DOUBTFUL, OUTDENTED, PLAIN, REMOVED, Look
 from hamwise.mail.html.style_sheets import Scope, StyleSheet
 from hamwise.mail.html.tags import HEADINGS, TABLE_FRAME, Tag, tag_for
 
-IMPLIED = {name: tag_for(f"<{name}>") for name in ("html", "body", "tbody", "tr", "template")}
-_CELLS = frozenset(("td", "th", "caption"))
-_SCOPES = frozenset(("table", "ul", "ol", "foreignobject", "desc", "template"))
+IMPLIED: Final = {
+    name: tag_for(f"<{name}>") for name in ("html", "body", "tbody", "tr", "template")
+}
+_CELLS: Final = frozenset(("td", "th", "caption"))
+_SCOPES: Final = frozenset(("table", "ul", "ol", "foreignobject", "desc", "template"))
 
 
+@final
 class OpenElements:
     def __init__(self, sheet: StyleSheet) -> None:
         self.roots = {name: IMPLIED[name] for name in ("html", "body")}
@@ -33,16 +38,17 @@ class OpenElements:
         if not known:
             known.append(self._inside_roots())
         look, scope = known[-1]
-        for tag in self.tags[len(known) :]:
-            at, around = len(known) - 1, look
+        while len(known) < len(names):
+            tag, at, around = self.tags[len(known)], len(known) - 1, look
             if not tag.parents and names[at] in TABLE_FRAME:
                 around, scope = known[at := self._table_at(at) - 1]
             if has_rules:
-                restyling, scope, after = scope[tag]
-                known[at] = around, after
+                outcome = scope.outcome_of(tag)
+                if outcome.after is not scope:
+                    known[at] = around, outcome.after
+                look, scope = outcome.restyling.inside(around), outcome.inside
             else:
-                restyling = tag.restyling()
-            look = restyling(around)
+                look = tag.restyling().inside(around)
             if look.fate == OUTDENTED != around.fate:
                 self.outdents += 1
             known.append((look, scope))
@@ -106,8 +112,9 @@ class OpenElements:
     def _inside_roots(self) -> tuple[Look, Scope]:
         look, scope = PLAIN, self._sheet.scope()
         for tag in self.roots.values():
-            restyling, scope, _ = (
-                scope[tag] if self._sheet.size else (tag.restyling(), scope, scope)
-            )
-            look = restyling(look)
+            if self._sheet.size:
+                outcome = scope.outcome_of(tag)
+                look, scope = outcome.restyling.inside(look), outcome.inside
+            else:
+                look = tag.restyling().inside(look)
         return look, scope

@@ -1,20 +1,25 @@
 """Whether text can be seen, given the styles of the elements around it. When in doubt, it can."""
 
-from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Final, NamedTuple, final
 
 from hamwise.mail.html.colours import BLACK, TRANSPARENT, UNKNOWN, WHITE, look_alike, over
 from hamwise.mail.html.styles import CURRENT_COLOUR, UNREADABLE_PIXELS, USUAL_PIXELS, Style
 
-SHOWN, HIDDEN, OUTDENTED, REVERSED = range(4)
+SHOWN: Final = 0
+HIDDEN: Final = 1
+OUTDENTED: Final = 2
+REVERSED: Final = 3
 """What becomes of text. Of outdented text, the first line is off the page."""
 
 # The source has no NUL or lone surrogate left, so they can mark breaks while space is collapsed.
-BREAK, QUOTED = "\0", chr(0xD800)
+BREAK: Final = "\0"
+QUOTED: Final = chr(0xD800)
 
-_FAINTEST = 0.05
-_MAX_KNOWN_SURROUNDINGS = 32
+_FAINTEST: Final = 0.05
+_SIZES: Final = "width", "height", "max-width", "max-height"
+_SIDES: Final = "left", "top", "right", "bottom"
+_MAX_KNOWN_SURROUNDINGS: Final = 32
 
 
 class _Inherited(NamedTuple):
@@ -38,6 +43,7 @@ class _Inherited(NamedTuple):
     is_quoted: bool = False
 
 
+@final
 class Look:
     """What an element hands down to the text inside it."""
 
@@ -59,91 +65,92 @@ class Look:
 
 
 # Equal looks are one object, which makes them quick to hash.
-_look = lru_cache(maxsize=4096)(Look)
-PLAIN = _look(_Inherited())
-DOUBTFUL = _look(_Inherited(colour=UNKNOWN, background=UNKNOWN))
-REMOVED = _look(_Inherited(is_removed=True))
-
-Restyling = Callable[[Look], Look]
-"""From the look around an element to the look inside it."""
+_look: Final = lru_cache(maxsize=4096)(Look)
+PLAIN: Final = _look(_Inherited())
+DOUBTFUL: Final = _look(_Inherited(colour=UNKNOWN, background=UNKNOWN))
+REMOVED: Final = _look(_Inherited(is_removed=True))
 
 
-@lru_cache(maxsize=4096)
-def restyling(style: Style) -> Restyling:
-    traits = dict(style)
-    for trait, value in style:
-        if trait[-1] == "!":
-            traits[trait[:-1]] = value
-    return _LooksInside(traits).__getitem__
+@final
+class Restyling:
+    """What a style makes of the look around an element."""
 
+    __slots__ = ("_has", "_is_away", "_is_box", "_is_outdented", "_looks", "_removes", "_traits")
 
-class _LooksInside(dict[Look, Look]):
-    __slots__ = ("_has", "_is_away", "_is_box", "_is_outdented", "_removes", "_scale")
-
-    def __init__(self, traits: dict[str, float]) -> None:
-        self._has = has = traits.get
+    def __init__(self, style: Style) -> None:
+        traits = dict(style)
+        for trait, value in style:
+            if trait.endswith("!"):
+                traits[trait[:-1]] = value
+        self._traits = traits
+        self._has = has = {trait for trait, value in traits.items() if value}
+        """The traits that are true."""
+        self._looks: dict[Look, Look] = {}
         # Sizes and transforms do nothing to a run of text, and a table grows to fit its text.
-        self._is_box = is_box = bool(not has("inline", True) or has("free") or has("floated"))
-        is_sized = is_box and not has("tabular")
-        self._removes = bool(
-            has("undrawn")
-            or has("undisplayed")
-            or has("masked")
-            or (has("cropped") and has("free"))
-            or (has("skipped") and is_sized)
+        is_box = not traits.get("inline", True) or "free" in has or "floated" in has
+        is_sized = is_box and "tabular" not in has
+        self._is_box = is_box
+        self._removes = (
+            ("undrawn" in has or "undisplayed" in has or "masked" in has)
+            or ("cropped" in has and "free" in has)
+            or ("skipped" in has and is_sized)
         )
-        is_small = has("width") or has("height") or has("max-width") or has("max-height")
-        is_far = has("left") or has("top") or has("right") or has("bottom")
-        is_outdented = (has("outdented") and is_box) or (has("margin-left") and not has("tabular"))
-        self._is_outdented = bool(is_outdented)
-        self._is_away = bool(
-            (is_sized and has("clipped") and is_small and not has("roomy"))
-            or (is_far and (has("free") or has("shifted")))
-            or (has("free") and (has("margin-left") or has("margin-top")))
-            or (is_box and has("translated"))
-            or (is_outdented and has("unwrapped") and has("clipped"))
+        self._is_outdented = ("outdented" in has and is_box) or (
+            "margin-left" in has and "tabular" not in has
         )
-        self._scale = has("zoom", 1) * (has("scale", 1) * has("transform", 1) if is_box else 1)
+        self._is_away = (
+            (is_sized and "clipped" in has and "roomy" not in has and not has.isdisjoint(_SIZES))
+            or (("free" in has or "shifted" in has) and not has.isdisjoint(_SIDES))
+            or ("free" in has and ("margin-left" in has or "margin-top" in has))
+            or (is_box and "translated" in has)
+            or (self._is_outdented and "unwrapped" in has and "clipped" in has)
+        )
 
-    def __missing__(self, around: Look) -> Look:
-        if len(self) >= _MAX_KNOWN_SURROUNDINGS:
-            self.clear()
-        if around.inherited.is_removed or self._removes:
-            inside = REMOVED
-        elif self._has("animated"):
-            inside = DOUBTFUL
-        else:
-            inside = _look(self._inside(around.inherited))
-        self[around] = inside
-        return inside
+    def inside(self, around: Look) -> Look:
+        look = self._looks.get(around)
+        if look is None:
+            if len(self._looks) >= _MAX_KNOWN_SURROUNDINGS:
+                self._looks.clear()
+            if around is REMOVED or self._removes:
+                look = REMOVED
+            else:
+                look = DOUBTFUL if "animated" in self._has else _look(self._of(around.inherited))
+            self._looks[around] = look
+        return look
 
-    def _inside(self, around: _Inherited) -> _Inherited:
-        has, size, colour = self._has, around.size, around.colour
-        is_lifted = has("lifted")
-        if has("afresh"):
+    def _of(self, around: _Inherited) -> _Inherited:
+        has, traits, size, colour = self._has, self._traits, around.size, around.colour
+        is_lifted = "lifted" in has
+        if "afresh" in has:
             size, colour = float(USUAL_PIXELS), BLACK if colour == BLACK else UNKNOWN
-        if (own_colour := int(has("colour", CURRENT_COLOUR))) != CURRENT_COLOUR:
-            colour = own_colour
-        own_size, paint = has("size", -1), int(has("background", TRANSPARENT))
+        if "colour" in traits and traits["colour"] != CURRENT_COLOUR:
+            colour = int(traits["colour"])
+        if "size" in traits:
+            size = traits["size"] if traits["size"] >= 0 else -traits["size"] * size
         # What lies under a lifted element is not known.
         background = UNKNOWN if is_lifted else around.background
-        if paint != TRANSPARENT:
+        if "background" in traits and (paint := int(traits["background"])) != TRANSPARENT:
             background = over(colour if paint == CURRENT_COLOUR else paint, background)
-        is_right_to_left = bool(has("right to left", around.is_right_to_left))
+        scale = traits.get("scale", 1.0) * traits.get("transform", 1.0) if self._is_box else 1.0
+        opacity = min(traits.get("opacity", 1.0), 1.0) * min(traits.get("filter", 1.0), 1.0)
+        is_right_to_left = bool(traits.get("right to left", around.is_right_to_left))
         return _Inherited(
             False,
             self._is_away or (around.is_away and not is_lifted),
             self._is_outdented or (around.is_outdented and not is_lifted),
-            bool(has("invisible", around.is_invisible)),
-            max(0, around.folds + has("folds", 0)),
-            min(own_size if own_size >= 0 else -own_size * size, 1e4),
-            min(around.scale * self._scale, 1e4),
-            around.opacity * min(has("opacity", 1), 1) * min(has("filter", 1), 1),
+            "invisible" in has if "invisible" in traits else around.is_invisible,
+            max(0.0, around.folds + traits.get("folds", 0.0)),
+            min(size, 1e4),
+            min(around.scale * (traits.get("zoom", 1.0) * scale), 1e4),
+            around.opacity * opacity,
             colour,
-            int(has("fill", around.fill)),
-            UNKNOWN if has("pictured") else background,
-            bool(around.is_outlined or has("outlined")),
+            int(traits["fill"]) if "fill" in traits else around.fill,
+            UNKNOWN if "pictured" in has else background,
+            around.is_outlined or "outlined" in has,
             is_right_to_left,
-            is_right_to_left if has("overridden") else around.is_reversed and not self._is_box,
-            bool(around.is_quoted or has("quoted")),
+            is_right_to_left if "overridden" in has else around.is_reversed and not self._is_box,
+            around.is_quoted or "quoted" in has,
         )
+
+
+restyling: Final = lru_cache(maxsize=4096)(Restyling)

@@ -1,50 +1,62 @@
 """CSS selectors as chains of tests, from the outermost element to the one that is styled."""
 
 import re
-from collections.abc import Set
-from typing import NamedTuple
+from typing import Final, final
 
 from hamwise.mail.limits import remembered
 
-FIRST = ":first-child"
-_NAME = r"-?[^\W\d][\w-]*+"
-_PART = re.compile(
+FIRST: Final = ":first-child"
+_NAME: Final = r"-?[^\W\d][\w-]*+"
+_PART: Final = re.compile(
     rf"\s*+([>+~])\s*+|(\s+)|([.#]?{_NAME})|\*"
     rf"""|\[\s*+({_NAME})\s*+(?:([~|^$*]?=)\s*+({_NAME}|"[^"]*"|'[^']*')\s*+)?\]"""
     r"|(::?[\w-]++(?:\((?:[^()]|\([^()]*+\))*+\))?)|(\[[^\]]*+\]?|[.#]?[\w\\-]++|.)",
     re.DOTALL,
 )
-_COMMA = re.compile(r",(?![^(\[,]*+[)\]])")
-_NEGATION = re.compile(rf":not\(([.#]?{_NAME})\)")
-_SYNONYMS = {":root": "html", FIRST: FIRST, ":nth-child(1)": FIRST}
+_COMMA: Final = re.compile(r",(?![^(\[,]*+[)\]])")
+_NEGATION: Final = re.compile(rf":not\(([.#]?{_NAME})\)")
+_SYNONYMS: Final = {":root": "html", FIRST: FIRST, ":nth-child(1)": FIRST}
 # Mail programs put these around a message, and senders use them to style for one program.
-_ADDED_BY_PROGRAMS = re.compile(
+_ADDED_BY_PROGRAMS: Final = re.compile(
     r"(?:u ?[+~]|\.ExternalClass|#outlook|#Message\w*Body|\.moz-text-html|\.& |"
     r"(?:body|html)?\[(?:owa|data-ogs.|data-outlook-cycle|yahoo)\])"
 )
-_FIRST_MARK = re.compile(
+_FIRST_MARK: Final = re.compile(
     rf",\s*+(?!{_ADDED_BY_PROGRAMS.pattern})"
     rf"(?:[\w*-]*+(?=[.#]|\[[a-z-]++[]=])|(?=[a-z\d]++(?![\w-])))([.#\[]?{_NAME})|,"
 )
-_ORDER = re.compile(r"[+~:](?:(?<!:)(?!=)(?<!^u.)(?<!^u .)|(?<=:)(?:first-child|nth-child\(1))")
-_MAX_SELECTOR_TEXT = 4000
-_MAX_STEPS = 12
+_ORDER: Final = re.compile(
+    r"[+~:](?:(?<!:)(?!=)(?<!^u.)(?<!^u .)|(?<=:)(?:first-child|nth-child\(1))"
+)
+_MAX_SELECTOR_TEXT: Final = 4000
+_MAX_STEPS: Final = 12
 
 
-class Step(NamedTuple):
+@final
+class Step:
     """What one element must be."""
 
-    marks: frozenset[str]
-    """Such as `p`, `.a`, `#b` and `[c`, which stands for having that attribute."""
-    barred: frozenset[str]
-    values: tuple[tuple[str, str, str], ...]
-    """An attribute, an operator and a text."""
-    combinator: str
-    """Where the next step's element is, or empty for the last step."""
-    key: str
-    """The rarest of the marks, or empty if there are none."""
+    __slots__ = ("barred", "combinator", "key", "marks", "values")
 
-    def accepts(self, marks: Set[str], attributes: dict[str, str]) -> bool:
+    def __init__(
+        self,
+        marks: list[str],
+        barred: list[str],
+        values: list[tuple[str, str, str]],
+        combinator: str,
+    ) -> None:
+        self.marks = frozenset(marks)
+        """Such as `p`, `.a`, `#b` and `[c`, which stands for having that attribute."""
+        self.barred = frozenset(barred)
+        self.values = values
+        """An attribute, an operator and a text."""
+        self.combinator = combinator
+        """Where the next step's element is, or empty for the last step."""
+        # Marks sort as `#`, `.`, `:`, `[` and then names, which is from rare to common.
+        self.key = min(marks) if marks else ""
+        """The rarest of the marks."""
+
+    def accepts(self, marks: set[str], attributes: dict[str, str]) -> bool:
         if not (self.marks <= marks and self.barred.isdisjoint(marks)):
             return False
         return not self.values or all(
@@ -52,11 +64,14 @@ class Step(NamedTuple):
         )
 
 
-class Selector(NamedTuple):
-    steps: tuple[Step, ...]
-    specificity: int
-    is_exact: bool
-    """If not, the steps accept more elements than the selector does."""
+@final
+class Selector:
+    __slots__ = ("is_exact", "specificity", "steps")
+
+    def __init__(self, steps: tuple[Step, ...], specificity: int, is_exact: bool) -> None:
+        self.steps, self.specificity = steps, specificity
+        self.is_exact = is_exact
+        """If not, the steps accept more elements than the selector does."""
 
 
 def minds_order(text: str) -> bool:
@@ -78,7 +93,7 @@ def selectors_in(text: str) -> tuple[Selector, ...]:
     if len(found) == 1 or all(one.is_exact for one in found):
         return found
     # A browser drops the whole rule if it cannot read one of them.
-    return tuple(one._replace(is_exact=False) for one in found)
+    return tuple(Selector(one.steps, one.specificity, False) for one in found)
 
 
 @remembered(most=4096, longest=100)
@@ -89,7 +104,7 @@ def _selector(text: str) -> Selector:
     values: list[tuple[str, str, str]] = []
     for sign, space, mark, attribute, operator, value, pseudo, unread in _PART.findall(text):
         if sign or space:
-            steps.append(_step(marks, barred, values, sign or " "))
+            steps.append(Step(marks, barred, values, sign or " "))
             marks, barred, values = [], [], []
             continue
         if attribute:
@@ -104,18 +119,10 @@ def _selector(text: str) -> Selector:
             is_exact = False
         if mark:
             specificity += 10_000 if mark[0] == "#" else 100 if mark[0] in ".[:" else 1
-    steps.append(_step(marks, barred, values, ""))
+    steps.append(Step(marks, barred, values, ""))
     if len(steps) > _MAX_STEPS or text.endswith((">", "+", "~")) or _ADDED_BY_PROGRAMS.match(text):
         return Selector((steps[-1],), specificity, False)
     return Selector(tuple(steps), specificity, is_exact)
-
-
-def _step(
-    marks: list[str], barred: list[str], values: list[tuple[str, str, str]], combinator: str
-) -> Step:
-    # Marks sort as `#`, `.`, `:`, `[` and then names, which is from rare to common.
-    key = min(marks, default="")
-    return Step(frozenset(marks), frozenset(barred), tuple(values), combinator, key)
 
 
 def _compares(value: str, operator: str, text: str) -> bool:

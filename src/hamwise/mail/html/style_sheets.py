@@ -5,11 +5,12 @@ place in the document, so an element is never compared with its ancestors.
 """
 
 import re
-from typing import NamedTuple
+from typing import Final, final
 
-from hamwise.mail.html.looks import DOUBTFUL, Look, Restyling, restyling
+from hamwise.mail.html.looks import Restyling, restyling
 from hamwise.mail.html.selectors import FIRST, Step, first_marks, minds_order, selectors_in
 from hamwise.mail.html.styles import (
+    UNREAD,
     Style,
     bears_on_sight,
     only_revealing,
@@ -20,16 +21,21 @@ from hamwise.mail.html.styles import (
 from hamwise.mail.html.tags import NEVER_DRAWN, Tag
 from hamwise.mail.limits import remembered
 
-NEVER, PERHAPS, ALWAYS = range(3)
-_WIDTH = re.compile(r"\(\s*(min|max)-(?:device-)?(?:width|height)\s*:([^()]*)\)")
-_ATTRIBUTE = re.compile(r"\[\s*+([\w-]+)")
-_SMALLEST_SCREEN, _LARGEST_SCREEN = 240, 4000
+NEVER: Final = 0
+PERHAPS: Final = 1
+ALWAYS: Final = 2
+_WIDTH: Final = re.compile(r"\(\s*(min|max)-(?:device-)?(?:width|height)\s*:([^()]*)\)")
+_ATTRIBUTE: Final = re.compile(r"\[\s*+([\w-]+)")
+_SMALLEST_SCREEN: Final = 240
+_LARGEST_SCREEN: Final = 4000
 # Above any specificity, since a rule that is not understood may well be the most specific.
-_DOUBTFUL_RANK = 10**9
-_MAX_CLASSES = 50
-_MAX_VALUE = 1000
+_DOUBTFUL_RANK: Final = 10**9
+_MAX_CLASSES: Final = 50
+_MAX_VALUE: Final = 1000
+_DOUBT: Final = restyling(UNREAD)
 
 
+@final
 class Budget:
     """What is left for all the style sheets of a message."""
 
@@ -37,20 +43,33 @@ class Budget:
         self.characters, self.tests = characters, tests
 
 
-class _Rule(NamedTuple):
-    steps: tuple[Step, ...]
-    rank: int
-    order: int
-    style: Style
+@final
+class _Rule:
+    """A rule from one step of its selector onwards."""
+
+    __slots__ = ("order", "rank", "rest", "step", "style")
+
+    def __init__(self, steps: tuple[Step, ...], rank: int, order: int, style: Style) -> None:
+        self.step, self.rank, self.order, self.style = steps[0], rank, order, style
+        self.rest = _Rule(steps[1:], rank, order, style) if len(steps) > 1 else None
 
 
-_Progress = frozenset[tuple[int, int]]
-"""Rules by number, each with the step that is to be matched next."""
-_NONE: _Progress = frozenset()
-_Outcome = tuple[Restyling, "Scope", "Scope"]
-"""What an element does to the look, the scope inside it, and the scope after its end."""
+_Progress = frozenset[_Rule]
+"""What is left of the rules that are partly matched."""
+_NONE: Final[_Progress] = frozenset()
 
 
+@final
+class Outcome:
+    """What an element does to the look, the scope inside it, and the scope after its end."""
+
+    __slots__ = ("after", "inside", "restyling")
+
+    def __init__(self, restyling: Restyling, inside: "Scope", after: "Scope") -> None:
+        self.restyling, self.inside, self.after = restyling, inside, after
+
+
+@final
 class StyleSheet:
     """Most rules select nothing, so each is read only when an element has its first mark."""
 
@@ -61,8 +80,7 @@ class StyleSheet:
         self.is_complete = False
         self.unread: dict[str, list[int]] = {}
         """Places in the source, by a mark that some selector there begins with."""
-        self.rules: list[_Rule] = []
-        self.starts: dict[str, list[tuple[int, int]]] = {}
+        self.starts: dict[str, list[_Rule]] = {}
         """By the key of the first step."""
         self.attributes: set[str] = set()
         """Those that a selector asks about."""
@@ -97,21 +115,21 @@ class StyleSheet:
             revealing = only_revealing(style)
             if source[2] != ALWAYS and not revealing:
                 continue
-            for steps, specificity, is_exact in selectors_in(source[0]):
+            for selector in selectors_in(source[0]):
+                steps = selector.steps
                 self.budget.tests -= 2 * len(steps)
-                if is_exact and source[2] == ALWAYS:
-                    rule = _Rule(steps, specificity, order, style)
+                if selector.is_exact and source[2] == ALWAYS:
+                    rule = _Rule(steps, selector.specificity, order, style)
                 elif revealing:
                     rule = _Rule(steps, _DOUBTFUL_RANK, order, revealing)
                 else:
                     continue
-                self.starts.setdefault(steps[0].key, []).append((len(self.rules), 0))
-                self.rules.append(rule)
+                self.starts.setdefault(steps[0].key, []).append(rule)
 
     def forget_scopes(self) -> None:
         """They refer to one another, and would otherwise wait for the garbage collector."""
         for scope in self._scopes.values():
-            scope.clear()
+            scope.outcomes.clear()
             scope.matched.clear()
         self._scopes.clear()
 
@@ -122,14 +140,17 @@ class StyleSheet:
         next_only: _Progress = _NONE,
         is_first: bool = False,
     ) -> "Scope":
-        key = below, beside, next_only, is_first and self.minds_order
-        if key not in self._scopes:
+        is_first = is_first and self.minds_order
+        key = below, beside, next_only, is_first
+        scope = self._scopes.get(key)
+        if scope is None:
             self.budget.tests -= len(below) + len(beside) + len(next_only)
-            self._scopes[key] = Scope(self, *key)
-        return self._scopes[key]
+            scope = self._scopes[key] = Scope(self, below, beside, next_only, is_first)
+        return scope
 
 
-class Scope(dict[Tag, _Outcome]):
+@final
+class Scope:
     """What each start tag does at one place in the document."""
 
     def __init__(
@@ -142,19 +163,23 @@ class Scope(dict[Tag, _Outcome]):
     ) -> None:
         self._sheet, self._is_first = sheet, is_first
         self._below, self._beside, self._next_only = below, beside, next_only
+        self.outcomes: dict[Tag, Outcome] = {}
         self.matched: dict[object, tuple[Style, Scope, Scope]] = {}
-        self._awaited: dict[str, list[tuple[int, int]]] = {}
-        for number, at in below | beside | next_only:
-            self._awaited.setdefault(sheet.rules[number].steps[at].key, []).append((number, at))
+        self._awaited: dict[str, list[_Rule]] = {}
+        for rule in below | beside | next_only:
+            self._awaited.setdefault(rule.step.key, []).append(rule)
 
-    def __missing__(self, tag: Tag) -> _Outcome:
+    def outcome_of(self, tag: Tag) -> Outcome:
+        outcome = self.outcomes.get(tag)
+        if outcome is not None:
+            return outcome
         sheet = self._sheet
         if sheet.budget.tests <= 0:
             # A rule that was not tried might reveal anything.
-            return tag.restyling() if tag.name in NEVER_DRAWN else _doubt, self, self
+            return Outcome(tag.restyling() if tag.name in NEVER_DRAWN else _DOUBT, self, self)
         attributes = tag.attributes
-        selected = tag.name, attributes.get("class", ""), attributes.get("id", "")
-        key: object = selected
+        classes, identifier = attributes.get("class", ""), attributes.get("id", "")
+        key: object = tag.name, classes, identifier
         asked = {}
         if sheet.attributes and not sheet.attributes.isdisjoint(attributes):
             asked = {
@@ -163,14 +188,15 @@ class Scope(dict[Tag, _Outcome]):
             key = key, *asked.items()
         matched = self.matched.get(key)
         if matched is None:
-            matched = self.matched[key] = self._match(*selected, asked)
+            matched = self.matched[key] = self._match(tag.name, classes, identifier, asked)
         style, inside, after = matched
         if style:
             sheet.budget.tests -= len(style) // 8
             own, inline = tag.styles()
-            outcome = self[tag] = restyling(own + style + inline), inside, after
+            outcome = Outcome(restyling(own + style + inline), inside, after)
         else:
-            outcome = self[tag] = tag.restyling(), inside, after
+            outcome = Outcome(tag.restyling(), inside, after)
+        self.outcomes[tag] = outcome
         return outcome
 
     def _match(
@@ -187,40 +213,35 @@ class Scope(dict[Tag, _Outcome]):
         for mark in marks:
             if mark in sheet.unread:
                 sheet.read_rules(mark)
-        candidates: list[tuple[int, int]] = []
+        candidates: list[_Rule] = []
         for mark in marks:
             if mark in sheet.starts:
-                candidates += sheet.starts[mark]
+                candidates.extend(sheet.starts[mark])
             if mark in awaited:
-                candidates += awaited[mark]
+                candidates.extend(awaited[mark])
         sheet.budget.tests -= len(candidates) + 4
-        ranked = []
-        onward: dict[str, list[tuple[int, int]]] = {}
-        for number, at in candidates:
-            steps, rank, order, style = sheet.rules[number]
-            sheet.budget.tests -= len(steps[at].values)
-            if steps[at].accepts(marks, asked):
-                if combinator := steps[at].combinator:
-                    onward.setdefault(combinator, []).append((number, at + 1))
-                else:
-                    ranked.append((rank, order, style))
-        style = tuple([effect for rule in sorted(ranked) for effect in rule[2]]) if ranked else ()
         below, beside = self._below, self._beside
-        is_settled = not onward or (len(onward) == 1 and below.issuperset(onward.get(" ", [()])))
-        if is_settled and not (beside or self._next_only or sheet.minds_order):
+        ranked = []
+        onward: dict[str, list[_Rule]] = {}
+        for rule in candidates:
+            sheet.budget.tests -= len(rule.step.values)
+            if not rule.step.accepts(marks, asked):
+                continue
+            if rule.rest is None:
+                ranked.append((rule.rank, rule.order, rule.style))
+            elif rule.rest not in below:
+                onward.setdefault(rule.step.combinator, []).append(rule.rest)
+        style = tuple([effect for one in sorted(ranked) for effect in one[2]]) if ranked else ()
+        if not (onward or beside or self._next_only or sheet.minds_order):
             return style, self, self
         sheet.budget.tests -= (len(below) + len(beside)) // 8
-        more = onward.get
-        inside = sheet.scope(below.union(more(" ", ())), frozenset(more(">", ())), _NONE, True)
-        return (
-            style,
-            inside,
-            sheet.scope(below, beside.union(more("~", ())), frozenset(more("+", ()))),
-        )
+        inside = sheet.scope(_with(below, onward, " "), _with(_NONE, onward, ">"), _NONE, True)
+        after = sheet.scope(below, _with(beside, onward, "~"), _with(_NONE, onward, "+"))
+        return style, inside, after
 
 
-def _doubt(around: Look) -> Look:
-    return around if around.inherited.is_removed else DOUBTFUL
+def _with(rules: _Progress, onward: dict[str, list[_Rule]], combinator: str) -> _Progress:
+    return rules.union(onward[combinator]) if combinator in onward else rules
 
 
 @remembered(most=32, longest=30_000)
@@ -241,7 +262,8 @@ def _rules_in(css: str) -> list[tuple[set[str], str, str, int]]:
     blocks = [("@", ALWAYS)]
     # The end of a sheet closes a rule that is still open.
     for rule in plain_css(css).replace("<!--", "").replace("-->", "").split("}"):
-        *openings, declarations = rule.split("{")
+        openings = rule.split("{")
+        declarations = openings.pop()
         for opening in openings:
             selectors, condition = blocks[-1]
             if selectors != "@":

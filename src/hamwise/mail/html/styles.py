@@ -6,7 +6,7 @@ Mail repeats a few hundred declarations endlessly, so each step here is cached.
 import math
 import re
 from functools import lru_cache
-from itertools import chain
+from typing import Final
 
 from hamwise.mail.html.colours import TRANSPARENT, UNKNOWN, colour_in
 from hamwise.mail.limits import remembered
@@ -16,49 +16,50 @@ Effect = tuple[str, float]
 Style = tuple[Effect, ...]
 """Effects from weakest to strongest."""
 
-CURRENT_COLOUR = -2
-USUAL_PIXELS = 16
-UNREADABLE_PIXELS = 3
-_FAR_PIXELS = 900
+CURRENT_COLOUR: Final = -2
+USUAL_PIXELS: Final = 16
+UNREADABLE_PIXELS: Final = 3
+_FAR_PIXELS: Final = 900
 
-_UP_TO_TROUBLE = re.compile(
+_UP_TO_TROUBLE: Final = re.compile(
     r"""((?:[^"'\\(/]++|"[^";{}\\\n]*+"|'[^';{}\\\n]*+'|\((?![^()"';{}]*+[;{}])|/(?!\*))*+)"""
     r"(/\*[^*]*+(?:\*(?!/)[^*]*+|)*+(?:\*/)?|\\(?:([0-9a-fA-F]{1,6})\s?|.|)"
     r"""|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|\([^()]*+\)?|)""",
     re.DOTALL,
 )
 # Passes over the commonest declarations that have no effect here.
-_WORTH_READING = re.compile(
+_WORTH_READING: Final = re.compile(
     r";\s*+(?!border|line-|mso-|-ms-|margin(?::|-[rb])|text-(?:al|de|tr)|font-[fw]|vertical"
     r"|-webkit-text-size|outline|letter-|word-)([^;]++)"
 )
-_STRUCTURE = re.compile(r"[;{}]")
-_LENGTH = re.compile(r"(?<![\w.#-])([+-]?(?:\d*\.)?\d+(?:e-?\d)?)([a-z%]*)")
-_CALL = re.compile(r"([\w-]+)\(([^()]*)\)")
-_PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "q": 1}
-_PIXELS |= {"em": 16, "rem": 16, "ex": 8, "ch": 8, "vw": 10, "vh": 10, "%": 9}
-_RELATIVE = {"em": 1, "%": 0.01, "ex": 0.5, "ch": 0.5}
-_BOXES = ("block", "inline-block", "flex", "inline-flex", "grid", "flow-root", "list-item")
-_NOTHING = ("none", "0", "0px", "initial", "normal", "auto")
-_INHERITED = ("inherit", "unset", "currentcolor")
-_MAX_DECLARATIONS = 200
-_MAX_PUNCTUATION = 1000
-_UNREAD: Style = (("animated", True),)
+_STRUCTURE: Final = re.compile(r"[;{}]")
+_LENGTH: Final = re.compile(r"(?<![\w.#-])([+-]?(?:\d*\.)?\d+(?:e-?\d)?)([a-z%]*)")
+_CALL: Final = re.compile(r"([\w-]+)\(([^()]*)\)")
+_PIXELS: Final = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "q": 1}
+_PIXELS.update({"em": 16, "rem": 16, "ex": 8, "ch": 8, "vw": 10, "vh": 10, "%": 9})
+_RELATIVE: Final = {"em": 1, "%": 0.01, "ex": 0.5, "ch": 0.5}
+_BOXES: Final = ("block", "inline-block", "flex", "inline-flex", "grid", "flow-root", "list-item")
+_NOTHING: Final = ("none", "0", "0px", "initial", "normal", "auto")
+_INHERITED: Final = ("inherit", "unset", "currentcolor")
+_MAX_DECLARATIONS: Final = 200
+_MAX_PUNCTUATION: Final = 1000
+UNREAD: Final[Style] = (("animated", True),)
+"""Stands for a style that was not read, and so might reveal anything."""
 
-_REVEALING = {"inline", "tabular", "roomy", "lifted", "outlined", "animated", "pictured"}
+_REVEALING: Final = {"inline", "tabular", "roomy", "lifted", "outlined", "animated", "pictured"}
 """The traits that reveal text by being true. Other traits that are true or false hide it."""
-_COLOURS = {"colour", "fill", "background"}
-_FACTORS = {"opacity", "filter", "zoom", "scale", "transform"}
+_COLOURS: Final = {"colour", "fill", "background"}
+_FACTORS: Final = {"opacity", "filter", "zoom", "scale", "transform"}
 
 
 @remembered(most=4096, longest=800)
 def style_of(declarations: str) -> Style:
     if len(declarations) > _MAX_PUNCTUATION < sum(map(declarations.count, "\\'\"(*")):
-        return _UNREAD
+        return UNREAD
     each = _WORTH_READING.findall(";" + plain_css(declarations))
     if len(each) > _MAX_DECLARATIONS:
         each = list(dict.fromkeys(reversed(each)))[_MAX_DECLARATIONS::-1]
-    return tuple(chain.from_iterable(map(_effects, each)))
+    return tuple([effect for one in each for effect in _effects(one)])
 
 
 def bears_on_sight(declarations: str) -> bool:
@@ -69,7 +70,8 @@ def bears_on_sight(declarations: str) -> bool:
 def plain_css(css: str) -> str:
     """Without comments and escapes, and with no `;` or brace inside a string or brackets."""
     if "*" in css or "\\" in css or "'" in css or '"' in css or "(" in css:
-        return "".join([plain + _plainly(*rest) for plain, *rest in _UP_TO_TROUBLE.findall(css)])
+        pieces = _UP_TO_TROUBLE.findall(css)
+        return "".join([plain + _plainly(text, code) for plain, text, code in pieces])
     return css
 
 
