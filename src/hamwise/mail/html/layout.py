@@ -5,6 +5,7 @@ No tree is built, because a small message can stall or blind every tree builder.
 
 import re
 from collections.abc import Iterator
+from typing import Final, final
 
 from turbohtml import Token, TokenType, tokenize
 
@@ -16,22 +17,23 @@ from hamwise.mail.html.tags import BLOCKS, CODE, KNOWN_TAGS, TABLE_FRAME, Tag, t
 from hamwise.mail.html.text import PageText
 from hamwise.mail.links import resolved
 
-_DEAREST_TAG = 4000
-_FROM_LINE = re.compile(r"\n>*From ")
-_TEXT = TokenType.TEXT
-_MAX_OPEN_ELEMENTS = 150
-_BACKDROP = frozenset(("bgcolor", "background", "text", "style", "class", "id"))
-_BODY_IN_DOUBT = tag_for("<body background=?>")
-_FOR_OUTLOOK = re.compile(
+_DEAREST_TAG: Final = 4000
+_FROM_LINE: Final = re.compile(r"\n>*From ")
+_TEXT: Final = TokenType.TEXT
+_MAX_OPEN_ELEMENTS: Final = 150
+_BACKDROP: Final = frozenset(("bgcolor", "background", "text", "style", "class", "id"))
+_BODY_IN_DOUBT: Final = tag_for("<body background=?>")
+_FOR_OUTLOOK: Final = re.compile(
     r"\[if (?=[^\]]{0,99}?(?:(?<![!(])\(*\b(?:mso|vml)|!\(*+(?![^\]]{0,9}mso)))[^\]]*+\]>",
     re.IGNORECASE,
 )
-_WORTH_READING = re.compile(r">\s*+[^<\s]|href")
-_OFFICE_SETTINGS = re.compile(
+_TEXT_AFTER_TAG: Final = re.compile(r">\s*+[^<\s]")
+_OFFICE_SETTINGS: Final = re.compile(
     r"<(?:(xml|style)\b(.*?)(?:</\1>|\Z)|!?\[endif\])", re.IGNORECASE | re.DOTALL
 )
 
 
+@final
 class Layout:
     def __init__(self, sheet: StyleSheet, has_mbox_quotes: bool) -> None:
         self._text = PageText(has_mbox_quotes)
@@ -49,11 +51,13 @@ class Layout:
 
     def take(self, tokens: Iterator[Token]) -> None:
         # One loop over local names: it runs for every token of every message.
-        tags, known_tag, elements, sheet = self.tags, KNOWN_TAGS.get, self.elements, self._sheet
+        tags, elements, sheet = self.tags, self.elements, self._sheet
         names, opened, looks = elements.names, elements.tags, elements.known
         text, shown = self._text, self._text.shown
         # At the start of a line, neither a space nor another break changes anything.
         is_mid_line = False
+        # No open element before this place is endable, which spares most searches of them.
+        first_endable = 1
         for token in tokens:
             source = token.source
             if source is None:  # Only text has none.
@@ -69,7 +73,7 @@ class Layout:
                         shown += look.line_break, data
                         is_mid_line = True
                 continue
-            tag = known_tag(source)
+            tag = KNOWN_TAGS.get(source)
             if tag is None:
                 if token.tag is None:
                     if source.startswith("<!--["):
@@ -104,7 +108,7 @@ class Layout:
             elif tag.ends:
                 if name == "table" and names[-1] != "td":
                     elements.end_table_unless_in_cell()
-                if not tag.ends.isdisjoint(names):
+                if first_endable < len(names) and not tag.ends.isdisjoint(names):
                     elements.end_any_of(tag.ends)
             if tag.target:
                 self._add_link(tag)
@@ -115,6 +119,8 @@ class Layout:
                     elements.give_up()
                     if tag.parents:
                         continue
+                if len(names) <= first_endable:
+                    first_endable = len(names) if tag.is_endable else _MAX_OPEN_ELEMENTS
                 names.append(name)
                 opened.append(tag)
                 if sheet.minds_order:
@@ -173,15 +179,12 @@ class Layout:
 
     def _take_conditional(self, comment: str) -> None:
         """Outlook shows what such a comment holds. Its tags do not bear on the text around it."""
-        found = _WORTH_READING.search(comment) and _FOR_OUTLOOK.match(comment)
-        if not found or self._is_for_outlook:
+        if self._is_for_outlook:
             return
-        html = comment[found.end() :][: limits.MAX_OUTLOOK_BLOCK]
-        for name, content in _OFFICE_SETTINGS.findall(html):
-            if name.lower() == "style" and "display" in content.lower():
-                self._add_rules(content.partition(">")[2], "outlook")
-        html = _OFFICE_SETTINGS.sub("", html)
-        if not _WORTH_READING.search(f">{html}") and "src" not in html:
+        sheets, html = _for_outlook(comment)
+        for css in sheets:
+            self._add_rules(css, "outlook")
+        if not html:
             return
         inner = Layout(StyleSheet(Budget(0, 0)), False)
         inner._is_for_outlook = inner._sheet.is_complete = True
@@ -233,6 +236,26 @@ class Layout:
         if self._target:
             self.links.append((self._target, self._text.shown_since(self._label_start)))
             self._target = ""
+
+
+@limits.remembered(most=1024, longest=1000)
+def _for_outlook(comment: str) -> tuple[list[str], str]:
+    """The style sheets that may reveal text, and the HTML if it is worth reading."""
+    found = _has_text_or_link(comment) and _FOR_OUTLOOK.match(comment)
+    if not found:
+        return [], ""
+    html = comment[found.end() :][: limits.MAX_OUTLOOK_BLOCK]
+    sheets = [
+        content.partition(">")[2]
+        for name, content in _OFFICE_SETTINGS.findall(html)
+        if name.lower() == "style" and "display" in content.lower()
+    ]
+    html = _OFFICE_SETTINGS.sub("", html)
+    return sheets, html if _has_text_or_link(f">{html}") or "src" in html else ""
+
+
+def _has_text_or_link(html: str) -> bool:
+    return "href" in html or bool(_TEXT_AFTER_TAG.search(html))
 
 
 class HtmlReader:

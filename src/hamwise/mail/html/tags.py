@@ -2,6 +2,7 @@
 
 import re
 import sys
+from typing import Final, final
 
 from turbohtml import Token, TokenType, tokenize
 
@@ -14,55 +15,56 @@ def _names(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-BLOCKS = _names(
+BLOCKS: Final = _names(
     "address article aside blockquote br caption center dd details dialog div dl dt fieldset "
     "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p "
     "pre section summary table td textarea th tr ul"
 )
-CODE = _names("style script")
-HEADINGS = _names("h1 h2 h3 h4 h5 h6")
-TABLE_FRAME = _names("table tbody thead tfoot tr")
+CODE: Final = _names("style script")
+HEADINGS: Final = _names("h1 h2 h3 h4 h5 h6")
+TABLE_FRAME: Final = _names("table tbody thead tfoot tr")
 """Where a table holds no text, so that a browser moves any that it finds to before the table."""
-NEVER_DRAWN = _names("audio iframe meter noembed noframes progress template title video")
-_UNDISPLAYED = _names("datalist rp")
-_VOID = _names(
+NEVER_DRAWN: Final = _names("audio iframe meter noembed noframes progress template title video")
+_UNDISPLAYED: Final = _names("datalist rp")
+_VOID: Final = _names(
     "area base basefont bgsound br col embed frame frameset hr image img input keygen link meta "
     "param source track wbr head colgroup"
 )
 """With those that hold no text however they are written."""
-_SECTIONS = _names("tbody thead tfoot")
-_PARENTS = dict.fromkeys((*_SECTIONS, "caption"), _names("table")) | {
+_SECTIONS: Final = _names("tbody thead tfoot")
+_PARENTS: Final = dict.fromkeys((*_SECTIONS, "caption"), _names("table")) | {
     "tr": _SECTIONS,
     "td": _names("tr"),
     "th": _names("tr"),
 }
-_UNUSUAL = CODE | _names("base html body form select desc metadata text")
-_WITH_BACKGROUND = TABLE_FRAME | _names("body td th")
-_TARGET_ATTRIBUTES = dict.fromkeys(("a", "area", "v:roundrect", "v:rect"), "href") | {
+_UNUSUAL: Final = CODE | _names("base html body form select desc metadata text")
+_WITH_BACKGROUND: Final = TABLE_FRAME | _names("body td th")
+_TARGET_ATTRIBUTES: Final = dict.fromkeys(("a", "area", "v:roundrect", "v:rect"), "href") | {
     **dict.fromkeys(("iframe", "frame", "embed", "img"), "src"),
     **dict.fromkeys(("button", "input"), "formaction"),
     "form": "action",
     "object": "data",
 }
 # The open elements that a start tag ends without an end tag.
-_ENDED_BY = dict.fromkeys(BLOCKS - {"br", "textarea", "legend", *_PARENTS}, ("p",)) | {
+_ENDED_BY: Final = dict.fromkeys(BLOCKS - {"br", "textarea", "legend", *_PARENTS}, ("p",)) | {
     **{name: ("p", name) for name in HEADINGS},
     **{name: (name,) for name in ("a", "button", "nobr", "option")},
     **dict.fromkeys(("rp", "rt"), ("rp", "rt")),
     **dict.fromkeys(("dd", "dt"), ("dd", "dt", "p")),
     "li": ("li", "p"),
 }
-_OUTSIDE_DRAWINGS = HEADINGS | _names(
+_OUTSIDE_DRAWINGS: Final = HEADINGS | _names(
     "b big blockquote center code dd div dl dt em i li ol p pre s small span strong sub sup "
     "table tt u ul"
 )
-_ENDS = {
+_ENDS: Final = {
     name: frozenset(_ENDED_BY.get(name, ())) | ({"svg"} if name in _OUTSIDE_DRAWINGS else set())
     for name in (*_ENDED_BY, *_OUTSIDE_DRAWINGS)
 }
-_BOX: Style = (("inline", False),)
-_CONTROL: Style = ("afresh", True), ("outlined", True)
-_OWN_STYLES: dict[str, Style] = {
+_ENDABLE: Final = frozenset(name for ended in _ENDS.values() for name in ended)
+_BOX: Final[Style] = (("inline", False),)
+_CONTROL: Final[Style] = ("afresh", True), ("outlined", True)
+_OWN_STYLES: Final[dict[str, Style]] = {
     **dict.fromkeys(BLOCKS, _BOX),
     **dict.fromkeys((*_PARENTS, "body", "html"), (*_BOX, ("tabular", True))),
     **dict.fromkeys(NEVER_DRAWN, (("undrawn", True),)),
@@ -78,20 +80,23 @@ _OWN_STYLES: dict[str, Style] = {
     "svg": (("outlined", True), ("zoom", 100)),
 }
 # The page or the mail program chooses it.
-_LINK_STYLE: Style = (("colour", UNKNOWN),)
-_UNSHOWN = style_of("display:none")
-_READABLE = style_of("font-size:medium")
-_PICTURED = style_of("background:url()")
-_REFRESH = re.compile(r"""[\s\d.]*+[;,\s]*+(?:url\s*=\s*)?['"]?+ *""", re.IGNORECASE)
+_LINK_STYLE: Final[Style] = (("colour", UNKNOWN),)
+_UNSHOWN: Final = style_of("display:none")
+_READABLE: Final = style_of("font-size:medium")
+_PICTURED: Final = style_of("background:url()")
+_REFRESH: Final = re.compile(r"""[\s\d.]*+[;,\s]*+(?:url\s*=\s*)?['"]?+ *""", re.IGNORECASE)
 
-_MAX_KNOWN_TAGS = 8192
-_MAX_KNOWN_SOURCE = 800
-_MAX_SOURCE_LISTED = 20_000
-_CONSULTED = _names("href src style class id hidden open color bgcolor background action content")
-KNOWN_TAGS: dict[str, "Tag"] = {}
+_MAX_KNOWN_TAGS: Final = 8192
+_MAX_KNOWN_SOURCE: Final = 800
+_MAX_SOURCE_LISTED: Final = 20_000
+_CONSULTED: Final = _names(
+    "href src style class id hidden open color bgcolor background action content"
+)
+KNOWN_TAGS: Final[dict[str, "Tag"]] = {}
 """By source text. Most tags in a message were in it before, or in its sender's last one."""
 
 
+@final
 class Tag:
     __slots__ = (
         "_restyling",
@@ -100,6 +105,7 @@ class Tag:
         "ends",
         "is_block",
         "is_end",
+        "is_endable",
         "is_unusual",
         "name",
         "opens",
@@ -122,6 +128,8 @@ class Tag:
             found = {one: token.attr(one) for one in _CONSULTED}
             self.attributes = attributes = {k: v for k, v in found.items() if v is not None}
         self.ends, self.parents = _ENDS.get(name), _PARENTS.get(name)
+        self.is_endable = name in _ENDABLE
+        """Whether the start tag of another element can end it."""
         self.opens = name not in _VOID
         self.is_unusual = name in _UNUSUAL or (self.opens and token.self_closing)
         self.target = ""

@@ -1,17 +1,20 @@
 """The pieces of a page's text, gathered by their fate and then set in lines."""
 
 import re
+from typing import Final, final
 
 from hamwise.mail.html.looks import BREAK, HIDDEN, OUTDENTED, QUOTED, REVERSED, Look
 from hamwise.mail.reading import has_spaced_letters, one_line
 
-_OVERRIDE, _END_OF_OVERRIDE = "\u202e", "\u202c"
-_OUTDENTED_CHARACTERS = 1200
+_OVERRIDE: Final = "\u202e"
+_END_OF_OVERRIDE: Final = "\u202c"
+_OUTDENTED_CHARACTERS: Final = 1200
 """About what fits in the usual 9,999 pixels."""
-_WIDE = chr(0xD801)
-_GAP_BETWEEN_SPACED_WORDS = re.compile(r"(?<=\s\S)\s{2,}+(?=\S\s)")
+_WIDE: Final = chr(0xD801)
+_GAP_BETWEEN_SPACED_WORDS: Final = re.compile(r"\s(?<=\s\S\s)\s++(?=\S\s)")
 
 
+@final
 class PageText:
     def __init__(self, has_mbox_quotes: bool) -> None:
         self.shown: list[str] = []
