@@ -11,7 +11,7 @@ def test_workers_change_neither_the_model_nor_the_order_of_results(hamwise, tmp_
         assert scores(trained) == scores(alone)
     printed = [hamwise("classify", spam, ham, "--json", "--jobs", n).stdout for n in (1, 3)]
     assert printed[0] == printed[1]
-    assert len(printed[0].splitlines()) == 1600
+    assert len(printed[0].splitlines()) == 4200
 
 
 def test_a_refit_in_workers_gives_the_same_model(store):
