@@ -80,8 +80,32 @@ def test_what_ann_rescued_is_not_rejected_because_it_also_went_to_bob(store, sen
         for recipients in [BOB], [BOB, ANN], [b"ANN+x@example.org", BOB], [*crowd, ANN], [ANN]:
             send(daemon, SPAM, *recipients)
         actions = [line["action"] for line in daemon.logged(6)]
-        assert actions == ["reject", "reject", "accept", "accept", "tag", "accept"]
-        assert daemon.metrics()["rejected_total"] == 2
+        assert actions == ["reject", "tag", "accept", "accept", "tag", "accept"]
+        assert daemon.metrics()["rejected_total"] == 1
+
+
+@pytest.mark.parametrize("send", [by_milter, by_rspamd])
+def test_what_ann_rescued_is_not_rejected_when_it_goes_to_her_alias(store, send):
+    alias = b"sales@example.org"
+    with Daemon(trained(store), *LISTENERS, "--reject-cutoff", "0.98") as daemon:
+        with Filter() as library:
+            library.learn(SPAM, "spam", user=BOB.decode())
+            library.learn(SPAM, "ham", user="ann")
+            assert b"spam; probability=" in send(daemon, SPAM, alias)
+            send(daemon, SPAM, alias, BOB)
+            send(daemon, mail("spam", 901), alias)
+            library.learn(SPAM, "spam", user="ann")
+            send(daemon, SPAM, alias)
+        assert [line["action"] for line in daemon.logged(4)] == ["tag", "tag", "reject", "reject"]
+
+
+def test_lessons_under_a_login_name_spare_later_mail_to_that_address(store):
+    with Daemon(trained(store), *LISTENERS, "--reject-cutoff", "0.98") as daemon:
+        with Filter() as library:
+            library.learn(SPAM, "ham", user="ann")
+        for recipient in ANN, BOB, b"@example.org", b"+ @example.org":
+            by_milter(daemon, mail("spam", 900, "again"), recipient)
+        assert [line["action"] for line in daemon.logged(4)] == ["tag", *["reject"] * 3]
 
 
 def test_mail_to_several_is_tagged_only_if_it_is_spam_to_each(store):

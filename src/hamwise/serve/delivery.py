@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from hamwise.errors import InputError
-from hamwise.mail import prepare
+from hamwise.mail import PreparedMessage, prepare
 from hamwise.serve.log import Action
 from hamwise.serve.service import Service
 from hamwise.verdict import Verdict
@@ -86,8 +86,22 @@ def _mildest_action(
         if (verdict := spam_filter.classify(prepared, user=user)).label != "spam":
             return "accept"
         may_reject &= _calls_for_rejection(service, verdict)
-    taught = (spam_filter.store.history.label_of(prepared, user=user) for user in users)
-    return "reject" if may_reject and "ham" not in taught else "tag"
+    return "reject" if may_reject and not _is_spared_by_others(service, prepared, users) else "tag"
+
+
+def _is_spared_by_others(service: Service, message: PreparedMessage, users: set[str]) -> bool:
+    """Whoever receives an address's mail may be teaching under another name."""
+    history = service.filter.store.history
+    # Anyone may stand behind an alias.
+    if history.is_ham_to_anyone(message):
+        return True
+    # Dovecot calls the holder of a system account `ann`, not `ann@example.org`.
+    logins = {_user_at(service, user.partition("@")[0].encode()) for user in users}
+    return any(
+        not _calls_for_rejection(service, service.filter.classify(message, user=login))
+        for login in logins - users - {""}
+        if any(history.lessons(user=login, page=1))
+    )
 
 
 def _calls_for_rejection(service: Service, verdict: Verdict) -> bool:

@@ -165,6 +165,15 @@ class History:
         )
         return rows[0][0] if rows else None
 
+    def is_ham_to_anyone(self, message: AnyMessage) -> bool:
+        """Whether the message stands as ham in the owner's lessons or in any user's."""
+        sql = (
+            "SELECT 1 FROM (SELECT '' AS user_name UNION ALL SELECT user_name FROM users)"
+            " CROSS JOIN lessons INDEXED BY lessons_by_message USING (user_name)"
+            f" WHERE identity = ? AND label = 'ham' AND {IN_FORCE} LIMIT 1"
+        )
+        return bool(self._database.read(sql, [identify(message), EVER]))
+
     def labels_given(self, identities: Sequence[str], *, user: str = "") -> dict[str, Label]:
         """The labels that the user gave to any of these. Inferred ones are nobody's word."""
         rows = self._database.read(
