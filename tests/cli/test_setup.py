@@ -71,6 +71,13 @@ def test_addresses_come_from_the_daemon_then_the_settings(hamwise, store):
         assert f"= 127.0.0.1 {daemon.port('spamd')}\n" in hamwise("setup", "exim").stdout
 
 
+@pytest.mark.parametrize("program", ["postfix", "exim", "spamc"])
+def test_it_says_so_if_the_store_may_not_be_the_daemons(program, hamwise, store):
+    assert f"no daemon is serving {store}" in hamwise("setup", program).stderr
+    with Daemon(store):
+        assert hamwise("setup", program).stderr == ""
+
+
 def test_systemd_accepts_the_unit_and_reads_an_odd_path_as_text(hamwise, needs, tmp_path):
     odd = tmp_path / 'my "mail" 100%h $HOME \\ ;'
     unit = tmp_path / "hamwise.service"

@@ -80,6 +80,17 @@ def test_any_runs_moves_are_put_back_by_id_or_by_date(person, store):
     assert moved(store, "ann") == []
 
 
+def test_a_named_user_is_told_where_spam_goes_and_how_to_list_it(person, hamwise):
+    watching = "watch", *person.arguments, "--once", "--user", "ann", "--junk-folder", "Archive"
+    assert "--user" not in hamwise("moved").stdout
+    said = hamwise(*watching).stdout
+    assert "new spam goes to Archive" in said and "add --user ann" in said
+    spam = person.gets(new("spam"))
+    hamwise(*watching)
+    assert "see one with --user" in hamwise("moved").stdout
+    assert identify(spam)[:12] in hamwise("moved", "--user", "ann").stdout
+
+
 def test_a_listed_subject_stays_text_and_forget_erases_it(person, hamwise, store):
     person.watch()
     spams = [person.gets(new("spam", "Subject: =?utf-8?q?win=1B[2J=E2=80=AE?=\n")) for _ in "ab"]

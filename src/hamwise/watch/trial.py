@@ -1,5 +1,7 @@
 """Trying the filter on mail that is in the inbox already: to end the first run, and to sweep."""
 
+import shlex
+
 from hamwise.watch.index import AccountIndex
 from hamwise.watch.job import Job
 from hamwise.watch.sorter import HAMS_NEEDED, Classified, Sorter
@@ -66,7 +68,7 @@ class Trial:
     def _say_what_comes_next(self, has_spam: bool) -> None:
         job, history = self._job, self._job.spam_filter.store.history
         status, people = history.status(user=job.user), history.correspondents(user=job.user)
-        say = job.report.say
+        say, junk = job.report.say, job.junk_folder or "Junk"
         say(
             f"What it knows: {status.hams:,} good messages, {status.spams:,} spam, "
             f"and {people:,} of the people you write to."
@@ -74,12 +76,14 @@ class Trial:
         if obstacle := self._sorter.obstacle():
             say(f"What happens now: new spam stays in the inbox; only tagging spam{obstacle}.")
         else:
-            say("What happens now: new spam goes to Junk, and `hamwise moved` lists it.")
+            say(f"What happens now: new spam goes to {junk}, and `hamwise moved` lists it.")
         say("What would help:")
-        say("  Move any spam that it misses into Junk, and any good mail out of Junk.")
+        say(f"  Move any spam that it misses into {junk}, and any good mail out of {junk}.")
         if status.hams < HAMS_NEEDED:
             say("  Keep the good mail that you read, or teach some: `hamwise train --ham PATH`.")
         if status.spams < _ENOUGH_SPAM:
             say("  If you have saved spam elsewhere, teach it: `hamwise train --spam PATH`.")
         if has_spam and not self._index.is_held_back():
             say("  `hamwise watch ACCOUNT --sweep` offers to move the spam that is there already.")
+        if job.user:
+            say(f"For this account, add --user {shlex.quote(job.user)} to each hamwise command.")

@@ -8,6 +8,7 @@ from hamwise.cli import options
 from hamwise.cli.terminal import printable
 from hamwise.cli.wording import local_time
 from hamwise.store.location import locate
+from hamwise.store.watch_file import users
 from hamwise.store.watch_records import SHOWN_ID_DIGITS, MovedMessage, moved
 
 _WIDEST_SENDER, _WIDEST_SUBJECT = 36, 70
@@ -21,18 +22,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    messages = moved(Path(locate(args.store)[1]), args.user)
+    folder = Path(locate(args.store)[1])
+    messages = moved(folder, args.user)
     messages = [one for one in messages if not args.since or one.time >= args.since]
     if args.json:
         for one in messages:
             print(json.dumps(_facts(one)))
-    elif messages:
+        return 0
+    if messages:
         print(f"{'Id':{SHOWN_ID_DIGITS}}  {'Moved':16}    Spam  {'From':{_WIDEST_SENDER}}  Subject")
         for one in messages:
             print(_line(one))
         print("`hamwise explain ID` says why, and `hamwise watch --restore ID` puts one back.")
     else:
         print(f"No mail has been moved{' since then' if args.since else ''}.")
+    if not args.user and any(users(folder)):
+        print("That leaves out the accounts of named users; see one with --user.")
     return 0
 
 

@@ -12,6 +12,7 @@ from hamwise.cli import installation
 from hamwise.cli.postfix_settings import postfix_settings
 from hamwise.cli.terminal import printable, warn
 from hamwise.client.address import parse_address
+from hamwise.client.quick_filter import QuickFilter
 from hamwise.errors import InputError
 from hamwise.settings import load_settings
 from hamwise.settings.serve import DEFAULT_ADDRESSES
@@ -194,6 +195,13 @@ def _listener(args: argparse.Namespace, protocol: str) -> tuple[str, str | tuple
     address = installation.listeners(args).get(protocol, DEFAULT_ADDRESSES[protocol])
     place = installation.destination(address)
     _plain(place if isinstance(place, str) else place[0], "the address", "./:+-")
+    with QuickFilter(args.store) as spam_filter:
+        # With another store's settings, forged Authentication-Results could be let through.
+        if spam_filter.daemon() is None:
+            warn(
+                f"no daemon is serving {spam_filter.store}, whose settings this follows; "
+                "if the daemon has another store, name that with --store and run this again"
+            )
     return shlex.quote(_one_line(address)), place
 
 
