@@ -117,6 +117,8 @@ def _store(args: argparse.Namespace, spam_filter: Filter, folder: Path) -> Findi
         text = "its files may still hold the text of lessons that were forgotten or undone"
         return Finding("store", False, text, on_this_store(args, "hamwise settle"))
     name = spam_filter.store.name
+    if name != str(folder):
+        return Finding("store", True, f"{name} (this host has its files in {folder})")
     return Finding("store", True, name if nearest == folder else f"{name} (not made yet)")
 
 
