@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+
+from servers import PATIENCE_SECONDS
 
 settings.register_profile(
     "seeded",
@@ -16,6 +19,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# It would also draw constants from the modules imported so far, which depends on the earlier tests.
+providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +29,7 @@ def store(tmp_path, monkeypatch):
     monkeypatch.setenv("HAMWISE_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("HAMWISE_REPLICAS", str(tmp_path / "replicas"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.setenv("PGCONNECT_TIMEOUT", str(PATIENCE_SECONDS))
     monkeypatch.delenv("HAMWISE_SETTINGS", raising=False)
     return tmp_path / "store"
 

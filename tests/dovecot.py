@@ -14,11 +14,12 @@ import socket
 import ssl
 import subprocess
 import time
+from contextlib import suppress
 from functools import cache
 
 from imapclient import IMAPClient
 
-from servers import free_ports, open_folder
+from servers import PATIENCE_SECONDS, free_ports, open_folder
 
 PASSWORD = "opens-sesame"
 
@@ -180,10 +181,14 @@ class Dovecot:
                 start_new_session=True,
             )
         while self._process.poll() is None:
-            try:
-                return socket.create_connection(("127.0.0.1", self.port)).close()
-            except ConnectionRefusedError:
-                time.sleep(0.02)
+            # It opens its listeners one by one, and greets only when it has them all.
+            with (
+                suppress(ConnectionError),
+                socket.create_connection(("127.0.0.1", self.port), PATIENCE_SECONDS) as probe,
+            ):
+                if probe.recv(1):
+                    return
+            time.sleep(0.02)
         raise RuntimeError((self.root / "output").read_text())
 
     def stop(self):
@@ -210,7 +215,9 @@ class Dovecot:
 
     def client(self, user):
         trusting = ssl.create_default_context(cafile=self.certificate)
-        client = IMAPClient("127.0.0.1", self.tls_port, ssl_context=trusting, timeout=60)
+        client = IMAPClient(
+            "127.0.0.1", self.tls_port, ssl_context=trusting, timeout=PATIENCE_SECONDS
+        )
         client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client.login(user, PASSWORD)
         return client

@@ -1,8 +1,11 @@
 """What every server started by a test needs: a port, a folder, and patience."""
 
+import atexit
 import socket
 import tempfile
 import time
+from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 PATIENCE_SECONDS = 120
@@ -18,16 +21,43 @@ def eventually(condition, seconds=PATIENCE_SECONDS):
 
 
 def free_ports(count):
-    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in listeners]
-    for listener in listeners:
-        listener.close()
-    return ports
+    """No other test and no client takes one before its server starts, or while that is down."""
+    return list(islice(filter(_is_free, _OUR_PORTS), count))
+
+
+def _our_ports():
+    """A block below the ports that the system hands out. Its first UDP port marks it as taken."""
+    claim = socket.socket(type=socket.SOCK_DGRAM)
+    atexit.register(claim.close)
+    for first in range(20_000, 32_000, _BLOCK):
+        with suppress(OSError):
+            claim.bind(("127.0.0.1", first))
+            yield from cycle(range(first, first + _BLOCK))
+    raise RuntimeError("every block of ports is taken")
+
+
+_BLOCK, _OUR_PORTS = 100, _our_ports()
+
+
+def _is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
 
 
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def contents_of(folder):
+    """Of every file. A process at work may delete one meanwhile, as SQLite does its journal."""
+    found = {}
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            if path.is_file():
+                found[path] = path.read_bytes()
+    return found
 
 
 def open_folder():

@@ -66,10 +66,6 @@ def inferred(label, *messages):
     return {identify(message): (label, True) for message in messages}
 
 
-def contents_of(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 @contextmanager
 def running(*arguments, log):
     """The real command, in the background."""
@@ -192,7 +188,7 @@ class Person:
         return [
             uid
             for uid, facts in stored.items()
-            if (facts[b"BODY[]"] or b"").replace(b"\r\n", b"\n").endswith(message)
+            if (facts.get(b"BODY[]") or b"").replace(b"\r\n", b"\n").endswith(message)
         ]
 
 

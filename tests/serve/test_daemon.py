@@ -25,7 +25,7 @@ from daemon import (
 from hamwise import Filter
 from hamwise.client.quick_filter import QuickFilter
 from made_up import lessons, mail
-from servers import eventually
+from servers import PATIENCE_SECONDS, eventually
 
 SPAM = mail("spam", 900)
 CHECK = spamd_request("CHECK", SPAM)
@@ -63,7 +63,8 @@ def is_refusing(daemon):
     return False
 
 
-def test_two_workers_agree_with_the_library_and_one_is_replaced_when_killed(store):
+def test_two_workers_agree_with_the_library_and_one_is_replaced_when_killed(store, monkeypatch):
+    monkeypatch.setattr("hamwise.client.quick_filter._PATIENCE_SECONDS", PATIENCE_SECONDS)
     messages = [message for message, _ in lessons(100, start=900)]
 
     def score(message):
@@ -107,7 +108,7 @@ def test_sigterm_finishes_work_in_hand_and_does_not_wait_for_idlers(store):
         assert b"Spam: True" in spamd.makefile("rb").read()
         assert milter_reply(stream)[-1] == (b"a", b"")
         assert b'"label":"spam"' in http.makefile("rb").read()
-        assert daemon.process.wait(15) == 0
+        assert daemon.process.wait(PATIENCE_SECONDS) == 0
     assert not (store / "daemon.sock").exists()
 
 
@@ -134,7 +135,7 @@ def test_it_stops_rather_than_learn_into_a_ledger_that_is_gone(store, tmp_path, 
         store.rename(tmp_path / "aside")
         if is_restored:
             backup.rename(store)
-        assert daemon.process.wait(60) == 1
+        assert daemon.process.wait(PATIENCE_SECONDS) == 1
         assert "removed or replaced" in daemon.log
         assert is_refusing(daemon)
 

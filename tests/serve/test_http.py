@@ -86,13 +86,13 @@ def test_learning_correcting_and_forgetting(http, daemon, library):
     assert library.store.history.label_of(message) is None
 
 
-def test_a_lesson_gives_the_verdict_before_and_after(http, daemon):
+def test_a_lesson_gives_the_verdict_before_and_after(store):
     def post(path):
-        message, headers = mail("spam", 902), bearer(daemon.token)
-        return http.post(path, params={"user": "lee"}, content=message, headers=headers).json()
+        return http.post(path, params={"user": "lee"}, content=mail("spam", 902)).json()
 
-    before, reply, after = map(post, ("/v1/classify", "/v1/learn/ham", "/v1/classify"))
-    post("/v1/forget")
+    # In the shared daemon, the refit after another test's forget could move the scores.
+    with Daemon(trained(store), "--http", "0") as daemon, daemon.http_client(daemon.token) as http:
+        before, reply, after = map(post, ("/v1/classify", "/v1/learn/ham", "/v1/classify"))
     assert reply == {"outcome": "new", "before": before, "after": after}
     assert after["probability"] < before["probability"]
 

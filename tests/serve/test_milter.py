@@ -6,7 +6,7 @@ import pytest
 from daemon import MILTER_OFFER, Daemon, milter_message, milter_reply, packet, trained
 from hamwise import Filter
 from made_up import mail
-from servers import eventually
+from servers import PATIENCE_SECONDS, eventually
 
 SPAM, HAM = mail("spam", 900), mail("ham", 900)
 NEWSLETTER = b"From: club@chess.example\nSubject: openings\n monthly\n\nGambits galore\n"
@@ -200,5 +200,7 @@ def test_miltertest_sees_the_edits(daemon, needs, tmp_path):
         assert(mt.eom_check(link, MT_HDRDELETE, "X-Spam-Flag"))
         assert(mt.eom_check(link, MT_HDRINSERT, "X-Hamwise"))
     """)
-    done = subprocess.run([needs("miltertest"), "-s", script], capture_output=True, timeout=30)
+    done = subprocess.run(
+        [needs("miltertest"), "-s", script], capture_output=True, timeout=PATIENCE_SECONDS
+    )
     assert done.returncode == 0, done

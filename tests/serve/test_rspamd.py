@@ -14,6 +14,7 @@ from hamwise import Filter
 from hamwise.stamp import VERDICT_HEADERS, header_spellings, stamp
 from made_up import mail
 from mail_servers import DOMAIN, OPENSMTPD, OpenSmtpd, delivered
+from servers import PATIENCE_SECONDS
 
 SPAM, HAM = mail("spam", 900), mail("ham", 900)
 SETTINGS = """
@@ -35,7 +36,7 @@ def daemon(tmp_path_factory):
 def rspamc(needs, daemon):
     def run(*words, message):
         command = [needs("rspamc"), "-h", daemon.listeners["rspamd"], *words]
-        return subprocess.run(command, input=message, capture_output=True, timeout=60)
+        return subprocess.run(command, input=message, capture_output=True, timeout=PATIENCE_SECONDS)
 
     return run
 

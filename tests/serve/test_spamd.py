@@ -9,6 +9,7 @@ import pytest
 from daemon import Daemon, spamd_request, trained
 from hamwise import Filter
 from made_up import mail
+from servers import PATIENCE_SECONDS
 
 SPAM, HAM = mail("spam", 900), mail("ham", 900)
 FORGED = b"X-Spam-Flag: YES\nx-hamwise: forged\nX-Spam-Level: ******\n"
@@ -29,7 +30,7 @@ def spamc(daemon, needs):
             ["-U", address] if "/" in address else ["-d", "127.0.0.1", "-p", str(to.port("spamd"))]
         )
         command = [needs("spamc"), "-F", "/dev/null", *["-x"] * strict, *where, *options]
-        done = subprocess.run(command, input=message, capture_output=True, timeout=30)
+        done = subprocess.run(command, input=message, capture_output=True, timeout=PATIENCE_SECONDS)
         return done.returncode, done.stdout
 
     return run
@@ -101,6 +102,8 @@ def test_tell_under_the_login_name_teaches_the_owner(spamc, daemon):
         assert b"successfully" in spamc("-L", "forget", message=message)[1]
         assert b"already" in spamc("-L", "forget", message=message)[1]
         assert spam_filter.store.history.label_of(message) is None
+        # Left to the background, the refit would move the scores in the middle of a later test.
+        spam_filter.settle()
 
 
 def test_named_users_start_from_the_shared_model_and_their_own_lessons_count(spamc, store):

@@ -16,6 +16,7 @@ import pytest
 
 from hamwise import Filter, StoreError
 from made_up import lessons, mail, scores, write_folder
+from servers import PATIENCE_SECONDS
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX owners, limits or fork")
 as_root = pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="needs root")
@@ -124,7 +125,7 @@ def test_a_fork_during_a_routine_refit_leaves_the_child_no_lock(store):
         if (child := os.fork()) == 0:
             try:
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)
-                signal.alarm(30)
+                signal.alarm(PATIENCE_SECONDS)
                 spam_filter.learn_many(lessons(1, start=5000))
                 os._exit(0)
             finally:

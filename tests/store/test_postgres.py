@@ -23,7 +23,7 @@ from hamwise.settings.limits import LessonLimits
 from hamwise.store.tokens import issue_token, user_of_token
 from made_up import lessons, mail, scores
 from postgres_server import PASSWORD, Postgres, initdb_program, open_host
-from servers import eventually
+from servers import PATIENCE_SECONDS, eventually
 
 WORD = "zqxplantedjvk"
 
@@ -124,14 +124,26 @@ def test_with_the_database_down_hosts_classify_and_later_catch_up(postgres, hamw
     assert PASSWORD not in f"{failure.value}{failure.value.__cause__}{caplog.text}{command.stderr}"
 
 
-def test_a_hung_server_holds_up_no_verdict(postgres, host):
+def test_a_lesson_that_waits_for_the_server_holds_up_no_verdict(postgres, host, monkeypatch):
+    monkeypatch.setattr("hamwise.store.ledger.postgres.link._GREETING_SECONDS", PATIENCE_SECONDS)
+    running = host("a")
+    running.learn_many(lessons(20))
+    expected = scores(running)
+    with ThreadPoolExecutor() as pool, postgres.frozen():
+        learning = pool.submit(running.learn, "hello", "ham")
+        assert scores(running) == scores(host("a")) == expected
+        assert not learning.done()
+    assert learning.result().new == 1
+
+
+def test_with_a_hung_server_hosts_classify_and_lessons_fail(postgres, host, monkeypatch):
+    monkeypatch.delenv("PGCONNECT_TIMEOUT")
     running = host("a")
     running.learn_many(lessons(20))
     expected = scores(running)
     with postgres.frozen(), ThreadPoolExecutor() as pool:
         attempts = [pool.submit(running.learn, f"hello {number}", "ham") for number in range(4)]
         assert scores(running) == scores(host("a")) == expected
-        assert not any(attempt.done() for attempt in attempts)
         for attempt in attempts:
             with pytest.raises(StoreError, match="try again"):
                 attempt.result()
@@ -173,7 +185,7 @@ def test_a_commit_that_the_server_refuses_leaves_nothing_on_the_host(postgres, u
 
 def test_the_doctor_finds_a_database_that_takes_no_lesson(postgres, url, hamwise, host):
     host("here").learn_many(lessons(5))
-    hamwise("doctor")
+    assert f"has its files in {host('here').store.folder}" in hamwise("doctor").stdout
     postgres.sql(url, "REVOKE INSERT ON hamwise_readings FROM hamwise")
     assert "permission denied" in hamwise("doctor", status=1).stdout
 
@@ -322,7 +334,7 @@ def test_both_sides_of_a_fork_learn_and_follow(host):
     process.start()
     eventually(lambda: count(other) == 2)
     other.learn("from another host", "spam")
-    process.join(30)
+    process.join(PATIENCE_SECONDS)
     assert process.exitcode == 0
     inherited.learn("from the parent", "ham")
     assert count(inherited) == 4

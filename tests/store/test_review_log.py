@@ -15,7 +15,7 @@ from hamwise.store.ledger.packing import pack
 from hamwise.store.review_log import MOST_PER_USER
 from made_up import lessons, mail
 from postgres_server import Postgres, initdb_program, open_host
-from servers import eventually
+from servers import contents_of, eventually
 
 DAY = 86_400
 
@@ -35,7 +35,7 @@ def has_trace(folder, message):
     """The text is stored compressed, so look for pieces of that, and for the identity."""
     packed = pack(read(message))
     pieces = [packed[start : start + 24] for start in range(24, len(packed) - 24, 24)]
-    held = b"".join(path.read_bytes() for path in folder.glob("review*"))
+    held = b"".join(data for path, data in contents_of(folder).items() if path.match("review*"))
     return any(piece in held for piece in [*pieces, identify(message).encode()])
 
 

@@ -9,7 +9,7 @@ import pytest
 from dovecot import PASSWORD, Dovecot
 from hamwise import Filter, HamwiseError
 from hamwise.mail import header
-from servers import eventually
+from servers import PATIENCE_SECONDS, eventually
 from watched import (
     Person,
     explicit,
@@ -318,7 +318,7 @@ def test_ctrl_c_ends_it_while_it_waits(person, tmp_path):
     with relayed(person) as relay, running(*person.arguments, log=tmp_path / "log") as process:
         eventually(lambda: len(relay.sent(" IDLE$")) >= 2)
         process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 130
+        assert process.wait(PATIENCE_SECONDS) == 130
 
 
 def killed_at(person, relay, command, later, log, *options):
@@ -333,7 +333,7 @@ def killed_at(person, relay, command, later, log, *options):
             return False
 
         relay.on_command = kill
-        assert process.wait(60) == -9
+        assert process.wait(PATIENCE_SECONDS) == -9
     relay.on_command = lambda line: False
 
 

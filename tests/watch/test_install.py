@@ -17,8 +17,8 @@ from dovecot import PASSWORD
 from hamwise import HamwiseError
 from hamwise.watch.imap.login import parse_address
 from hamwise.watch.service.managers import Launchd, Systemd, TaskScheduler
-from servers import eventually
-from watched import Person, contents_of, new
+from servers import contents_of, eventually
+from watched import Person, new
 
 AWKWARD = """/a b/"c"/'d'/$HOME/&<e>;\\f/é"""
 

@@ -8,7 +8,8 @@ import pytest
 from dovecot import PASSWORD
 from hamwise import HamwiseError
 from imap_relay import Relay
-from watched import Person, contents_of, inferred, new, relayed, run_once, taught
+from servers import contents_of
+from watched import Person, inferred, new, relayed, run_once, taught
 
 LOGINS = " (AUTHENTICATE|LOGIN) "
 

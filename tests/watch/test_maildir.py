@@ -14,8 +14,8 @@ from hamwise.mail import identify
 from hamwise.mail.gtube import GTUBE
 from hamwise.settings.watch import WatchedAccount
 from mail_on_disk import make_maildirs
-from servers import eventually
-from watched import Person, contents_of, explicit, inferred, new, run_once, running, taught
+from servers import contents_of, eventually
+from watched import Person, explicit, inferred, new, run_once, running, taught
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 OWNER = 54321

@@ -11,10 +11,10 @@ from hamwise.mail import header
 from hamwise.watch.survey import Survey
 from made_up import lessons, mail
 from mail_on_disk import EXCHANGE_STAND_IN, from_strangers, write_tree
+from servers import contents_of
 from watched import (
     DAY,
     Person,
-    contents_of,
     explicit,
     inferred,
     new,

@@ -192,11 +192,11 @@ def test_a_users_explanation_names_only_their_own_clues(user, spam_filter, name)
 
 def test_no_page_or_reply_names_a_lesson_that_another_taught(user, spam_filter, name):
     theirs = mail("ham", 990, "Mallorca").replace(b"Subject:", b"Subject: Elopement")
-    spam_filter.learn(theirs.replace(b"colleague", b"lover"), "ham", user="someone else")
+    spam_filter.learn(theirs.replace(b"colleague", b"lover"), "ham", user="a third")
     spam_filter.learn(theirs.replace(b"colleague", b"lover"), "ham")
     spam_filter.learn(mail("ham", 990, "my own"), "ham", user=name)
     probe = mail("ham", 990, "much the same")
-    asked = {"id": deliver(spam_filter, probe, name), "whose": "someone else"}
+    asked = {"id": deliver(spam_filter, probe, name), "whose": "a third"}
     api = {
         "url": user.base_url.join("/v1/explain"),
         "content": probe,
@@ -226,7 +226,7 @@ def test_the_owners_lesson_moves_on_to_a_row_that_stays(operator, spam_filter):
 def test_the_operator_can_act_for_a_user(operator, spam_filter):
     name, message = "a&b <c>@d.example", mail("spam", 501)
     identity = deliver(spam_filter, message, name)
-    assert name in words(operator.get("review"))
+    assert name in words(operator.get("review", params={"order": "newest"}))
     page = operator.get("review", params={"user": name})
     action = html.unescape(re.search(r'action="\./(teach[^"]*)"', page.text)[1])
     operator.post(action, data={"id": identity, "label": "spam"}).raise_for_status()
@@ -251,8 +251,10 @@ def test_the_overview_counts_verdicts_and_corrections(user, spam_filter, name):
 
     page = user.get("")
     assert "Trained on 2 of your messages" in words(page)
-    today = re.search("Today.*?</tr>", page.text, re.DOTALL)[0]
-    assert re.findall(r'"amount">(\d+)', today) == ["3", "0", "0", "1"]
+    # Midnight may have come meanwhile.
+    two_days = re.search("Today.*?</tr>.*?</tr>", page.text, re.DOTALL)[0]
+    counts = [*map(int, re.findall(r'"amount">(\d+)', two_days))]
+    assert [sum(counts[column::4]) for column in range(4)] == [3, 0, 0, 1]
 
 
 def test_long_lists_come_in_pages_that_miss_nothing(user, spam_filter, name):
