@@ -25,6 +25,11 @@ class Verdict:
     """The chance of each category if it is good mail, likeliest first. The rest is for none."""
 
 
+def without_categories(verdict: Verdict) -> Verdict:
+    """For anyone but the person whose categories they are, since the names can be private."""
+    return replace(verdict, category=None, categories={})
+
+
 class CategoryChances(NamedTuple):
     by_name: dict[str, float]
     is_alike: bool = True

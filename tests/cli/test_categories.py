@@ -116,6 +116,18 @@ def test_other_peoples_mail_does_not_show_the_owners_categories(store):
     message = mail_on("Travel", 90)
     with Daemon(store, "--milter", 0, "--spamd", 0) as daemon:
         assert b"Divorce" in daemon.exchange("spamd", spamd_request("PROCESS", message))
+        for verb in "PROCESS", "REPORT":
+            reply = daemon.exchange("spamd", spamd_request(verb, message, "User: nobody"))
+            assert b"probability=" in reply and b"Divorce" not in reply
         for recipients in [b"<ann@example.org>"], [b"<ann@example.org>", b"<bob@example.org>"]:
             edits = daemon.exchange("milter", MILTER_OFFER + milter_message(message, recipients))
             assert b"X-Hamwise\0" in edits and b"Divorce" not in edits
+
+
+def test_a_recipient_past_the_limit_is_not_shown_the_first_one_s_categories(store):
+    teach(store, ["Receipts", "Divorce", "Home"], "ann@example.org")
+    anns = [b"<ann+%d@example.org>" % number for number in range(101)]
+    with Daemon(store, "--milter", 0) as daemon:
+        for recipients, is_shown in (anns[:2], True), ([*anns, b"<bob@example.org>"], False):
+            request = MILTER_OFFER + milter_message(mail_on("Travel", 90), recipients)
+            assert (b"Divorce" in daemon.exchange("milter", request)) == is_shown

@@ -432,7 +432,8 @@ def test_exim_writes_the_category_and_drops_a_forged_one(trained, needs, hamwise
         spam_filter.learn(HAM, "ham", category="Bills ${run}")
     forged = b"X-Hamwise-Category: Forged\n"
     with Daemon(trained, "--spamd", "0"):
-        main, acl = hamwise("--store", trained, "setup", "exim").stdout.split("# Part 2")
+        recipe = hamwise("--store", trained, "setup", "exim", "--user", "root").stdout
+        main, acl = recipe.split("# Part 2")
         with Exim(needs(EXIM), main, f"#{acl}") as exim:
             delivered = [exim.deliver(forged + message) for message in (HAM, SPAM)]
     found = [email.message_from_bytes(one).get_all("X-Hamwise-Category") for one in delivered]

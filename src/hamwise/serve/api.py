@@ -20,7 +20,7 @@ from hamwise.mail import decode_text
 from hamwise.serve.access import Access, SameSiteOnly
 from hamwise.serve.health import HealthCheck
 from hamwise.serve.service import Service, Submitted
-from hamwise.verdict import Verdict
+from hamwise.verdict import Verdict, without_categories
 
 MAX_JSON_BYTES = 2_000_000
 _MOST_CLUES = 1000
@@ -51,8 +51,7 @@ class Api:
         message, threshold = await self._message(request), _number(request, "threshold")
         verdict = await self._service.classify(message, "http", user, threshold, seen_by=seen_by)
         if not is_known:
-            # The names of categories are the owner's own words.
-            verdict = replace(verdict, category=None, categories={})
+            verdict = without_categories(verdict)
             cutoffs = self._service.filter.settings.cutoffs(threshold)
             verdict = replace(verdict, reason=public_reason(verdict, cutoffs))
         return JSONResponse(_verdict_fields(verdict))

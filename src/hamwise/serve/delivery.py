@@ -9,7 +9,7 @@ from hamwise.errors import InputError
 from hamwise.mail import PreparedMessage, prepare
 from hamwise.serve.log import Action
 from hamwise.serve.service import Service
-from hamwise.verdict import Verdict
+from hamwise.verdict import Verdict, without_categories
 
 MAX_FORGED_HEADERS = 1000
 """The mail server searches the message afresh for each that it is told to delete."""
@@ -30,8 +30,13 @@ class Envelope:
     recipients: list[bytes] = field(default_factory=list)
     is_outgoing: bool = False
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether it may have recipients that were not kept."""
+        return len(self.recipients) > MAX_RECIPIENTS
+
     def add_recipient(self, address: bytes) -> None:
-        if len(self.recipients) <= MAX_RECIPIENTS:
+        if not self.is_cut_short:
             self.recipients.append(address[:1000])
 
 
@@ -59,15 +64,14 @@ async def decide(
         if isinstance(message, Exception):
             raise message
         verdict = await service.verdict(message, user, seen_by=protocol)
-        if users and not user:
-            # The shared model speaks for several people, but its categories are the owner's alone.
-            verdict = replace(verdict, category=None, categories={})
+        if (users and not user) or envelope.is_cut_short:
+            verdict = without_categories(verdict)
         action: Action = "tag" if verdict.label == "spam" else "accept"
         if action == "tag" and (len(users) > 1 or _calls_for_rejection(service, verdict)):
             action = await service.read(_mildest_action, service, message, verdict, users, user)
             if action == "accept":
                 verdict = replace(verdict, label="unsure", reason=_WANTED)
-            elif len(envelope.recipients) > MAX_RECIPIENTS:
+            elif envelope.is_cut_short:
                 action = "tag"
     except Exception as error:
         service.let_through(protocol, error, queue_id, user)

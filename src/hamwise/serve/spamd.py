@@ -5,6 +5,7 @@ import pwd
 import re
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from hamwise.serve.service import Service
 from hamwise.settings.serve import ServeSettings
 from hamwise.stamp import SPAM_POINTS, stamp, verdict_headers
 from hamwise.store.users import checked_user
-from hamwise.verdict import Explanation, Verdict
+from hamwise.verdict import Explanation, Verdict, without_categories
 
 MAX_HEAD_BYTES = 8192
 
@@ -33,6 +34,8 @@ _EXIM_ENVELOPE = re.compile(rb"From .*\n(?:X-Envelope-(?:From|To):.*\n(?:[ \t].*
 _END_OF_HEADERS = re.compile(rb"\r\n\r\n|\n\n")
 _ABOVE_RECEIVED = re.compile(rb"(?:.+\n){0,200}?(?=Received:)")
 _MOST_STARS = 50
+_FOR_EVERYONE = "nobody"
+"""The user that Exim names for mail to anyone. It gets the owner's verdict."""
 
 
 class SpamdError(Exception):
@@ -169,6 +172,9 @@ class SpamdDialogue:
                 verdict = await service.classify(message, "spamd", user, seen_by=seen_by)
         except Exception as error:
             service.let_through("spamd", error, "", user)
+        if verdict and request.headers.get("user") == _FOR_EVERYONE:
+            verdict = without_categories(verdict)
+            told = told and replace(told, verdict=verdict)
         self._awaits_verdict = False
         if verb == "HEADERS" and (
             blank := await service.run_by_size(raw, _END_OF_HEADERS.search, raw)
@@ -249,7 +255,7 @@ def _as_exim_vouches(message: bytes, authserv_id: str | None) -> bytes:
 @cache
 def _names_of_the_owner() -> set[str]:
     """spamc sends its login name and Exim `nobody` when no user is meant."""
-    names = {"nobody", "root"}
+    names = {_FOR_EVERYONE, "root"}
     with suppress(KeyError):
         names.add(pwd.getpwuid(os.geteuid()).pw_name)
     return names
