@@ -209,6 +209,14 @@ def test_a_font_that_relies_on_the_standard(font, content, text):
     assert shown(files.pdf(files.stream(b"BT /F 10 Tf %s ET" % content), b"<<%s>>" % font)) == text
 
 
+@pytest.mark.parametrize("scale", [b"(x)", b"[1 2]"])
+def test_a_font_whose_scale_is_no_number_is_read_as_a_plain_one(scale):
+    font = b"<</BaseFont/Helvetica/FontMatrix[%s]>>" % scale
+    content = files.stream(files.drawn(b"cheap") + files.drawn(b"watches"))
+
+    assert shown(files.pdf(content, font)) == "cheap watches"
+
+
 def test_a_damaged_page_keeps_its_beginning():
     packer = zlib.compressobj(0)
     packed = packer.compress(files.drawn(b"watches").ljust(999)) + packer.flush(zlib.Z_FULL_FLUSH)

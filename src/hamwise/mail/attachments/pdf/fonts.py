@@ -38,7 +38,7 @@ class Font(dict[bytes, tuple[str, float, int, int]]):
         self._widths: dict[int, Any] = {}
         self._is_wide = font.get("Subtype") == "Type0"
         self._usual_width = 500.0
-        self._scale = file.array(font.get("FontMatrix", [0.001]))[0]
+        self._scale = float(file.array(font.get("FontMatrix", [0.001]))[0])
         encoding = file.resolved(font.get("Encoding"))
         self._is_unicode = isinstance(encoding, str) and encoding.startswith("Uni")
         base = file.dictionary(encoding).get("BaseEncoding", encoding)
