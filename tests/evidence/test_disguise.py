@@ -112,6 +112,12 @@ def test_a_disguise_is_undone_and_is_itself_a_clue(html):
     assert len(tricks(html)) == 1
 
 
+@pytest.mark.parametrize("form", ["“{}”", "our 🔥{}🔥 bonus", "visit—{}"])
+@pytest.mark.parametrize("gap", [" ", "."])
+def test_a_spaced_word_keeps_the_letters_that_touch_a_symbol(form, gap):
+    assert words(form.format(gap.join("casino"))) == words(form.format("casino"))
+
+
 @pytest.mark.parametrize(
     "honest",
     [

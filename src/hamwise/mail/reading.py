@@ -75,12 +75,15 @@ def one_line(text: str) -> str:
 
 
 def spaced_stretches(text: str) -> list[tuple[int, int]]:
-    """Where four single letters may stand in a row, from the word before into the word after."""
+    """Where four single letters may stand in a row, from within one long word to within the next.
+
+    A pair would not do for a word, since it may be a single letter beside an emoji or a quote mark.
+    """
     shapes = f" {text} ".replace("?", " ").encode("latin-1", "replace").translate(_SHAPES)
     stretches, stop = [], 0
     while found := _FOUR_SINGLES.search(shapes, stop):
-        start = shapes.rfind(b"aa ", stop, found.start() + 1) + 1 or stop
-        stop = shapes.find(b"aa", found.end()) + 1 or len(shapes)
+        start = shapes.rfind(b"aaaa", stop, found.start()) + 1 or stop
+        stop = shapes.find(b"aaaa", found.end()) + 1 or len(shapes)
         stretches.append((start, stop))
     return stretches
 
