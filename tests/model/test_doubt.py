@@ -14,6 +14,7 @@ from letters import ham, letter, spam, words
 from made_up import text
 
 CYRILLIC = str.maketrans(ascii_lowercase, "абцдефгшижклмнопярстувщхыз")
+ADLAM = str.maketrans(ascii_lowercase, "".join(map(chr, range(0x1E922, 0x1E93C))))
 PASSED = "Authentication-Results: mx.home.example; dmarc=pass\n"
 FAILED = "Authentication-Results: mx.home.example; dmarc=fail\n"
 NOVEL = "".join(f"X-{name}: {name} went by {name}s\n" for name in "abcdefg")
@@ -130,18 +131,19 @@ def test_text_that_was_taught_only_as_spam_is_spam_only_as_a_near_copy():
         assert taught.classify(f"{words('spam', 300)} now").label == "spam"
 
 
-def test_a_script_that_only_spam_has_used_does_not_condemn_a_message():
+@pytest.mark.parametrize(("name", "script"), [("Cyrillic", CYRILLIC), ("Adlam", ADLAM)])
+def test_a_script_that_only_spam_has_used_does_not_condemn_a_message(name, script):
     bulk = "X-Mailer: Blaster 9 turbo edition\nX-Campaign: wave seven of the big push\n"
 
     by_hand = "User-Agent: Plain Mail 3 for desks\nContent-Language: set by the writer\n"
 
     def foreign(number, sender, more):
-        return letter(words("spam", number).translate(CYRILLIC), sender, more=more)
+        return letter(words("spam", number).translate(script), sender, more=more)
 
     taught = [(foreign(n, f"bob@deal{n}.example", bulk), "spam") for n in range(300, 360)]
     with trained(hams(more=by_hand), spams(), taught) as spam_filter:
         good = foreign(900, "ann@firm900.example", by_hand)
-        assert is_spared(spam_filter.classify(good), "Cyrillic")
+        assert is_spared(spam_filter.classify(good), name)
         assert spam_filter.classify(foreign(900, "bob@deal900.example", bulk)).label == "spam"
 
 

@@ -19,13 +19,13 @@ GAP, JOINS, STANDS_ALONE, SIGN = 0, 1, 2, 4
 
 # Tables cover the basic plane. Later characters, mostly emoji, take its last entry.
 _EVERY = np.arange(0x10000, dtype=np.uint32)
-IS_LETTER = np.strings.isalpha(_EVERY.view("U1"))
+_IS_LETTER = np.strings.isalpha(_EVERY.view("U1"))
 _UNSPACED_SCRIPTS = slice(0x0E00, 0x0F00), slice(0x3040, 0xA000)
 _COMBINING_MARKS = slice(0x0300, 0x0370), slice(0x0900, 0x0964), slice(0x0966, 0x0E00)
 
 
 def _kind_table() -> NDArray[np.uint8]:
-    kinds = (IS_LETTER | np.strings.isdecimal(_EVERY.view("U1"))).astype(np.uint8)
+    kinds = (_IS_LETTER | np.strings.isdecimal(_EVERY.view("U1"))).astype(np.uint8)
     for marks in _COMBINING_MARKS:
         kinds[marks] = JOINS
     for script in _UNSPACED_SCRIPTS:
@@ -36,7 +36,7 @@ def _kind_table() -> NDArray[np.uint8]:
 
 
 def _shape_table() -> Numbers:
-    shapes = np.where(IS_LETTER, np.uint32(ord("x")), _EVERY)
+    shapes = np.where(_IS_LETTER, np.uint32(ord("x")), _EVERY)
     for first, last in "az", "AZ", "09":
         shapes[ord(first) : ord(last) + 1] = ord(first)
     return shapes

@@ -4,8 +4,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+import numpy as np
+
 from hamwise.evidence.disguise import undisguised
-from hamwise.evidence.ngrams import IS_LETTER, code_points
+from hamwise.evidence.ngrams import code_points
 from hamwise.evidence.passages import message_and_fields
 from hamwise.mail.authentication import Authentication, addresses_in, authentication
 from hamwise.mail.domains import operator_domain, registered_domain
@@ -25,7 +27,7 @@ _RECIPIENT = re.compile(r"\nto:[^@\n]*@([\w.-]+)")
 _LIST_ID = re.compile(r"\nlist-id:(?:.*<)?([^>\n]*)")
 _LIST_POST = re.compile(r"\nlist-post:.*")
 _LATIN_OR_SYMBOLS = (0, 0x0370), (0x1D00, 0x2C00), (0xA720, 0xA800), (0xFB00, 0xFB07)
-_IS_BEYOND_LATIN = IS_LETTER.copy()
+_IS_BEYOND_LATIN = np.ones(0x10000, bool)
 for _start, _stop in _LATIN_OR_SYMBOLS:
     _IS_BEYOND_LATIN[_start:_stop] = False
 _OPENING = 400
@@ -81,8 +83,7 @@ def origin_of(reading: Reading) -> Origin:
 
 def is_english(text: str) -> bool:
     words = text.lower().split()
-    wanted = _ENGLISH_SHARE * len(words)
-    return any(word in _ENGLISH and (wanted := wanted - 1) < 0 for word in words)
+    return sum(map(_ENGLISH.__contains__, words)) > _ENGLISH_SHARE * len(words)
 
 
 def sender_address(reading: Reading) -> str:
@@ -114,7 +115,8 @@ def _script(text: str) -> str:
     if text.isascii():
         return LATIN
     points = code_points(undisguised(text))
-    letters = points[_IS_BEYOND_LATIN.take(points, mode="clip")]
+    is_letter = np.strings.isalpha(points.view("U1"))
+    letters = points[is_letter & _IS_BEYOND_LATIN.take(points, mode="clip")]
     if len(letters) <= _FOREIGN_SHARE * len(points):
         return LATIN
     letters.sort()
