@@ -26,10 +26,8 @@ _PUBLIC_ADDRESS = re.compile(
 _RECIPIENT = re.compile(r"\nto:[^@\n]*@([\w.-]+)")
 _LIST_ID = re.compile(r"\nlist-id:(?:.*<)?([^>\n]*)")
 _LIST_POST = re.compile(r"\nlist-post:.*")
-_LATIN_OR_SYMBOLS = (0, 0x0370), (0x1D00, 0x2C00), (0xA720, 0xA800), (0xFB00, 0xFB07)
-_IS_BEYOND_LATIN = np.ones(0x10000, bool)
-for _start, _stop in _LATIN_OR_SYMBOLS:
-    _IS_BEYOND_LATIN[_start:_stop] = False
+_LATIN_EDGES = np.array([0, 0x0370, 0x1D00, 0x2C00, 0xA720, 0xA800, 0xFB00, 0xFB07], np.uint32)
+"""Where each block of Latin letters or of symbols starts and stops."""
 _OPENING = 400
 _FOREIGN_SHARE = 0.15
 """Of all characters. Such text is often mixed with links and names in Latin letters."""
@@ -115,8 +113,8 @@ def _script(text: str) -> str:
     if text.isascii():
         return LATIN
     points = code_points(undisguised(text))
-    is_letter = np.strings.isalpha(points.view("U1"))
-    letters = points[is_letter & _IS_BEYOND_LATIN.take(points, mode="clip")]
+    others = points[_LATIN_EDGES.searchsorted(points, "right") & 1 == 0]
+    letters = others[np.strings.isalpha(others.view("U1"))]
     if len(letters) <= _FOREIGN_SHARE * len(points):
         return LATIN
     letters.sort()
