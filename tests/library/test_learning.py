@@ -50,7 +50,7 @@ def test_half_a_training_run_is_never_served():
         before = scores(reader)
 
         def ham_first():
-            yield from ((mail("ham", number), "ham") for number in range(100, 700))
+            yield from ((mail("ham", number), "ham") for number in range(100, 2700))
             assert reader.store.history.status().waiting
             assert scores(reader) == before
             yield mail("spam", 100), "spam"
