@@ -9,7 +9,6 @@ from hamwise.mail.reading import IGNORABLE
 
 # Circled, full-width and mathematical letters and digits, which never mean anything else.
 _STYLED = r"\u24b6-\u24e9\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d7ff"
-_ORNAMENTED_WORD = r"[\u24b6-\u24e9\U0001d400-\U0001d7cb]{4}"
 # Blocks with small capitals and raised, lowered or boxed letters, among symbols in honest use.
 _FANCY_BLOCKS = (
     *((0x0250, 0x02E4), (0x1D00, 0x1DBF), (0x2070, 0x209C), (0x2102, 0x217F), (0x249C, 0x24B5)),
@@ -81,7 +80,7 @@ def in_plain_letters(text: str, tricks: set[str] | None = None) -> str:
         text = re.sub(f"[{_NARROW_SPACES}]", " ", text)
     if re.search(_STYLED_RUN, suspects):
         # Chinese and Japanese are typed with full-width letters, and formulas have short runs.
-        if re.search(_ORNAMENTED_WORD, suspects) and re.search(_ORNAMENTED_WORD, text):
+        if re.search(r"[\u24b6-\u24e9\U0001d400-\U0001d7cb]{4}", text):
             tricks.add(_STYLED_TRICK)
         text = re.sub(_STYLED_RUN, lambda run: unicodedata.normalize("NFKC", run[0]), text)
     if (plain := _without_fancy_letters(text, suspects)) != text:

@@ -73,6 +73,7 @@ class Classifier:
         show_shared: bool,
         settings: Settings,
     ) -> list[Explanation]:
+        """Several messages can have only their totals, so for them `strongest` must be 0."""
         check_settings("default", threshold, 0.5)
         policy = self._policy(settings, user, threshold)
         seen_by = seen_by if seen_by and self._review_log.is_on else None
@@ -86,18 +87,15 @@ class Classifier:
             verdicts = policy.verdicts(scorer, readings, [one.score for one in parts], taught_ham)
             verdicts = _sorted(verdicts, categories.chances(batch.clues))
             told = [*map(_in_totals, readings, verdicts, parts, map(scorer.can_classify, readings))]
-            all_grounds = [
-                scorer.grounds(scorer.batch([reading]), show_shared=show_shared)
-                for reading in (readings if strongest > 0 else ())
-            ]
-        for at, grounds in enumerate(all_grounds):
+            grounds = scorer.grounds(batch, show_shared=show_shared) if strongest > 0 else None
+        if grounds:
             # Compiling its patterns would slow every `hamwise classify`.
             from hamwise.explaining.explanation import Question, explain
 
-            [is_known] = self._from_correspondents(user, [readings[at]])
-            by_cutoffs = policy.is_by_cutoffs(told[at].verdict)
-            asked = Question(prepared[at], user, strongest, show_shared, is_known, by_cutoffs)
-            told[at] = explain(told[at], grounds, hold_models, self._ledger, asked)
+            [is_known] = self._from_correspondents(user, readings)
+            by_cutoffs = policy.is_by_cutoffs(told[0].verdict)
+            asked = Question(prepared[0], user, strongest, show_shared, is_known, by_cutoffs)
+            told = [explain(told[0], grounds, hold_models, self._ledger, asked)]
         if seen_by:
             for message, one in zip(prepared, told, strict=True):
                 self._review_log.note(user, seen_by, message, message.reading, one.verdict)
