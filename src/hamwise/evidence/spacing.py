@@ -5,8 +5,8 @@ import re
 from hamwise.mail.reading import spaced_stretches
 
 _LETTER = r"[A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0370-\u052f]"
-_SINGLES = r"(?<![\w'’])\w(?:\s{1,12}+\S(?!\w))(?:\s{1,12}+\S(?!\w)|[,.!?:](?!\w)){2,}+"
-_DOTTED = rf"(?<![\w@.*|~/·-]){_LETTER}([._*|~/·-]){_LETTER}(?:\1{_LETTER}){{2,}}+(?!\w|\1\w)"
+_SINGLES = r"(?<![\w'’])\w(?:\s{1,12}+\S(?!\w))(?>(?:\s{1,12}+\S(?!\w)|[,.!?:](?!\w)){2,})"
+_DOTTED = rf"(?<![\w@.*|~/·-]){_LETTER}([._*|~/·-]){_LETTER}(?>(?:\1{_LETTER}){{2,}})(?!\w|\1\w)"
 _VOWELS = frozenset("aeiouyàáâäèéêëìíîïòóôöùúûüаеиоуыэюяαεηιουω")
 # Marks, hexadecimal digits, notes, bases, variables and answers.
 _SYMBOL_SETS = [frozenset(one) for one in ("abcdefg", "acgtun", "ijklmnuvwxyz", "ynxo")]

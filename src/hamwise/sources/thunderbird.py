@@ -15,7 +15,7 @@ from hamwise.sources.found import State
 from hamwise.sources.state import UNREAD, header_state, mozilla_state, with_keywords
 
 _TOKEN = rb"""(?sx)
-      \( (?P<name>\^?\w+) \s* (?P<how>[=^]) (?P<value>(?:[^)\\]++|\\.)*+) \)?
+      \( (?P<name>\^?\w+) \s* (?P<how>[=^]) (?P<value>(?:[^)\\]++|\\.|)*+) \)?
     | (?P<bracket>[\[{]) \s* (?P<emptied>-?) (?P<id>\w+) (?::(?P<scope>\^?\w+))?
     | (?P<end>[\]>])
     | //[^\r\n]* | @\$\$[^@]{0,20}@
